@@ -1,0 +1,89 @@
+// STREAM's five loops on arrays far beyond the cache. OpenMP works on the same buffers, huge pages and all.
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include <hawser/hawser.hpp>
+
+#include "openmp.hpp"
+#include "support.hpp"
+
+namespace {
+
+using array = hawser::buffer<double, hawser::host_backend, hawser::cached_t>;
+
+constexpr std::size_t count = std::size_t{1} << 25;
+constexpr double factor = 0.5;
+
+struct scale {
+  HAWSER_FN void operator()(std::size_t i, const double* c, double* b) const { b[i] = factor * c[i]; }
+};
+
+struct add {
+  HAWSER_FN void operator()(std::size_t i, const double* a, const double* b, double* c) const { c[i] = a[i] + b[i]; }
+};
+
+struct triad {
+  HAWSER_FN void operator()(std::size_t i, const double* b, const double* c, double* a) const {
+    a[i] = b[i] + (factor * c[i]);
+  }
+};
+
+struct product {
+  HAWSER_FN double operator()(std::size_t i, const double* a, const double* b) const { return a[i] * b[i]; }
+};
+
+struct arrays {
+  arrays() {
+    q.fill(a, 1);
+    q.fill(b, 2);
+    q.fill(c, 6).wait();
+  }
+
+  hawser::device<hawser::host_backend> dev;
+  hawser::queue<hawser::host_backend> q{dev};
+  array a = hawser::allocate<double>(dev, count, hawser::cached);
+  array b = hawser::allocate<double>(dev, count, hawser::cached);
+  array c = hawser::allocate<double>(dev, count, hawser::cached);
+  array sum = hawser::allocate<double>(dev, 1, hawser::cached);
+};
+
+/// Registers both forms of a loop that leaves `expected` in the last element of `result`.
+template <class Ours, class Theirs>
+void compare(const std::string& job, array arrays::*result, double expected, Ours ours, Theirs theirs) {
+  const auto measure = [result, expected](auto loop) {
+    return [=](benchmark::State& state) {
+      arrays all;
+      loop(all);
+      while (state.KeepRunning()) loop(all);
+      openmp::rest();
+      if ((all.*result).read()[(all.*result).size() - 1] != expected) state.SkipWithError("wrong result");
+      report_time_each(state, 1);
+    };
+  };
+  contender(job + "/hawser", 8, measure([ours](arrays& all) { ours(all).wait(); }));
+  contender(job + "/OpenMP", 8, measure(theirs));
+}
+
+}  // namespace
+
+void register_arrays() {
+  const hawser::range all{count};
+  compare(
+      "copy", &arrays::c, 1, [](arrays& s) { return s.q.copy(s.a, s.c); },
+      [](arrays& s) { openmp::copy(count, s.a.data(), s.c.data()); });
+  compare(
+      "scale", &arrays::b, 3, [all](arrays& s) { return s.q.launch(all, scale{}, in(s.c), out(s.b)); },
+      [](arrays& s) { openmp::scale(count, s.c.data(), s.b.data(), factor); });
+  compare(
+      "add", &arrays::c, 3, [all](arrays& s) { return s.q.launch(all, add{}, in(s.a), in(s.b), out(s.c)); },
+      [](arrays& s) { openmp::add(count, s.a.data(), s.b.data(), s.c.data()); });
+  compare(
+      "triad", &arrays::a, 5, [all](arrays& s) { return s.q.launch(all, triad{}, in(s.b), in(s.c), out(s.a)); },
+      [](arrays& s) { openmp::triad(count, s.b.data(), s.c.data(), s.a.data(), factor); });
+  compare(
+      "dot", &arrays::sum, 2.0 * count,
+      [all](arrays& s) { return s.q.reduce(all, out(s.sum), 0, std::plus{}, product{}, in(s.a), in(s.b)); },
+      [](arrays& s) { s.sum.write()[0] = openmp::dot(count, s.a.data(), s.b.data()); });
+}

@@ -1,0 +1,38 @@
+#include "openmp.hpp"
+
+#include <omp.h>
+
+#include <cstddef>
+
+namespace openmp {
+
+void copy(std::size_t count, const double* a, double* c) {
+#pragma omp parallel for simd schedule(static)
+  for (std::size_t i = 0; i < count; ++i) c[i] = a[i];
+}
+
+void scale(std::size_t count, const double* c, double* b, double factor) {
+#pragma omp parallel for simd schedule(static)
+  for (std::size_t i = 0; i < count; ++i) b[i] = factor * c[i];
+}
+
+void add(std::size_t count, const double* a, const double* b, double* c) {
+#pragma omp parallel for simd schedule(static)
+  for (std::size_t i = 0; i < count; ++i) c[i] = a[i] + b[i];
+}
+
+void triad(std::size_t count, const double* b, const double* c, double* a, double factor) {
+#pragma omp parallel for simd schedule(static)
+  for (std::size_t i = 0; i < count; ++i) a[i] = b[i] + (factor * c[i]);
+}
+
+double dot(std::size_t count, const double* a, const double* b) {
+  double sum = 0;
+#pragma omp parallel for simd schedule(static) reduction(+ : sum)
+  for (std::size_t i = 0; i < count; ++i) sum += a[i] * b[i];
+  return sum;
+}
+
+void rest() { omp_pause_resource_all(omp_pause_soft); }
+
+}  // namespace openmp

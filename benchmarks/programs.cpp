@@ -1,0 +1,119 @@
+// Measurements of whole programs: `edges` beside ffmpeg, and instruction counts under callgrind.
+
+#include <unistd.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "support.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string quoted(const fs::path& path) {
+  std::string text = "'";
+  for (const char each : path.string()) text += each == '\'' ? std::string{"'\\''"} : std::string{each};
+  return text + "'";
+}
+
+std::string output_of(const std::string& command) {
+  std::FILE* const pipe = ::popen(command.c_str(), "re");  // NOLINT(cert-env33-c): the commands are ours
+  if (pipe == nullptr) throw std::runtime_error{"cannot start: " + command};
+  std::string text;
+  for (int next = std::fgetc(pipe); next != EOF; next = std::fgetc(pipe)) text += static_cast<char>(next);
+  if (::pclose(pipe) != 0) throw std::runtime_error{"failed: " + command};
+  return text;
+}
+
+/// A path beside this program in the build folder.
+std::string built(const char* relative) { return quoted(fs::read_symlink("/proc/self/exe").parent_path() / relative); }
+
+/// The test clip at some size, as a 4:2:0 file that is made on first use and removed at exit.
+class clip {
+ public:
+  clip(std::string size, std::size_t frames) : size_{std::move(size)}, frames_{frames} {}
+  clip(const clip&) = delete;
+  clip& operator=(const clip&) = delete;
+  ~clip() { ::unlink(path_.c_str()); }
+
+  [[nodiscard]] std::size_t frames() const { return frames_; }
+
+  [[nodiscard]] std::string file() {
+    if (path_.empty()) {
+      path_ = fs::temp_directory_path() / ("hawser-" + std::to_string(::getpid()) + "-" + size_ + ".y4m");
+      output_of("ffmpeg -nostdin -v error -stream_loop -1 -i " + std::string{source} + " -frames:v " +
+                std::to_string(frames_) + " -s " + size_ + " -pix_fmt yuv420p " + quoted(path_) + " && sync " + quoted(path_));
+    }
+    return quoted(path_);
+  }
+
+ private:
+  static constexpr const char* source = "/usr/lib/python3/dist-packages/imageio/resources/images/cockatoo.mp4";
+
+  std::string size_;
+  std::size_t frames_;
+  fs::path path_;
+};
+
+/// Registers a measurement that runs once for each round, and fails if it throws.
+template <class Measure>
+void once(const std::string& name, Measure measure) {
+  const auto guarded = [measure](benchmark::State& state) {
+    try {
+      measure(state);
+    } catch (const std::exception& failure) {
+      state.SkipWithError(failure.what());
+    }
+  };
+  contender(name, 1, guarded);
+}
+
+/// Both programs read a file in the page cache and write to /dev/null, on all CPUs.
+void compare_filters(const std::string& job, const std::shared_ptr<clip>& video) {
+  const auto add = [&](const char* name, const std::string& before, const std::string& after) {
+    once(job + name, [=](benchmark::State& state) {
+      const std::string command = before + video->file() + after;
+      while (state.KeepRunning()) output_of(command);
+      report_time_each(state, video->frames());
+    });
+  };
+  add("/hawser", built("../examples/edges") + " ", " - >/dev/null 2>&1");
+  add("/ffmpeg", "ffmpeg -nostdin -v error -filter_threads $(nproc) -i ",
+      " -vf extractplanes=y,sobel -f yuv4mpegpipe - >/dev/null");
+}
+
+double instructions_of(const std::string& queue, std::size_t launches) {
+  const std::string log = output_of("valgrind --tool=callgrind --callgrind-out-file=/dev/null " + built("instructions") +
+                                    " " + queue + " " + std::to_string(launches) + " 2>&1");
+  const std::string label = "Collected : ";
+  const std::size_t found = log.find(label);
+  if (found == std::string::npos) throw std::runtime_error{"callgrind printed no total"};
+  return std::stod(log.substr(found + label.size()));
+}
+
+/// The difference between a long run and a short one leaves out starting and stopping.
+void count_instructions(const std::string& name, const std::string& queue) {
+  once(name, [queue](benchmark::State& state) {
+    constexpr std::size_t few = 100'000;
+    constexpr std::size_t many = 500'000;
+    while (state.KeepRunning()) {
+      state.counters["figure"] = (instructions_of(queue, many) - instructions_of(queue, few)) / (many - few);
+    }
+  });
+}
+
+}  // namespace
+
+void register_programs() {
+  count_instructions("interceptor/concurrent pass-through", "proxy");
+  count_instructions("interceptor/plain queue", "plain");
+  compare_filters("edges 720p", std::make_shared<clip>("1280x720", 840));
+  compare_filters("edges 4K", std::make_shared<clip>("3840x2160", 100));
+}

@@ -1,0 +1,83 @@
+// What waiting costs, and whether memory grows.
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <ctime>
+#include <fstream>
+#include <thread>
+
+#include <hawser/hawser.hpp>
+
+#include "support.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+
+struct rig {
+  rig() { q.fill(counts, 0).wait(); }
+
+  hawser::device<hawser::host_backend> dev;
+  hawser::signal s{dev};
+  hawser::queue<hawser::host_backend> q{dev};
+  hawser::buffer<std::uint64_t, hawser::host_backend, hawser::cached_t> counts =
+      hawser::allocate<std::uint64_t>(dev, 1, hawser::cached);
+};
+
+/// The figure is the whole process's share of one core during `pass_time`.
+template <class PassTime>
+void idle(const char* name, PassTime pass_time) {
+  contender(name, 1, [pass_time](benchmark::State& state) {
+    rig all;
+    const std::clock_t cpu = std::clock();
+    const auto start = std::chrono::steady_clock::now();
+    while (state.KeepRunning()) pass_time(all);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    state.counters["figure"] = static_cast<double>(std::clock() - cpu) / CLOCKS_PER_SEC / elapsed.count();
+  });
+}
+
+double resident_bytes() {
+  std::size_t pages = 0;
+  std::ifstream{"/proc/self/statm"} >> pages >> pages;
+  return static_cast<double>(pages) * ::getpagesize();
+}
+
+/// Launches, signals, waits, calls, and fills of buffers that are dropped at once.
+void submit_commands(rig& all, std::uint64_t& value, std::size_t count) {
+  constexpr std::size_t round = 100;
+  for (std::size_t done = 0; done < count; done += round) {
+    for (std::size_t i = 0; i < round - 4; ++i) all.q.launch(hawser::range{1}, add_one{}, inout(all.counts));
+    all.q.signal(all.s, ++value);
+    all.q.wait(all.s.at(value));
+    all.q.call([] {});
+    all.q.fill(hawser::allocate<int>(all.dev, 16, hawser::cached), 0);
+  }
+  all.q.finish();
+}
+
+void growth(benchmark::State& state) {
+  rig all;
+  std::uint64_t value = 0;
+  submit_commands(all, value, 1'000'000);
+  const double before = resident_bytes();
+  while (state.KeepRunning()) submit_commands(all, value, 100'000'000);
+  state.counters["figure"] = resident_bytes() - before;
+}
+
+}  // namespace
+
+void register_resources() {
+  idle("idle/a queue after its last command", [](rig& all) {
+    all.q.launch(hawser::range{1}, add_one{}, inout(all.counts));
+    std::this_thread::sleep_for(300ms);
+  });
+  idle("idle/a thread and a queue, waiting", [](rig& all) {
+    benchmark::DoNotOptimize(all.q.wait(all.s.at(1)).wait_for(300ms));
+    all.s.advance_to(1);
+  });
+  contender("growth/hawser", 1, growth);
+}

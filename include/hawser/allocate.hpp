@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <hawser/buffer.hpp>
+#include <hawser/detail/allocation.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/device.hpp>
+#include <hawser/error.hpp>
+
+namespace hawser {
+namespace detail {
+
+template <class T>
+inline constexpr std::size_t max_elements = PTRDIFF_MAX / sizeof(T);
+
+/// An empty buffer has no allocation, because some drivers refuse a size of zero.
+template <class T, class Kind, class B, class Obtain>
+buffer<T, B, Kind> make_buffer(const device<B>& dev, std::size_t count, Obtain obtain) {
+  if (count == 0) return {};
+  return internals::make<buffer<T, B, Kind>>(allocation<B, Kind>::make(dev, obtain),
+                                             byte_range{.offset = 0, .size = count * sizeof(T)});
+}
+
+}  // namespace detail
+
+/// Allocates `count` elements, with unspecified contents. Throws `errc::out_of_memory`.
+template <element T, memory_backend B, memory_kind Kind>
+  requires allocates<B, Kind>
+[[nodiscard]] buffer<T, B, Kind> allocate(const device<B>& dev, std::size_t count, Kind kind) {
+  if (count > detail::max_elements<T>) {
+    detail::throw_error(errc::out_of_memory, "allocate: ", count, " elements of ", sizeof(T),
+                        " bytes are more than the address space holds");
+  }
+  return detail::make_buffer<T, Kind>(dev, count, [count, kind](typename B::context& context) {
+    return context.allocate(memory_request{.size_bytes = count * sizeof(T), .alignment = alignof(T)}, kind);
+  });
+}
+
+/// A buffer over memory that stays the caller's, and must outlive the buffer and every command that uses it.
+template <element T, memory_backend B, memory_kind Kind>
+  requires borrows<B, Kind>
+[[nodiscard]] buffer<T, B, Kind> borrow(const device<B>& dev, T* pointer, std::size_t count, Kind kind) {
+  if ((pointer == nullptr && count != 0) || count > detail::max_elements<T>) {
+    detail::throw_error(errc::invalid_argument, "borrow: there cannot be ", count, " elements of ", sizeof(T),
+                        " bytes at address ", detail::address_of(pointer));
+  }
+  return detail::make_buffer<T, Kind>(dev, count, [pointer, count, kind](typename B::context& context) {
+    return context.borrow(std::as_writable_bytes(std::span{pointer, count}), kind);
+  });
+}
+
+}  // namespace hawser

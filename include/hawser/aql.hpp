@@ -1,0 +1,10 @@
+#pragma once
+
+// The layer below queues: raw packets, their rings and their signals.
+
+#include <hawser/aql/backend.hpp>
+#include <hawser/aql/counting_signal.hpp>
+#include <hawser/aql/handler.hpp>
+#include <hawser/aql/packet.hpp>
+#include <hawser/aql/proxy.hpp>
+#include <hawser/aql/ring.hpp>

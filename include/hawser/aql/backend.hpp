@@ -1,0 +1,50 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include <hawser/aql/packet.hpp>
+#include <hawser/memory_backend.hpp>
+
+namespace hawser::aql {
+
+/// How many threads may reserve slots at the same time.
+enum class producers : std::uint8_t { many, one };
+
+struct ring_options {
+  /// How many packets the ring holds: a power of two, at most 2^20.
+  std::size_t size = 1024;
+
+  aql::producers producers = aql::producers::many;
+
+  /// The most that a dispatch will ask for, in bytes for a work-item and for a workgroup.
+  std::uint32_t private_segment_size = std::numeric_limits<std::uint32_t>::max();
+  std::uint32_t group_segment_size = std::numeric_limits<std::uint32_t>::max();
+
+  /// Called once, on one of the library's threads, with the error that stopped the ring. What it throws is ignored.
+  std::function<void(std::exception_ptr)> on_error = nullptr;
+};
+
+/// A backend that consumes raw packets. `aql::ring` and `aql::counting_signal` document what the members must do.
+template <class B>
+concept packet_backend =
+    device_backend<B> &&
+    std::constructible_from<typename B::packet_queue, std::shared_ptr<typename B::context>, const ring_options&> &&
+    std::constructible_from<typename B::counter, std::shared_ptr<typename B::context>, std::int64_t> &&
+    requires(typename B::packet_queue& queue, typename B::counter& counter, std::uint64_t index, std::size_t count) {
+      { queue.slots() } -> std::same_as<std::span<packet>>;
+      { queue.try_reserve(count) } -> std::same_as<std::optional<std::uint64_t>>;
+      queue.ring_doorbell(index);
+      queue.wait_for_read_index(index);
+      { counter.load() } -> std::same_as<std::int64_t>;
+      { counter.handle() } -> std::same_as<signal_handle>;
+    };
+
+}  // namespace hawser::aql

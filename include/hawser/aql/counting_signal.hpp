@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <hawser/aql/backend.hpp>
+#include <hawser/aql/packet.hpp>
+#include <hawser/detail/deadline.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/device.hpp>
+#include <hawser/error.hpp>
+
+namespace hawser::aql {
+
+/// HSA's signal: a signed value that packets count down as they complete, and that barrier packets wait for.
+///
+/// Copies share it, and every member is thread-safe. Changes release, and reads and waits acquire. A value that holds
+/// only briefly may be missed. Packets do not own it: keep a copy until those that name it have completed.
+template <packet_backend B>
+class counting_signal {
+ public:
+  explicit counting_signal(const device<B>& dev, std::int64_t initial = 0)
+      : counter_{std::make_shared<typename B::counter>(detail::internals::state_of(dev), initial)} {}
+
+  // Moving copies, so that there is no empty state.
+  counting_signal(const counting_signal&) = default;
+  counting_signal& operator=(const counting_signal&) = default;
+  ~counting_signal() = default;
+
+  [[nodiscard]] std::int64_t value() const noexcept { return counter_->load(); }
+
+  void store(std::int64_t value) const noexcept { counter_->exchange(value); }
+  void add(std::int64_t operand) const noexcept { counter_->add(operand); }
+  void subtract(std::int64_t operand) const noexcept { counter_->subtract(operand); }
+  void bit_and(std::int64_t operand) const noexcept { counter_->bit_and(operand); }
+  void bit_or(std::int64_t operand) const noexcept { counter_->bit_or(operand); }
+  void bit_xor(std::int64_t operand) const noexcept { counter_->bit_xor(operand); }
+
+  /// Returns the old value.
+  [[nodiscard]] std::int64_t exchange(std::int64_t value) const noexcept { return counter_->exchange(value); }
+
+  /// Stores `desired` if the value is `expected`. Returns the old value either way.
+  [[nodiscard]] std::int64_t compare_exchange(std::int64_t expected, std::int64_t desired) const noexcept {
+    return counter_->compare_exchange(expected, desired);
+  }
+
+  /// Waits for the count to run out. Throws `errc::packet_failed` if it is negative, as a failed packet leaves it.
+  void wait() const {
+    if (const std::int64_t seen = wait(condition::less, 1); seen < 0) {
+      detail::throw_error(errc::packet_failed, "counting_signal::wait: the value is ", seen,
+                          "; the error() of the packet's ring says why");
+    }
+  }
+
+  /// Blocks until the value meets the condition, and returns the value that did.
+  std::int64_t wait(condition test, std::int64_t operand) const {  // NOLINT(modernize-use-nodiscard)
+    std::optional<std::int64_t> seen;
+    while (!seen) seen = counter_->wait(test, operand, detail::never);
+    return *seen;
+  }
+
+  /// Returns nothing if time ran out.
+  [[nodiscard]] std::optional<std::int64_t> wait_for(condition test, std::int64_t operand,
+                                                     detail::duration auto timeout) const {
+    return counter_->wait(test, operand, detail::deadline_after(timeout));
+  }
+
+  /// For a packet's fields.
+  [[nodiscard]] signal_handle native() const noexcept { return counter_->handle(); }
+
+ private:
+  std::shared_ptr<typename B::counter> counter_;
+};
+
+}  // namespace hawser::aql

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+#include <hawser/config.hpp>
+
+/// The Architected Queuing Language of HSA: 64-byte packets in a ring. The layouts are those of `hsa.h`.
+namespace hawser::aql {
+
+static_assert(std::endian::native == std::endian::little && sizeof(void*) == 8, "AQL needs a 64-bit little-endian CPU");
+
+/// Zero is not `invalid`, so zeroed memory is not an empty ring.
+enum class packet_type : std::uint8_t {
+  vendor_specific = 0,
+  invalid = 1,
+  kernel_dispatch = 2,
+  barrier_and = 3,
+  agent_dispatch = 4,
+  barrier_or = 5,
+};
+
+enum class fence_scope : std::uint8_t { none = 0, agent = 1, system = 2 };
+
+/// How a signal's value is compared with an operand, as signed numbers.
+enum class condition : std::uint32_t {  // NOLINT(performance-enum-size): a packet's field
+  equal = 0,
+  not_equal = 1,
+  less = 2,
+  greater_equal = 3,
+};
+
+/// A packet's first 16 bits, unpacked. The defaults order it after all earlier packets and for all agents.
+struct header {
+  packet_type type = packet_type::invalid;
+  bool barrier = true;
+  fence_scope acquire = fence_scope::system;
+  fence_scope release = fence_scope::system;
+
+  [[nodiscard]] constexpr std::uint16_t bits() const noexcept {
+    return static_cast<std::uint16_t>(static_cast<unsigned>(type) | (barrier ? 1U << 8U : 0U) |
+                                      (static_cast<unsigned>(acquire) << 9U) | (static_cast<unsigned>(release) << 11U));
+  }
+
+  [[nodiscard]] static constexpr header from_bits(std::uint32_t bits) noexcept {
+    return {.type = static_cast<packet_type>(bits & 0xFFU),
+            .barrier = (bits & (1U << 8U)) != 0,
+            .acquire = static_cast<fence_scope>((bits >> 9U) & 3U),
+            .release = static_cast<fence_scope>((bits >> 11U) & 3U)};
+  }
+
+  friend constexpr bool operator==(const header&, const header&) = default;
+};
+
+/// How a packet names a `counting_signal`. It does not own the signal. A default one names none.
+struct signal_handle {
+  std::uint64_t handle = 0;
+
+  explicit constexpr operator bool() const noexcept { return handle != 0; }
+  friend constexpr bool operator==(const signal_handle&, const signal_handle&) = default;
+};
+
+/// Runs a kernel. The grid counts work-items, so the last workgroup of a dimension may be partial.
+struct kernel_dispatch_packet {
+  std::uint16_t header = aql::header{.type = packet_type::kernel_dispatch}.bits();
+  std::uint16_t dimensions = 1;
+  std::array<std::uint16_t, 3> workgroup_size{1, 1, 1};
+  std::uint16_t reserved0 = 0;
+  std::array<std::uint32_t, 3> grid_size{1, 1, 1};
+  std::uint32_t private_segment_size = 0;  ///< Bytes for each work-item.
+  std::uint32_t group_segment_size = 0;    ///< Bytes for each workgroup.
+  std::uint64_t kernel_object = 0;
+  void* kernarg_address = nullptr;  ///< Must stay unchanged until the packet completes.
+  std::uint64_t reserved1 = 0;
+  signal_handle completion_signal{};
+};
+
+/// Asks the agent for one of its built-in functions.
+struct agent_dispatch_packet {
+  std::uint16_t header = aql::header{.type = packet_type::agent_dispatch}.bits();
+  std::uint16_t function = 0;
+  std::uint32_t reserved0 = 0;
+  void* return_address = nullptr;
+  std::array<std::uint64_t, 4> arguments{};
+  std::uint64_t reserved1 = 0;
+  signal_handle completion_signal{};
+};
+
+/// Holds back later packets until signals have been seen at 0.
+template <packet_type Type>
+  requires(Type == packet_type::barrier_and || Type == packet_type::barrier_or)
+struct barrier_packet {
+  std::uint16_t header = aql::header{.type = Type}.bits();
+  std::uint16_t reserved0 = 0;
+  std::uint32_t reserved1 = 0;
+  std::array<signal_handle, 5> dependencies{};
+  std::uint64_t reserved2 = 0;
+  signal_handle completion_signal{};
+};
+
+/// Waits for each dependency. A null one is met.
+using barrier_and_packet = barrier_packet<packet_type::barrier_and>;
+
+/// Waits for any dependency. A null one is never met.
+using barrier_or_packet = barrier_packet<packet_type::barrier_or>;
+
+/// AMD's packet that holds back later ones until `signal & mask` compares with `value`.
+struct barrier_value_packet {
+  static constexpr std::uint8_t amd_format = 2;
+
+  std::uint16_t header = aql::header{.type = packet_type::vendor_specific}.bits();
+  std::uint8_t format = amd_format;
+  std::uint8_t reserved0 = 0;
+  std::uint32_t reserved1 = 0;
+  signal_handle signal{};
+  std::int64_t value = 0;
+  std::int64_t mask = -1;
+  aql::condition condition = aql::condition::equal;
+  std::uint32_t reserved2 = 0;
+  std::array<std::uint64_t, 2> reserved3{};
+  signal_handle completion_signal{};
+};
+
+/// One of the layouts above, or a vendor's own struct for one.
+template <class P>
+concept packet_layout = sizeof(P) == 64 && std::is_trivially_copyable_v<P> && requires(P layout) {
+  layout.header;
+  layout.completion_signal;
+};
+
+/// A packet of any type, as it lies in a ring. A default one is an empty slot.
+struct packet {
+  packet() = default;
+
+  template <packet_layout P>
+  packet(const P& layout) noexcept : packet{std::bit_cast<packet>(layout)} {}
+
+  /// The same bytes in another layout. Check `type()` first.
+  template <packet_layout P>
+  [[nodiscard]] P as() const noexcept {
+    return std::bit_cast<P>(*this);
+  }
+
+  [[nodiscard]] constexpr packet_type type() const noexcept { return header::from_bits(head).type; }
+
+  /// The header and the 16 bits after it. Storing them, with release, hands a slot to the consumer.
+  std::uint32_t head = static_cast<std::uint32_t>(packet_type::invalid);
+  std::array<std::byte, 52> body{};
+  signal_handle completion_signal{};  ///< Falls by 1 when the packet completes.
+};
+
+static_assert(sizeof(packet) == 64);
+static_assert(packet_layout<kernel_dispatch_packet> && packet_layout<agent_dispatch_packet> &&
+              packet_layout<barrier_and_packet> && packet_layout<barrier_value_packet>);
+
+}  // namespace hawser::aql

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <hawser/aql/packet.hpp>
+#include <hawser/backend/host/counter.hpp>
+#include <hawser/detail/block.hpp>
+#include <hawser/error.hpp>
+
+// Each function blocks until its barrier is met or `own`, the packet's own mark, has been cancelled.
+
+namespace hawser::detail::host {
+
+/// Blocks until one of `marks` is no longer pending. Default marks are left out.
+inline void block_for_change(std::span<const mark> marks) {
+  block_until(marks, [marks] {
+    return std::ranges::any_of(marks, [](mark each) { return each.line != nullptr && !each.pending(); });
+  });
+}
+
+template <aql::packet_type Type>
+void await_barrier(aql::barrier_packet<Type> barrier, mark own) {
+  constexpr bool needs_all = Type == aql::packet_type::barrier_and;
+  while (own.pending()) {
+    std::array<mark, barrier.dependencies.size() + 1> marks{};
+    std::size_t unmet = 0;
+    for (aql::signal_handle& dependency : barrier.dependencies) {
+      if (!dependency) continue;
+      const mark change = counter::from(dependency).next_change();
+      const std::int64_t value = counter::from(dependency).load();
+      if (value < 0) throw_error(errc::packet_failed, "aql: a barrier's dependency has the value ", value);
+      if (value != 0) {
+        marks[unmet++] = change;
+      } else if constexpr (needs_all) {
+        dependency = {};  // having been seen at 0, it may be set again
+      } else {
+        return;
+      }
+    }
+    if (unmet == 0 && needs_all) return;
+    if (unmet == 0) throw_error(errc::bad_packet, "aql: a barrier-OR with no dependency would never end");
+    marks[unmet] = own;
+    block_for_change(marks);
+  }
+}
+
+inline void await_barrier(const aql::barrier_value_packet& barrier, mark own) {
+  if (barrier.format != aql::barrier_value_packet::amd_format) {
+    throw_error(errc::bad_packet, "aql: bad packet format: unknown vendor format ", barrier.format);
+  }
+  if (barrier.condition > aql::condition::greater_equal) {
+    throw_error(errc::bad_packet, "aql: unknown condition ", static_cast<std::uint32_t>(barrier.condition));
+  }
+  while (barrier.signal && own.pending()) {
+    const counter& signal = counter::from(barrier.signal);
+    const mark change = signal.next_change();
+    if (meets(signal.load() & barrier.mask, barrier.condition, barrier.value)) return;
+    block_for_change(std::array{change, own});
+  }
+}
+
+}  // namespace hawser::detail::host

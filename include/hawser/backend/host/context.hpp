@@ -1,0 +1,39 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include <hawser/backend/host/machine.hpp>
+#include <hawser/backend/host/memory.hpp>
+#include <hawser/backend/host/worker_pool.hpp>
+#include <hawser/kind.hpp>
+#include <hawser/memory_backend.hpp>
+
+namespace hawser::detail::host {
+
+template <class Kind>
+concept host_kind = memory_kind<Kind> && !std::same_as<Kind, managed_t>;
+
+/// An open host device. It has no threads until it has a queue.
+class context {
+ public:
+  explicit context(int /*ordinal*/) noexcept {}
+
+  [[nodiscard]] static std::string name() { return cpu_name(); }
+  [[nodiscard]] static std::string uuid() { return machine_uuid(); }
+
+  /// With no driver there is no handle, so this is the number of CPUs that launches may use.
+  [[nodiscard]] static unsigned native() noexcept { return cpu_mask::of_process().count(); }
+
+  [[nodiscard]] static memory allocate(memory_request request, host_kind auto /*kind*/) { return memory{request}; }
+  [[nodiscard]] static memory borrow(std::span<std::byte> bytes, host_kind auto /*kind*/) noexcept { return memory{bytes}; }
+
+  [[nodiscard]] worker_pool& workers() noexcept { return workers_; }
+
+ private:
+  worker_pool workers_;
+};
+
+}  // namespace hawser::detail::host

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <hawser/aql/packet.hpp>
+#include <hawser/backend/host/job.hpp>
+#include <hawser/backend/host/pacer.hpp>
+#include <hawser/backend/host/team.hpp>
+#include <hawser/backend/host/worker_pool.hpp>
+#include <hawser/detail/cpu.hpp>
+#include <hawser/detail/packet_ring.hpp>
+#include <hawser/queue_progress.hpp>
+
+namespace hawser::detail::host {
+
+/// What a packet can use while it runs.
+struct run_context {
+  queue_progress progress;
+  team threads;
+};
+
+/// An AQL ring and the packet processor behind it, which runs one packet at a time. The producers' side is thread-safe.
+///
+/// The packet with a given id has the ticket id + 1, and the read index is the number completed, so a slot is its
+/// packet's own until then. `Executor::run(slot, ticket, context)` starts and runs a packet, and `Executor::completed()`
+/// follows once the slot is free.
+///
+/// `awake_` says that the ring is posted or being served. The doorbell sets it after publishing, and the worker clears it
+/// before one last look at the ring. Both exchange it, so whichever comes second sees what the other did.
+template <class Executor>
+class processor final : job {
+ public:
+  processor(worker_pool& workers, std::size_t size, queue_progress progress, Executor executor = {})
+      : ring_{size}, workers_{&workers}, progress_{progress}, executor_{std::move(executor)},
+        context_{.progress = progress, .threads = team{workers}} {
+    workers.hire();
+  }
+
+  processor(const processor&) = delete;
+  processor& operator=(const processor&) = delete;
+
+  ~processor() {
+    if (workers_->inherited()) return;
+    workers_->withdraw(*this);
+    workers_->dismiss();
+  }
+
+  [[nodiscard]] const packet_ring& ring() const noexcept { return ring_; }
+
+  [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count) noexcept {
+    return ring_.try_reserve(count, [this] { return progress_.completed(); });
+  }
+
+  void ring_doorbell() noexcept {
+    if (!awake_.exchange(true, std::memory_order_acq_rel)) [[unlikely]] workers_->post(*this);
+  }
+
+ private:
+  [[nodiscard]] bool ready(std::uint64_t id) const noexcept { return is_published(ring_.slot(id)); }
+
+  sequel serve() noexcept override {
+    std::uint64_t id = progress_.completed();
+    progress_.enter();
+    for (;;) {
+      const std::uint64_t first = id;
+      for (; ready(id); ++id) run(id);
+      workers_->linger(pacer_.pause_after(id - first), [&] { return ready(id) || withdrawn(); });
+      if (!ready(id) && try_to_leave(id)) return sequel::move_on;
+      workers_->stay_busy();
+    }
+  }
+
+  void run(std::uint64_t id) noexcept {
+    aql::packet& slot = ring_.slot(id);
+    executor_.run(slot, id + 1, context_);
+    invalidate(slot);
+    progress_.complete(id + 1);
+    executor_.completed();
+  }
+
+  /// Fails if a packet came in whose doorbell counted on this worker. Another worker may have taken the ring up and left
+  /// again meanwhile, so `id` is read anew.
+  bool try_to_leave(std::uint64_t& id) noexcept {
+    progress_.leave();
+    awake_.exchange(false, std::memory_order_acq_rel);
+    if (!ready(id) || awake_.exchange(true, std::memory_order_acq_rel)) return true;
+    id = progress_.completed();
+    progress_.enter();
+    return false;
+  }
+
+  packet_ring ring_;
+
+  // Read by both sides.
+  alignas(sharing_distance) worker_pool* workers_;
+  queue_progress progress_;
+
+  // The producers'.
+  alignas(sharing_distance) std::atomic<bool> awake_{false};
+
+  // The worker's.
+  alignas(sharing_distance) Executor executor_;
+  run_context context_;
+  pacer pacer_;
+};
+
+}  // namespace hawser::detail::host

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <type_traits>
+
+#include <hawser/backend/host/launch.hpp>
+#include <hawser/backend/host/team.hpp>
+#include <hawser/backend/host/vectorize.hpp>
+#include <hawser/detail/address.hpp>
+
+namespace hawser::detail::host {
+
+/// Combines `Count` terms as a balanced tree of neighbours. Unlike one running total for each vector lane, that
+/// vectorises without swapping any two operands.
+template <std::size_t Count, class T, class Op, class Term>
+T combine_tree(const Op& op, const Term& term) {
+  if constexpr (Count == 1) {
+    return term(0);
+  } else {
+    std::array<T, Count> level;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next
+    for_each_independent(0, Count, [&](std::size_t i) { level[i] = term(i); });
+    return combine_tree<Count / 2, T>(op, [&](std::size_t i) { return static_cast<T>(op(level[2 * i], level[(2 * i) + 1])); });
+  }
+}
+
+/// The terms are grouped by their number alone, never by threads or timing, and are kept in order. So the result is the
+/// same on every run and every machine, and the operation need not commute.
+template <std::size_t Rank, class T, class Op, class Kernel>
+struct reduce_task {
+  void operator()(team& threads) const {
+    const std::size_t count = space.size();
+    const std::size_t piece = piece_size(count);
+    const std::size_t pieces = divide_up(count, piece);
+    std::array<partial, most_pieces> partials;
+    const auto loop = [&](std::size_t first, std::size_t last) {
+      for (std::size_t i = first; i < last; ++i) {
+        std::construct_at(&partials[i].value, combine(i * piece, (i * piece) + std::min(piece, count - (i * piece))));
+      }
+    };
+    threads.run(pieces, [&loop](std::size_t first, std::size_t last) { run_vectorized(loop, first, last); });
+    std::construct_at(result, init);
+    for (std::size_t i = 0; i < pieces; ++i) std::construct_at(result, apply(*result, partials[i].value));
+  }
+
+  index_space<Rank> space;
+  T* result;
+  T init;
+  [[no_unique_address]] Op op;
+  Kernel kernel;
+
+  /// Room for a `T`, which may have no default constructor.
+  union partial {
+    partial() noexcept {}  // NOLINT(modernize-use-equals-default): a defaulted one could be deleted
+    T value;
+  };
+
+  static constexpr std::size_t tree_size = 256;
+  static constexpr bool uses_trees = std::is_arithmetic_v<T>;
+  static constexpr std::size_t most_pieces = std::clamp<std::size_t>((std::size_t{64} << 10) / sizeof(T), 1, 256);
+
+  /// Few terms make many small pieces, since each may be slow; many make pieces of whole trees.
+  static std::size_t piece_size(std::size_t count) noexcept {
+    constexpr std::size_t few = 4 * tree_size;
+    constexpr std::size_t pieces_of_few = std::min<std::size_t>(most_pieces, 16);
+    if (count <= few) return std::max<std::size_t>(divide_up(count, pieces_of_few), 1);
+    return round_up(divide_up(count, most_pieces), tree_size);
+  }
+
+  [[nodiscard]] T apply(const T& left, const T& right) const { return static_cast<T>(op(left, right)); }
+
+  /// Combines the terms [begin, end), of which there is at least one.
+  [[nodiscard]] T combine(std::size_t begin, std::size_t end) const {
+    loop_local<Kernel> local = kernel;
+    partial total;
+    bool first = true;
+    const auto add = [&](const T& next) {
+      std::construct_at(&total.value, std::exchange(first, false) ? next : apply(total.value, next));
+    };
+    space.for_each_row(begin, end, [&](std::size_t x, std::size_t last, auto... yz) {
+      if constexpr (uses_trees) {
+        for (; last - x >= tree_size; x += tree_size) {
+          add(combine_tree<tree_size, T>(op, [&](std::size_t i) { return static_cast<T>(local(x + i, yz...)); }));
+        }
+      }
+      for (; x < last; ++x) add(static_cast<T>(local(x, yz...)));
+    });
+    return total.value;
+  }
+};
+
+}  // namespace hawser::detail::host

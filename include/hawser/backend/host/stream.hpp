@@ -1,0 +1,129 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <exception>
+#include <memory>
+#include <new>
+#include <optional>
+#include <span>
+
+#include <hawser/aql/packet.hpp>
+#include <hawser/backend/host/context.hpp>
+#include <hawser/backend/host/processor.hpp>
+#include <hawser/backend/host/task.hpp>
+#include <hawser/detail/cpu.hpp>
+#include <hawser/detail/packet_ring.hpp>
+#include <hawser/queue_backend.hpp>
+
+namespace hawser::detail::host {
+
+/// Lowers commands to AQL agent-dispatch packets.
+///
+/// A packet's return address is the function that runs its task, and its four argument words are the task itself, so a
+/// small command crosses to the worker in one cache line. A larger task goes in its slot's annex, and only one that is
+/// larger still goes on the heap; the first argument word then points to it.
+template <class B>
+class stream {
+ public:
+  stream(context& device, const queue_options& options, queue_progress progress)
+      : annexes_{std::make_unique_for_overwrite<annex[]>(options.size)},
+        processor_{device.workers(), options.size, progress} {}
+
+  template <class Command>
+  [[nodiscard]] std::optional<std::uint64_t> try_submit(Command& command) {
+    const std::optional<std::uint64_t> id = processor_.try_reserve(1);
+    if (!id) return std::nullopt;
+    prefetch_for_write(&processor_.ring().slot(*id + prefetch_distance));
+    try {
+      publish(*id, [&command] { return make_task<B>(command); });
+    } catch (...) {
+      publish(*id, [] { return empty_task{}; });  // a reservation cannot be given back
+      throw;
+    }
+    return *id + 1;
+  }
+
+  [[nodiscard]] std::uint64_t submitted() const noexcept { return processor_.ring().write_index(); }
+
+  /// The ring's slots, to inspect in a debugger. They belong to the queue.
+  [[nodiscard]] std::span<const aql::packet> native() const noexcept { return processor_.ring().slots(); }
+
+ private:
+  using entry_point = void (*)(aql::packet&, std::uint64_t, run_context&) noexcept;
+
+  struct alignas(cache_line) annex {
+    std::array<std::byte, 256> bytes;
+  };
+
+  /// The first function code that HSA leaves to applications.
+  static constexpr std::uint32_t task_function = 0x8000;
+  static constexpr std::uint32_t task_head =
+      aql::header{.type = aql::packet_type::agent_dispatch}.bits() | (task_function << 16U);
+
+  static constexpr std::size_t prefetch_distance = 8;
+
+  template <class Task>
+  static constexpr bool fits_packet = sizeof(Task) <= sizeof(aql::agent_dispatch_packet::arguments) && alignof(Task) <= 16;
+  template <class Task>
+  static constexpr bool fits_annex = sizeof(Task) <= sizeof(annex) && alignof(Task) <= alignof(annex);
+
+  static void* field(aql::packet& slot, std::size_t offset) noexcept { return &slot.body[offset - offsetof(aql::packet, body)]; }
+  static void* entry_of(aql::packet& slot) noexcept { return field(slot, offsetof(aql::agent_dispatch_packet, return_address)); }
+  static void* arguments_of(aql::packet& slot) noexcept { return field(slot, offsetof(aql::agent_dispatch_packet, arguments)); }
+
+  template <class T>
+  static T& object_at(void* address) noexcept {
+    return *std::launder(static_cast<T*>(address));
+  }
+
+  template <class Make>
+  void publish(std::uint64_t id, Make make) {
+    using task = decltype(make());
+    aql::packet& slot = processor_.ring().slot(id);
+    if constexpr (fits_packet<task>) {
+      ::new (arguments_of(slot)) task(make());
+    } else if constexpr (fits_annex<task>) {
+      prefetch_for_write(&annexes_[processor_.ring().index_of(id + prefetch_distance)]);
+      ::new (arguments_of(slot)) task*(::new (&annexes_[processor_.ring().index_of(id)].bytes) task(make()));
+    } else {
+      ::new (arguments_of(slot)) task*(new task(make()));
+    }
+    ::new (entry_of(slot)) entry_point(&execute<task>);
+    store_head(slot, task_head);
+    processor_.ring_doorbell();
+  }
+
+  template <class Task>
+  static void execute(aql::packet& slot, std::uint64_t ticket, run_context& context) noexcept {
+    Task& task = fits_packet<Task> ? object_at<Task>(arguments_of(slot)) : *object_at<Task*>(arguments_of(slot));
+    if constexpr (std::same_as<Task, wait_task>) context.progress.await(ticket, task.dependency);
+    if (context.progress.start(ticket)) [[likely]] {
+      try {
+        task(context.threads);
+      } catch (...) {
+        context.progress.fail(ticket, std::current_exception());
+      }
+    }
+    if constexpr (fits_annex<Task>) {
+      std::destroy_at(&task);
+    } else {
+      delete &task;
+    }
+  }
+
+  struct executor {
+    static void run(aql::packet& slot, std::uint64_t ticket, run_context& context) noexcept {
+      object_at<entry_point>(entry_of(slot))(slot, ticket, context);
+    }
+    static void completed() noexcept {}
+  };
+
+  std::unique_ptr<annex[]> annexes_;
+  processor<executor> processor_;
+};
+
+}  // namespace hawser::detail::host

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+
+#include <hawser/config.hpp>
+
+// At -O2, GCC 12 vectorises only loops of a known length that need no check for aliasing, and a header cannot choose
+// its user's flags. Clang needs no help, and knows neither of these.
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#define HAWSER_DETAIL_OPTIMIZED gnu::flatten, gnu::noinline, gnu::optimize("O3")
+#define HAWSER_DETAIL_INDEPENDENT _Pragma("GCC ivdep")
+#else
+#define HAWSER_DETAIL_OPTIMIZED gnu::flatten, gnu::noinline
+#define HAWSER_DETAIL_INDEPENDENT
+#endif
+
+namespace hawser::detail::host {
+
+template <class Loop>
+[[HAWSER_DETAIL_OPTIMIZED]] void run_as_built(const Loop& loop, std::size_t begin, std::size_t end) {
+  loop(begin, end);
+}
+
+#if defined(__x86_64__) && !defined(__AVX2__)
+
+/// Without FMA, so that results do not depend on which of the two runs. `target_clones` would choose by itself, but its
+/// resolver runs before ThreadSanitizer is ready.
+template <class Loop>
+[[HAWSER_DETAIL_OPTIMIZED, gnu::target("avx2")]] void run_with_avx2(const Loop& loop, std::size_t begin,
+                                                                    std::size_t end) {
+  loop(begin, end);
+}
+
+#endif
+
+/// Calls `loop(begin, end)`, inlined whole into a function that is built for this CPU's vector instructions.
+template <class Loop>
+void run_vectorized(const Loop& loop, std::size_t begin, std::size_t end) {
+#if defined(__x86_64__) && !defined(__AVX2__)
+  if (__builtin_cpu_supports("avx2")) return run_with_avx2(loop, begin, end);
+#endif
+  run_as_built(loop, begin, end);
+}
+
+/// Calls `step(i)` for each i in [begin, end). The calls must not depend on each other.
+template <class Step>
+[[gnu::always_inline]] inline void for_each_independent(std::size_t begin, std::size_t end, const Step& step) {
+  HAWSER_DETAIL_INDEPENDENT
+  for (std::size_t i = begin; i < end; ++i) step(i);
+}
+
+}  // namespace hawser::detail::host
+
+#undef HAWSER_DETAIL_OPTIMIZED
+#undef HAWSER_DETAIL_INDEPENDENT

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <pthread.h>
+#include <semaphore.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include <boost/intrusive/list.hpp>
+
+#include <hawser/backend/host/job.hpp>
+#include <hawser/backend/host/machine.hpp>
+#include <hawser/backend/host/thread.hpp>
+#include <hawser/detail/cpu.hpp>
+#include <hawser/detail/process.hpp>
+#include <hawser/detail/spin_lock.hpp>
+#include <hawser/detail/spinner.hpp>
+#include <hawser/error.hpp>
+
+namespace hawser::detail::host {
+
+/// A host device's threads. Thread-safe.
+///
+/// Each ring brings one thread, so there is always one to spare for it however many others are blocked. But any thread
+/// serves any ring, so a program that spreads its commands over many queues keeps one thread busy instead of waking
+/// each in turn. The first large launch adds a thread for each further CPU.
+///
+/// While a job is listed, some worker is lingering, or being woken, or none is asleep. A poster stores `listed_` and
+/// then reads `lingering_`; a worker that stops lingering does the reverse. All four are sequentially consistent.
+class worker_pool {
+ public:
+  worker_pool() noexcept { ::sem_init(&wake_ups_, 0, 0); }
+  worker_pool(const worker_pool&) = delete;
+  worker_pool& operator=(const worker_pool&) = delete;
+
+  ~worker_pool() {
+    for (unsigned left = helpers_.load(); left != 0; --left) dismiss();
+    ::sem_destroy(&wake_ups_);
+  }
+
+  /// Adds a thread for a new ring.
+  void hire() {
+    process_.refuse_if_inherited("queue: the device");
+    cpus_.store(cpu_mask::of_process().count(), std::memory_order_relaxed);
+    if (const int refusal = start_thread<&worker_pool::work>(*this); refusal != 0) {
+      throw_error(errc::out_of_resources, "queue: cannot start a thread: ", errno_text(refusal),
+                  "; check the limits on processes and on address space");
+    }
+  }
+
+  /// Ends one thread that has nothing to do, and joins it.
+  void dismiss() noexcept {
+    if (process_.inherited()) return;
+    dismissal notice;
+    post(notice);
+    while (notice.taken.load(std::memory_order_acquire) == 0) futex_wait(notice.taken, 0);
+    ::pthread_join(notice.thread, nullptr);
+  }
+
+  /// How many CPUs the process had when the latest ring was made.
+  [[nodiscard]] unsigned cpus() const noexcept { return cpus_.load(std::memory_order_relaxed); }
+
+  /// Starts the threads for large launches if need be, and returns how many to use. It makes do with what it gets.
+  [[nodiscard]] unsigned helpers() noexcept {
+    const unsigned wanted = cpus() - 1;
+    if (helpers_.load() < wanted) {
+      const std::lock_guard lock{hiring_};
+      while (helpers_.load() < wanted && start_thread<&worker_pool::work>(*this) == 0) ++helpers_;
+    }
+    return std::min(wanted, helpers_.load());
+  }
+
+  /// Asks `workers` threads to serve a job that is not listed. Releases the caller's writes to them.
+  void post(job& work, unsigned workers = 1) noexcept {
+    std::unique_lock lock{lock_};
+    work.wanted_ = workers;
+    jobs_.push_back(work);
+    listed_.store(true);
+    wake(lock, workers);
+  }
+
+  /// Unlists the job and waits until no worker holds it. Acquires their writes.
+  void withdraw(job& work) noexcept {
+    {
+      const std::lock_guard lock{lock_};
+      if (work.wanted_ != 0) unlist(work);
+    }
+    work.wait_for_holders(withdrawals_);
+  }
+
+  /// For a worker that has run dry: after `pause`, spins until `more()`, a job is listed, or it has spun too long.
+  /// A worker that then goes on with its own job must call `stay_busy`.
+  template <class More>
+  void linger(clock::duration pause, More more) noexcept {
+    lingering_.fetch_add(1);
+    if (pause != clock::duration::zero()) spin_for(pause);
+    static_cast<void>(arrivals_.spin([&] { return more() || listed_.load(std::memory_order_relaxed); }));
+    lingering_.fetch_sub(1);
+  }
+
+  /// Finds somebody else for the listed jobs, whose posters may have counted on the caller.
+  void stay_busy() noexcept {
+    if (!listed_.load()) [[likely]] return;
+    std::unique_lock lock{lock_};
+    if (!jobs_.empty()) wake(lock, 1);
+  }
+
+  [[nodiscard]] bool inherited() const noexcept { return process_.inherited(); }
+
+ private:
+  struct dismissal final : job {
+    sequel serve() noexcept override {
+      thread = ::pthread_self();
+      taken.store(1, std::memory_order_release);
+      futex_wake(&taken);
+      return sequel::exit;
+    }
+
+    pthread_t thread{};
+    futex_word taken{0};
+  };
+
+  void work() noexcept {
+    for (;;) {
+      job& next = take();
+      const job::sequel sequel = next.serve();
+      if (sequel == job::sequel::exit) return;
+      next.let_go(withdrawals_);
+      if (sequel == job::sequel::linger) linger({}, [] { return false; });
+    }
+  }
+
+  /// Sleeps until there is a job.
+  job& take() noexcept {
+    std::unique_lock lock{lock_};
+    while (jobs_.empty()) {
+      ++asleep_;
+      lock.unlock();
+      while (::sem_wait(&wake_ups_) != 0) {
+      }
+      lock.lock();
+      --waking_;
+    }
+    job& next = jobs_.front();
+    next.hold();
+    if (--next.wanted_ == 0) unlist(next);
+    if (!jobs_.empty()) wake(lock, 1);
+    return next;
+  }
+
+  void unlist(job& work) noexcept {
+    work.wanted_ = 0;
+    jobs_.erase(jobs_.iterator_to(work));
+    if (jobs_.empty()) listed_.store(false, std::memory_order_relaxed);
+  }
+
+  /// Sees that `wanted` workers are on their way to the list, as far as there are any, and unlocks.
+  void wake(std::unique_lock<spin_lock>& lock, unsigned wanted) noexcept {
+    const unsigned coming = lingering_.load() + waking_;
+    unsigned count = coming < wanted ? std::min(wanted - coming, asleep_) : 0;
+    asleep_ -= count;
+    waking_ += count;
+    lock.unlock();
+    if (count != 0) arrivals_.note_wake();
+    for (; count != 0; --count) ::sem_post(&wake_ups_);
+  }
+
+  alignas(sharing_distance) spin_lock lock_;
+  std::atomic<bool> listed_{false};  ///< Whether `jobs_` has any, for those who do not hold the lock.
+  std::atomic<unsigned> lingering_{0};
+  unsigned asleep_ = 0;
+  unsigned waking_ = 0;
+  boost::intrusive::list<job, boost::intrusive::constant_time_size<false>> jobs_;
+
+  alignas(sharing_distance) spinner arrivals_;
+  spinner withdrawals_;
+  sem_t wake_ups_{};
+  std::atomic<unsigned> cpus_{1};
+  std::atomic<unsigned> helpers_{0};
+  std::mutex hiring_;
+  process_stamp process_;
+};
+
+}  // namespace hawser::detail::host

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <hawser/config.hpp>
+
+namespace hawser::aql {
+
+/// What a kernel on the host is given. It is called once for each workgroup, and loops over the work-items itself.
+struct workgroup {
+  std::array<std::uint32_t, 3> first;  ///< The grid position of its first work-item.
+  std::array<std::uint32_t, 3> size;   ///< Smaller than the packet's at the far edges of the grid.
+  void* kernarg;
+  std::span<std::byte> group_segment;  ///< Scratch memory of the size that the packet asked for.
+};
+
+/// Workgroups run in any order and on any number of threads. What one throws stops the ring.
+using host_kernel = void (*)(const workgroup&);
+
+}  // namespace hawser::aql

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+
+#include <hawser/config.hpp>
+
+namespace hawser::detail {
+
+using clock = std::chrono::steady_clock;
+using deadline = clock::time_point;
+
+inline constexpr deadline never = deadline::max();
+
+/// Seconds in floating point: any duration converts to it without overflow.
+using real_seconds = std::chrono::duration<long double>;
+
+/// Now plus `timeout`, rounded up. A negative timeout has passed already, and one of a century never does.
+[[nodiscard]] inline deadline deadline_after(real_seconds timeout) noexcept {
+  if (timeout > std::chrono::years{100}) return never;
+  const deadline now = clock::now();
+  return timeout > real_seconds::zero() ? now + std::chrono::ceil<clock::duration>(timeout) : now;
+}
+
+template <class T>
+concept time_point = requires(const T& time) { []<class C, class D>(const std::chrono::time_point<C, D>&) {}(time); };
+
+template <class T>
+concept duration = requires(const T& time) { []<class R, class P>(const std::chrono::duration<R, P>&) {}(time); };
+
+/// Repeats `attempt(deadline)` until it returns true or `time` has come on its own clock, which may be set back.
+template <time_point Time, class Attempt>
+void attempt_until(const Time& time, Attempt attempt) {
+  const auto left = [&] {
+    return real_seconds{time.time_since_epoch()} - real_seconds{Time::clock::now().time_since_epoch()};
+  };
+  while (!attempt(deadline_after(left())) && left() > real_seconds::zero()) {
+  }
+}
+
+}  // namespace hawser::detail

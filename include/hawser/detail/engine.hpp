@@ -1,0 +1,54 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include <hawser/detail/internals.hpp>
+#include <hawser/detail/ledger.hpp>
+#include <hawser/queue_progress.hpp>
+
+namespace hawser::detail {
+
+/// A backend's stream, its ledger and its device, and the one way to shut them down.
+///
+/// `Stream` is built from the context, the options and a `queue_progress`.
+template <class Context, class Stream>
+struct engine {
+  template <class Options>
+  engine(std::shared_ptr<Context> device, const Options& options)
+      : context{std::move(device)}, stream{*context, options, internals::make<queue_progress>(*account)} {}
+
+  std::shared_ptr<Context> context;
+  std::shared_ptr<ledger> account = std::make_shared<ledger>();
+  int exceptions_at_start = std::uncaught_exceptions();
+  Stream stream;
+};
+
+/// Destroys an engine after `Drain` has waited for its commands. Cancels them first if an exception is unwinding.
+template <auto Drain>
+struct engine_deleter {
+  template <class Engine>
+  void operator()(Engine* self) const noexcept {
+    timeline& line = self->account->line();
+    if (line.process().inherited()) {
+      delete self;  // the commands are the parent's
+      return;
+    }
+    if (std::uncaught_exceptions() > self->exceptions_at_start) self->account->cancel();
+    const auto shut_down = [self] {
+      Drain(*self);
+      self->account->close();
+      delete self;
+    };
+    if (!line.runner().is_this_thread()) return shut_down();
+    // One of the engine's own commands owned it, and must return before the rest can run.
+    try {
+      std::thread{shut_down}.detach();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): with no thread to wait on, leaking is safe
+    }
+  }
+};
+
+}  // namespace hawser::detail

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <utility>
+
+#include <hawser/detail/block.hpp>
+#include <hawser/detail/cpu.hpp>
+#include <hawser/detail/signal_schedule.hpp>
+#include <hawser/detail/timeline.hpp>
+#include <hawser/detail/watch_list.hpp>
+#include <hawser/point.hpp>
+
+namespace hawser::detail {
+
+/// Something to do once a command has ended and before its point says so.
+struct epilogue : watch_node {
+  void (*run)(epilogue&) noexcept = nullptr;
+};
+
+/// The account of one queue's commands, the same on every backend: which have started and ended, which failed, and
+/// what follows from that. Commands are numbered from 1, and a command's ticket is its point's value. Thread-safe.
+///
+/// `start` stores `started_` and then looks for a failure; `cancel` marks the failure and then reads `started_`. Both
+/// are sequentially consistent, so they agree on whether the command runs.
+class ledger {
+ public:
+  [[nodiscard]] timeline& line() const noexcept { return *line_; }
+  [[nodiscard]] point at(std::uint64_t ticket) const noexcept { return internals::make<point>(line_, ticket); }
+  [[nodiscard]] std::uint64_t started() const noexcept { return started_.load(); }
+  [[nodiscard]] std::uint64_t completed() const noexcept { return line_->counter().load(); }
+
+  /// Whether the command has let go of its memory.
+  [[nodiscard]] bool ended(std::uint64_t ticket) const noexcept { return ended_.load() >= ticket; }
+
+  /// Declares that every command has ended and no more will come.
+  void close() noexcept { closed_.store(true, std::memory_order_release); }
+  [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_acquire); }
+
+  [[nodiscard]] bool start(std::uint64_t ticket) noexcept {
+    started_.store(ticket);
+    return ticket <= line_->bound();
+  }
+
+  /// Signals are advanced and dropped buffers freed first, so that whoever sees the point reached sees that too.
+  void complete(std::uint64_t ticket) noexcept {
+    ended_.store(ticket);
+    if (signals_.due(ticket) || epilogues_.due(ticket)) [[unlikely]] wind_up(ticket);
+    line_->publish(ticket);
+  }
+
+  void fail(std::uint64_t ticket, std::exception_ptr error) noexcept {
+    stop([ticket] { return ticket - 1; }, std::move(error));
+  }
+
+  /// Why the queue stopped; null if it has not.
+  [[nodiscard]] std::exception_ptr error() const noexcept { 
+    return line_->failed() ? line_->error(line_->bound() + 1) : nullptr;
+  }
+
+  void cancel() noexcept {
+    stop([this] { return started(); }, make_error(errc::cancelled, "the queue was cancelled before this command"));
+  }
+
+  void schedule(promise entry) {
+    const std::uint64_t ticket = entry.ticket;
+    signals_.add(std::move(entry));
+    if (ended(ticket)) signals_.settle_up_to(ticket, *line_);
+    if (line_->failed()) signals_.break_doomed(*line_);
+  }
+
+  /// Arranges for `action` to run when the command ends. Returns false, and does not, if it has ended already.
+  [[nodiscard]] bool defer(epilogue& action, std::uint64_t ticket) noexcept {
+    if (ended(ticket) || line_->process().inherited()) return false;
+    return epilogues_.add_unless(action, ticket, [this, ticket] { return ended(ticket); });
+  }
+
+ private:
+  template <class ReadBound>
+  void stop(ReadBound read_bound, std::exception_ptr error) noexcept {
+    line_->fail_above(read_bound, std::move(error));
+    signals_.break_doomed(*line_);
+  }
+
+  [[gnu::noinline]] void wind_up(std::uint64_t ticket) noexcept {
+    if (signals_.due(ticket)) signals_.settle_up_to(ticket, *line_);
+    while (epilogues_.due(ticket)) {
+      if (epilogue* action = epilogues_.take(0, ticket, [](epilogue& node) { return &node; })) action->run(*action);
+    }
+  }
+
+  // Read by both sides.
+  alignas(sharing_distance) timeline_ptr line_ = timeline::make();
+  std::atomic<bool> closed_{false};
+
+  // Written by the thread that runs the commands.
+  alignas(sharing_distance) std::atomic<std::uint64_t> started_{0};
+  std::atomic<std::uint64_t> ended_{0};
+
+  alignas(sharing_distance) signal_schedule signals_;
+  watch_list<epilogue> epilogues_;
+};
+
+}  // namespace hawser::detail

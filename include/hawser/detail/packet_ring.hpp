@@ -1,0 +1,78 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <optional>
+#include <span>
+
+#include <hawser/aql/packet.hpp>
+#include <hawser/detail/cpu.hpp>
+
+namespace hawser::detail {
+
+/// Whether a slot has been handed to the consumer. If so, this acquires the packet.
+[[nodiscard]] inline bool is_published(aql::packet& slot) noexcept {
+  return aql::header::from_bits(std::atomic_ref{slot.head}.load(std::memory_order_acquire)).type !=
+         aql::packet_type::invalid;
+}
+
+/// Hands a slot over, in either direction, releasing what was written to it.
+inline void store_head(aql::packet& slot, std::uint32_t head) noexcept {
+  std::atomic_ref{slot.head}.store(head, std::memory_order_release);
+}
+
+inline void invalidate(aql::packet& slot) noexcept { store_head(slot, aql::packet{}.head); }
+
+/// The slots and the write index of an AQL ring in ordinary memory. The read index is the consumer's.
+///
+/// A producer reserves ids, writes each packet, and stores its head last. The consumer takes slots in order, stopping
+/// at the first that is not published, and invalidates each before it advances the read index past it.
+class packet_ring {
+ public:
+  /// `size` is a power of two.
+  explicit packet_ring(std::size_t size)
+      : slots_{static_cast<aql::packet*>(::operator new(size * sizeof(aql::packet), alignment))}, size_{size} {
+    std::uninitialized_default_construct_n(slots_.get(), size);
+  }
+
+  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return {slots_.get(), size_}; }
+  [[nodiscard]] std::size_t index_of(std::uint64_t id) const noexcept { return id & (size_ - 1); }
+  [[nodiscard]] aql::packet& slot(std::uint64_t id) const noexcept { return slots_.get()[index_of(id)]; }
+  [[nodiscard]] std::uint64_t write_index() const noexcept { return write_index_.load(std::memory_order_relaxed); }
+
+  /// Reserves `count` free slots and returns the first id, or reserves nothing. `read_index()` must acquire.
+  ///
+  /// Slots are never reserved ahead of being free, so a producer that gives up leaves no gap.
+  template <class ReadIndex>
+  [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count, ReadIndex read_index) noexcept {
+    std::uint64_t id = write_index();
+    do {
+      if (id + count > free_below_.load(std::memory_order_acquire)) [[unlikely]] {
+        const std::uint64_t limit = read_index() + size_;
+        if (id + count > limit) return std::nullopt;
+        free_below_.store(limit, std::memory_order_release);
+      }
+    } while (!write_index_.compare_exchange_weak(id, id + count, std::memory_order_relaxed));
+    return id;
+  }
+
+ private:
+  static constexpr std::align_val_t alignment{sharing_distance};
+
+  struct free_slots {
+    void operator()(aql::packet* slots) const noexcept { ::operator delete(slots, alignment); }
+  };
+
+  // Read by both sides.
+  alignas(sharing_distance) std::unique_ptr<aql::packet, free_slots> slots_;
+  std::size_t size_;
+
+  // The producers'. They keep a stale copy of the limit, so as to leave the consumer's line alone.
+  alignas(sharing_distance) std::atomic<std::uint64_t> write_index_{0};
+  std::atomic<std::uint64_t> free_below_{0};
+};
+
+}  // namespace hawser::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <string_view>
+
+#include <hawser/error.hpp>
+
+namespace hawser::detail {
+
+/// Remembers which process made an object.
+///
+/// A forked child has the object's memory but none of the threads behind it, and any of its locks may be held for
+/// good. Asking costs a system call, so only destructors and paths that are about to sleep do.
+class process_stamp {
+ public:
+  [[nodiscard]] bool inherited() const noexcept { return pid_ != ::getpid(); }
+
+  void refuse_if_inherited(std::string_view what) const {
+    if (inherited()) {
+      throw_error(errc::invalid_argument, what, " belongs to process ", pid_,
+                  "; a forked child may only destroy it, and must open a device of its own");
+    }
+  }
+
+ private:
+  pid_t pid_ = ::getpid();
+};
+
+/// Names at most one thread, so that it can recognise itself.
+///
+/// Relaxed order suffices: a thread compares only with its own id, which only it stores.
+class thread_mark {
+ public:
+  void set() noexcept { thread_.store(::pthread_self(), std::memory_order_relaxed); }
+  void clear() noexcept { thread_.store({}, std::memory_order_relaxed); }
+  [[nodiscard]] bool is_this_thread() const noexcept {
+    return thread_.load(std::memory_order_relaxed) == ::pthread_self();
+  }
+
+ private:
+  std::atomic<pthread_t> thread_{};
+};
+
+}  // namespace hawser::detail

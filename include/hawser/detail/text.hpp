@@ -1,0 +1,32 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+
+#include <hawser/config.hpp>
+
+namespace hawser::detail {
+
+inline void append(std::string& text, std::string_view part) { text += part; }
+
+void append(std::string& text, std::integral auto number) { text += std::to_string(number); }
+
+/// Joins strings and integers, whatever the locale.
+template <class... Parts>
+[[nodiscard]] std::string concat(const Parts&... parts) {
+  std::string text;
+  (detail::append(text, parts), ...);
+  return text;
+}
+
+/// The compiler's spelling of `T`, in static storage.
+template <class T>
+[[nodiscard]] constexpr auto type_name() noexcept {
+  constexpr std::string_view signature = __PRETTY_FUNCTION__;  // ends in "T = <name>]"
+  constexpr std::string_view lead = "T = ";
+  constexpr std::size_t start = signature.find(lead) + lead.size();
+  return signature.substr(start, signature.size() - start - 1);
+}
+
+}  // namespace hawser::detail

@@ -1,0 +1,201 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <utility>
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <hawser/detail/cpu.hpp>
+#include <hawser/detail/futex.hpp>
+#include <hawser/detail/process.hpp>
+#include <hawser/detail/spinner.hpp>
+#include <hawser/detail/watch_list.hpp>
+#include <hawser/error.hpp>
+#include <hawser/wait_status.hpp>
+
+namespace hawser::detail {
+
+/// Is told, once, that its target on a timeline has been passed or has failed.
+struct watcher : watch_node {
+  /// Runs under the list's lock, and returns a futex to wake after that is released. Waking under the lock would, on
+  /// one CPU, switch to a thread whose first act is to block on it.
+  const futex_word* (*notify)(watcher&) noexcept = nullptr;
+};
+
+/// What stands behind every signal and queue: a rising value, a failure, and those who wait for them. Thread-safe.
+///
+/// A failure has a bound. Targets above it have failed whatever the value does later, and targets up to it are reached
+/// as usual. So a cancelled queue fails what has not started at once, lets the running command finish, and goes on
+/// counting the commands that it throws away.
+///
+/// `value_` and `failed_` are sequentially consistent. A reader loads the value and then the flag; `fail` sets the flag
+/// and then reads the bound. A target that anybody saw as reached is therefore never above the bound.
+class timeline {
+ public:
+  [[nodiscard]] static boost::intrusive_ptr<timeline> make() { return new timeline; }
+
+  /// The raw counter, which may run past a failure.
+  [[nodiscard]] const std::atomic<std::uint64_t>& counter() const noexcept { return value_; }
+
+  [[nodiscard]] bool passed(std::uint64_t target) const noexcept { return value_.load() >= target; }
+  [[nodiscard]] bool failed() const noexcept { return failed_.load(); }
+
+  /// The highest target that is reached.
+  [[nodiscard]] std::uint64_t value() const noexcept {
+    const std::uint64_t raw = value_.load();
+    return std::min(raw, bound());
+  }
+
+  /// The highest target that has not failed.
+  [[nodiscard]] std::uint64_t bound() const noexcept { return failed() ? lowest_bound() : unreachable; }
+
+  [[nodiscard]] wait_status status(std::uint64_t target) const noexcept {
+    const wait_status unless_failed = passed(target) ? wait_status::reached : wait_status::pending;
+    if (!failed()) [[likely]] return unless_failed;
+    const failure* found = failure_of(target);
+    return found != nullptr ? found->status : unless_failed;
+  }
+
+  /// Why `target` failed, or null.
+  [[nodiscard]] std::exception_ptr error(std::uint64_t target) const noexcept {
+    const failure* found = failed() ? failure_of(target) : nullptr;
+    return found != nullptr ? found->error : nullptr;
+  }
+
+  /// Sets the value. For a timeline with one writer.
+  void publish(std::uint64_t value) noexcept {
+    value_.store(value);
+    notify_up_to(value);
+  }
+
+  /// Raises the value to at least `value`. For any number of writers.
+  void raise(std::uint64_t value) noexcept {
+    std::uint64_t seen = value_.load();
+    while (seen < value && !value_.compare_exchange_weak(seen, value)) {
+    }
+    notify_up_to(value);
+  }
+
+  void increment() noexcept { notify_up_to(value_.fetch_add(1) + 1); }
+
+  /// Fails every target above `read_bound()` that has not failed yet.
+  template <class ReadBound>
+  void fail_above(ReadBound read_bound, std::exception_ptr error) noexcept {
+    std::unique_lock lock{failure_mutex_};
+    failed_.store(true);
+    const std::uint64_t bound = read_bound();
+    if (failure_count_ == failures_.size() || (failure_count_ != 0 && bound >= failures_[0].bound)) return;
+    failures_[failure_count_++] = {.bound = bound, .status = status_for(error), .error = std::move(error)};
+    lock.unlock();
+    if (bound != unreachable) notify(bound + 1, unreachable);
+  }
+
+  /// Fails every target that is not reached.
+  void fail(std::exception_ptr error) noexcept {
+    fail_above([this] { return value_.load(); }, std::move(error));
+  }
+
+  /// Lists the watcher unless the counter has passed `target`. Look for a failure afterwards: the watcher is not told
+  /// of one that came first.
+  void watch(watcher& node, std::uint64_t target) noexcept {
+    watchers_.add_unless(node, target, [this, target] { return passed(target); });
+  }
+
+  void unwatch(watcher& node) noexcept { watchers_.remove(node); }
+
+  /// Whether the caller holds the only reference, so that nobody else can see what happens next.
+  [[nodiscard]] bool unshared() const noexcept { return references_.load(std::memory_order_acquire) == 1; }
+
+  [[nodiscard]] detail::spinner& spinner() noexcept { return spinner_; }
+  [[nodiscard]] const process_stamp& process() const noexcept { return process_; }
+
+  /// The thread, if any, that must go on running for the value to rise.
+  [[nodiscard]] thread_mark& runner() noexcept { return runner_; }
+
+ private:
+  struct failure {
+    std::uint64_t bound = unreachable;
+    wait_status status = wait_status::failed;
+    std::exception_ptr error;
+  };
+
+  timeline() = default;
+
+  static wait_status status_for(const std::exception_ptr& error) noexcept {
+    try {
+      std::rethrow_exception(error);
+    } catch (const std::system_error& cause) {
+      return cause.code() == errc::peer_lost ? wait_status::peer_lost : wait_status::failed;
+    } catch (...) {
+      return wait_status::failed;
+    }
+  }
+
+  /// A recorded failure never changes, so it may be read after the lock is released.
+  [[gnu::noinline]] const failure* failure_of(std::uint64_t target) const noexcept {
+    const std::lock_guard lock{failure_mutex_};
+    for (const failure& recorded : failures_) {
+      if (target > recorded.bound) return &recorded;
+    }
+    return nullptr;
+  }
+
+  [[gnu::noinline]] std::uint64_t lowest_bound() const noexcept {
+    const std::lock_guard lock{failure_mutex_};
+    return std::min(failures_[0].bound, failures_[1].bound);
+  }
+
+  void notify_up_to(std::uint64_t value) noexcept {
+    if (watchers_.due(value)) [[unlikely]] notify(0, value);
+  }
+
+  [[gnu::noinline]] void notify(std::uint64_t first, std::uint64_t last) noexcept {
+    spinner_.note_wake();
+    const futex_word* sleeper = nullptr;
+    const auto tell = [&sleeper](watcher& node) {
+      sleeper = node.notify(node);
+      return &sleeper;
+    };
+    while (watchers_.take(first, last, tell) != nullptr) {
+      if (sleeper != nullptr) futex_wake(sleeper);
+    }
+  }
+
+  friend void intrusive_ptr_add_ref(timeline* self) noexcept {
+    self->references_.fetch_add(1, std::memory_order_relaxed);
+  }
+
+  friend void intrusive_ptr_release(timeline* self) noexcept {
+    if (self->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) [[unlikely]] self->destroy();
+  }
+
+  [[gnu::noinline]] void destroy() noexcept { delete this; }
+
+  // Written by whoever advances.
+  alignas(sharing_distance) std::atomic<std::uint64_t> value_{0};
+
+  // Written by whoever copies points.
+  alignas(sharing_distance) std::atomic<std::size_t> references_{0};
+
+  // Written only around sleeps and failures.
+  alignas(sharing_distance) std::atomic<bool> failed_{false};
+  detail::spinner spinner_;
+  watch_list<watcher> watchers_;
+  process_stamp process_;
+  mutable std::mutex failure_mutex_;
+  std::array<failure, 2> failures_;  ///< A cancellation, and then the failure of the command that was running.
+  std::size_t failure_count_ = 0;
+
+  // Written when a queue changes threads.
+  alignas(sharing_distance) thread_mark runner_;
+};
+
+using timeline_ptr = boost::intrusive_ptr<timeline>;
+
+}  // namespace hawser::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+// Everything but the AQL layer and the backends other than the default one.
+
+#include <hawser/allocate.hpp>
+#include <hawser/argument.hpp>
+#include <hawser/buffer.hpp>
+#include <hawser/command.hpp>
+#include <hawser/config.hpp>
+#include <hawser/default_backend.hpp>
+#include <hawser/device.hpp>
+#include <hawser/error.hpp>
+#include <hawser/guard.hpp>
+#include <hawser/kind.hpp>
+#include <hawser/logging_interceptor.hpp>
+#include <hawser/point.hpp>
+#include <hawser/pollable.hpp>
+#include <hawser/proxy_queue.hpp>
+#include <hawser/queue.hpp>
+#include <hawser/range.hpp>
+#include <hawser/signal.hpp>
+#include <hawser/unique_fd.hpp>
+#include <hawser/wait.hpp>
+#include <hawser/with_backend.hpp>

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <hawser/argument.hpp>
+
+namespace hawser {
+namespace detail {
+
+template <std::size_t>
+using index_type = std::size_t;
+
+/// The result of calling a const `F` with `Rank` indices and then the arguments.
+template <class F, class... Args, std::size_t... Axis>
+auto call_kernel(std::index_sequence<Axis...>)
+    -> decltype(std::declval<const F&>()(index_type<Axis>{}..., std::declval<const lowered<Args>&>()...));
+
+template <class F, std::size_t Rank, class... Args>
+using kernel_result = decltype(detail::call_kernel<F, Args...>(std::make_index_sequence<Rank>{}));
+
+}  // namespace detail
+
+/// A functor that `launch` can call, as const, with `Rank` indices and then the arguments.
+template <class F, std::size_t Rank, class... Args>
+concept kernel = std::move_constructible<F> && requires { typename detail::kernel_result<F, Rank, Args...>; };
+
+/// A kernel that gives `reduce` a `T` for each index.
+template <class F, class T, std::size_t Rank, class... Args>
+concept term_kernel = kernel<F, Rank, Args...> && std::convertible_to<detail::kernel_result<F, Rank, Args...>, T>;
+
+/// What `reduce` combines two `T` with. It must be associative.
+template <class Op, class T>
+concept reduction = std::move_constructible<Op> && requires(const Op& op, const T& value) {
+  { op(value, value) } -> std::convertible_to<T>;
+};
+
+/// A function that `call` can run once with the arguments, which it gets as rvalues.
+template <class F, class... Args>
+concept host_function = std::move_constructible<F> && std::invocable<F, detail::lowered<Args>...>;
+
+}  // namespace hawser

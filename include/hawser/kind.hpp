@@ -1,0 +1,42 @@
+#pragma once
+
+#include <concepts>
+#include <string_view>
+
+#include <hawser/config.hpp>
+
+namespace hawser {
+
+/// Fast for the CPU. On hardware that is not coherent it needs the syncs that guards make.
+struct cached_t {
+  static constexpr std::string_view name = "cached";
+};
+
+/// Needs no sync, but the CPU reads it slowly.
+struct uncached_t {
+  static constexpr std::string_view name = "uncached";
+};
+
+/// Out of the CPU's reach: use queue commands and host copies.
+struct device_local_t {
+  static constexpr std::string_view name = "device_local";
+};
+
+/// Migrates between the CPU and the device on demand.
+struct managed_t {
+  static constexpr std::string_view name = "managed";
+};
+
+inline constexpr cached_t cached{};
+inline constexpr uncached_t uncached{};
+inline constexpr device_local_t device_local{};
+inline constexpr managed_t managed{};
+
+/// A kind of memory that the CPU can address.
+template <class Kind>
+concept cpu_visible = std::same_as<Kind, cached_t> || std::same_as<Kind, uncached_t> || std::same_as<Kind, managed_t>;
+
+template <class Kind>
+concept memory_kind = cpu_visible<Kind> || std::same_as<Kind, device_local_t>;
+
+}  // namespace hawser

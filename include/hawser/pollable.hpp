@@ -1,0 +1,85 @@
+#pragma once
+
+#include <sys/eventfd.h>
+
+#include <cerrno>
+#include <memory>
+#include <utility>
+
+#include <hawser/detail/process.hpp>
+#include <hawser/detail/timeline.hpp>
+#include <hawser/error.hpp>
+#include <hawser/point.hpp>
+#include <hawser/unique_fd.hpp>
+
+namespace hawser {
+
+/// A file descriptor that turns readable when a point is reached or fails, for `poll`, `epoll` and event loops.
+///
+/// It stays readable until `rearm`, and there is no need to read it. It takes no thread. Move-only; `rearm` must not
+/// race with other calls on the same object.
+class pollable {
+ public:
+  /// Throws `errc::out_of_resources` if the process has no descriptor to spare.
+  explicit pollable(point target) : state_{std::make_unique<state>()} { state_->arm(std::move(target)); }
+
+  /// The descriptor: non-blocking, close-on-exec, and the same for the life of this object. -1 after a move.
+  [[nodiscard]] int native() const noexcept { return state_ ? state_->fd() : -1; }
+
+  /// Makes the descriptor stand for `next` instead, whether or not the previous point was reached.
+  void rearm(point next) {
+    if (!state_) detail::throw_error(errc::invalid_argument, "pollable::rearm: the pollable was moved from");
+    state_->rearm(std::move(next));
+  }
+
+ private:
+  class state : detail::watcher {
+   public:
+    state() : fd_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
+      if (!fd_) detail::throw_error(errc::out_of_resources, "pollable: eventfd: ", detail::errno_text(errno));
+      notify = [](detail::watcher& self) noexcept -> const detail::futex_word* {
+        static_cast<state&>(self).make_readable();
+        return nullptr;
+      };
+    }
+
+    state(const state&) = delete;
+    state& operator=(const state&) = delete;
+
+    ~state() {
+      if (!process_.inherited()) disarm();
+    }
+
+    [[nodiscard]] int fd() const noexcept { return fd_.get(); }
+
+    void arm(point next) noexcept {
+      point_ = std::move(next);
+      const detail::mark watched = mark_of(point_);
+      if (watched.line != nullptr) watched.line->watch(*this, watched.value);
+      if (!watched.pending()) make_readable();
+    }
+
+    void rearm(point next) {
+      process_.refuse_if_inherited("pollable::rearm: the pollable");
+      disarm();
+      eventfd_t count = 0;
+      ::eventfd_read(fd(), &count);  // fails only if there is nothing to clear
+      arm(std::move(next));
+    }
+
+   private:
+    void make_readable() const noexcept { ::eventfd_write(fd(), 1); }
+
+    void disarm() noexcept {
+      if (detail::timeline* line = mark_of(point_).line) line->unwatch(*this);
+    }
+
+    unique_fd fd_;
+    point point_;
+    detail::process_stamp process_;
+  };
+
+  std::unique_ptr<state> state_;
+};
+
+}  // namespace hawser

@@ -1,0 +1,157 @@
+#pragma once
+
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <hawser/command.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/detail/owned_mutex.hpp>
+#include <hawser/detail/queue_interface.hpp>
+#include <hawser/point.hpp>
+#include <hawser/queue.hpp>
+
+namespace hawser {
+namespace detail {
+
+struct next_archetype {
+  point operator()(any_command auto /*command*/) const { return {}; }
+};
+
+}  // namespace detail
+
+/// A function of `(command, next)` for any command, where `next(command)` passes one on and returns its point.
+///
+/// Not calling `next` drops the command, and calling it more often expands it. `next` is valid only during the call.
+template <class I>
+concept interceptor = std::move_constructible<I> && std::invocable<I&, command::marker, detail::next_archetype>;
+
+/// An interceptor that declares itself safe to call from many threads at once.
+template <class I>
+concept concurrent_interceptor = interceptor<I> && I::concurrent;
+
+/// A queue whose commands pass through interceptors, the first listed first, on their way to the queue that it owns.
+///
+/// Interceptors run on the submitting thread and, unless all are concurrent, one submission at a time. Submitting to
+/// the proxy or finishing it from inside them then throws `errc::would_deadlock`. What an interceptor throws goes to
+/// the submitter, and does not fail the queue.
+template <any_queue Inner, interceptor... Interceptors>
+class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Interceptors...>, typename Inner::backend_type> {
+ public:
+  explicit proxy_queue(Inner inner, Interceptors... interceptors)
+      : interceptors_{std::move(interceptors)...}, inner_{std::move(inner)} {}
+
+  /// Returns a point that is reached when all that the command became, if anything, and all before it have completed.
+  template <command_for<typename Inner::backend_type> Command>
+  point submit(Command command) {
+    [[maybe_unused]] const auto turn = take_turn();
+    auto sink = [this](auto&& output) { return inner_.submit(std::move(output)); };
+    return pass<0>(std::move(command), sink);
+  }
+
+  /// Returns nothing if the ring is full, and the interceptors then do not see the command, unless a concurrent
+  /// submitter takes the last slot meanwhile. Once one command is through, the rest of an expansion waits for room.
+  template <class Command>
+    requires command_for<std::remove_cvref_t<Command>, typename Inner::backend_type>
+  [[nodiscard]] std::optional<point> try_submit(Command&& command) {
+    admit("try_submit");
+    [[maybe_unused]] const auto turn = take_turn_unless_full();
+    if (turn.mutex() != nullptr && !turn.owns_lock()) return std::nullopt;
+    if (full()) return std::nullopt;
+    std::optional<bool> admitted;
+    auto sink = [this, &admitted](auto&& output) {
+      if (admitted) return *admitted ? inner_.submit(std::move(output)) : last_point();
+      std::optional<point> first = inner_.try_submit(std::move(output));
+      admitted = first.has_value();
+      return first ? *std::move(first) : last_point();
+    };
+    point result = pass<0>(std::remove_cvref_t<Command>{std::forward<Command>(command)}, sink);
+    return admitted.value_or(true) ? std::optional{std::move(result)} : std::nullopt;
+  }
+
+  void finish() const {
+    admit("finish");
+    inner_.finish();
+  }
+
+  // These are the owned queue's, and take no lock.
+  void cancel() const { inner_.cancel(); }
+  [[nodiscard]] point last_point() const { return inner_.last_point(); }
+  [[nodiscard]] std::size_t size() const noexcept { return inner_.size(); }
+  [[nodiscard]] bool full() const { return inner_.full(); }
+  [[nodiscard]] decltype(auto) native() const
+    requires requires(const Inner& inner) { inner.native(); }
+  {
+    return inner_.native();
+  }
+
+ private:
+  friend detail::internals;
+  using lock = std::unique_lock<detail::owned_mutex>;
+
+  static constexpr bool serial = !(concurrent_interceptor<Interceptors> && ...);
+
+  /// What the interceptor before `Stage` is given.
+  template <std::size_t Stage, class Sink>
+  struct next {
+    template <command_for<typename Inner::backend_type> Command>
+    point operator()(Command command) const {
+      return latest->emplace(proxy->template pass<Stage>(std::move(command), *sink));
+    }
+
+    proxy_queue* proxy;
+    Sink* sink;
+    std::optional<point>* latest;
+  };
+
+  /// The queue runs in order, so the point of the last output stands for them all.
+  template <std::size_t Stage, class Command, class Sink>
+  point pass(Command&& command, Sink& sink) {
+    if constexpr (Stage == sizeof...(Interceptors)) {
+      return sink(std::forward<Command>(command));
+    } else {
+      std::optional<point> latest;
+      std::get<Stage>(interceptors_)(std::forward<Command>(command), next<Stage + 1, Sink>{this, &sink, &latest});
+      return latest ? *std::move(latest) : last_point();
+    }
+  }
+
+  /// The owned queue is asked before the lock is taken: its own command could wait for ever for a holder that is
+  /// waiting for room.
+  void admit(const char* call) const {
+    detail::internals::admit(inner_, call);
+    if (serial && mutex_->held_by_this_thread()) {
+      detail::throw_error(errc::would_deadlock, "proxy_queue::", call,
+                          ": called from one of this queue's own interceptors; use next");
+    }
+  }
+
+  [[nodiscard]] lock take_turn() const {
+    if constexpr (serial) admit("submit");
+    return serial ? lock{*mutex_} : lock{};
+  }
+
+  /// Polls for the lock, because its holder may be waiting for room.
+  [[nodiscard]] lock take_turn_unless_full() const {
+    if (!serial) return {};
+    lock turn{*mutex_, std::try_to_lock};
+    while (!turn && !full()) {
+      std::this_thread::sleep_for(std::chrono::microseconds{1});
+      static_cast<void>(turn.try_lock());
+    }
+    return turn;
+  }
+
+  std::unique_ptr<detail::owned_mutex> mutex_ = serial ? std::make_unique<detail::owned_mutex>() : nullptr;
+  std::tuple<Interceptors...> interceptors_;
+  Inner inner_;  ///< Last, so that it drains while the interceptors are still alive.
+};
+
+}  // namespace hawser

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <hawser/command.hpp>
+#include <hawser/detail/block.hpp>
+#include <hawser/detail/engine.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/detail/queue_interface.hpp>
+#include <hawser/detail/ring_size.hpp>
+#include <hawser/device.hpp>
+#include <hawser/point.hpp>
+#include <hawser/queue_backend.hpp>
+
+namespace hawser {
+
+/// Runs commands in the order of their submission. Move-only; every other member may be called from many threads.
+///
+/// When a command fails, its point and all later ones fail with that error, later commands do not run, and the signals
+/// that they would have advanced fail. The queue stays failed. Submitting to it or waiting for it from one of its own
+/// commands throws `errc::would_deadlock`. The destructor waits for the commands, and cancels them first if an
+/// exception is unwinding.
+///
+/// `launch`, `reduce`, `copy`, `fill`, `wait`, `signal` and `call` are in `detail/queue_interface.hpp`.
+template <queue_backend B>
+class queue : public detail::queue_interface<queue<B>, B> {
+ public:
+  explicit queue(const device<B>& dev, const queue_options& options = {})
+      : size_{detail::checked_ring_size("queue", options.size)},
+        engine_{new engine{detail::internals::state_of(dev), options}} {}
+
+  /// Returns the command's point, after waiting for room if the ring is full.
+  template <command_for<B> Command>
+  point submit(Command command) {
+    admit("submit");
+    std::optional<std::uint64_t> ticket = offer(command);
+    while (!ticket) [[unlikely]] {
+      wait_for_room();
+      ticket = offer(command);
+    }
+    return account().at(*ticket);
+  }
+
+  /// Returns nothing, and leaves `command` as it was, if the ring is full.
+  template <class Command>
+    requires command_for<std::remove_cvref_t<Command>, B>
+  [[nodiscard]] std::optional<point> try_submit(Command&& command) {
+    admit("try_submit");
+    detail::owned<Command> owned = std::forward<Command>(command);
+    const std::optional<std::uint64_t> ticket = offer(owned);
+    return ticket ? std::optional{account().at(*ticket)} : std::nullopt;
+  }
+
+  /// The point of the latest command; a failed one if the queue has failed.
+  [[nodiscard]] point last_point() const {
+    const std::uint64_t latest = live("last_point").stream.submitted();
+    return account().at(account().line().failed() ? detail::unreachable : latest);
+  }
+
+  /// Waits until every command so far has ended or been thrown away. Then throws the queue's failure, if it has one.
+  void finish() const {
+    admit("finish");
+    drain(*engine_);
+    if (const std::exception_ptr error = account().error()) std::rethrow_exception(error);
+  }
+
+  /// Fails every command that has not started, blocked waits included, with `errc::cancelled`. Does not wait.
+  void cancel() const {
+    live("cancel").account->line().process().refuse_if_inherited("queue::cancel: the queue");
+    account().cancel();
+  }
+
+  /// How many commands may be unfinished before a submitter has to wait.
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  /// Whether a submitter would have to wait just now.
+  [[nodiscard]] bool full() const {
+    const std::uint64_t latest = live("full").stream.submitted();
+    return latest >= account().completed() + size_ && !account().line().failed();
+  }
+
+  /// The backend's own handle.
+  [[nodiscard]] decltype(auto) native() const
+    requires requires(const typename B::stream& stream) { stream.native(); }
+  {
+    return live("native").stream.native();
+  }
+
+ private:
+  friend detail::internals;
+  using engine = detail::engine<typename B::context, typename B::stream>;
+
+  static void drain(engine& self) { detail::block_until_passed({&self.account->line(), self.stream.submitted()}); }
+
+  [[nodiscard]] detail::ledger& account() const noexcept { return *engine_->account; }
+
+  engine& live(const char* call) const {
+    if (!engine_) detail::throw_error(errc::invalid_argument, "queue::", call, ": the queue was moved from");
+    return *engine_;
+  }
+
+  void admit(const char* call) const {
+    if (live(call).account->line().runner().is_this_thread()) {
+      detail::throw_error(errc::would_deadlock, "queue::", call, ": called from one of this queue's own commands");
+    }
+  }
+
+  /// Hands the command to the stream and records what it uses. A failed queue answers with a ticket that has failed.
+  template <class Command>
+  std::optional<std::uint64_t> offer(Command& command) {
+    constexpr bool signals = Command::kind == command_kind::signal;
+    engine& self = *engine_;
+    if (self.account->line().failed()) [[unlikely]] {
+      if constexpr (signals) promise_of(command, detail::unreachable).settle(self.account->error());
+      return detail::unreachable;
+    }
+    const std::optional<std::uint64_t> ticket = self.stream.try_submit(command);
+    if (!ticket) return std::nullopt;
+    // The command may have run already, but the caller's handles keep its buffers alive until this returns.
+    detail::for_each_buffer(command, [&](const auto& argument) {
+      if (detail::tracked* allocation = detail::internals::state_of(argument)) allocation->note_use(self.account, *ticket);
+    });
+    if constexpr (signals) self.account->schedule(promise_of(command, *ticket));
+    return ticket;
+  }
+
+  static detail::promise promise_of(command::signal& command, std::uint64_t ticket) noexcept {
+    return {.ticket = ticket, .target = std::move(command.target), .value = command.value};
+  }
+
+  /// Holds out briefly for half of the ring, since taking each slot as it comes free makes the two threads fight over
+  /// cache lines or, on one CPU, switch for every command.
+  [[gnu::noinline]] void wait_for_room() const {
+    constexpr std::chrono::microseconds patience{200};
+    detail::timeline& line = account().line();
+    const std::uint64_t latest = engine_->stream.submitted();
+    const auto wait_until_free = [&](std::size_t slots, detail::deadline limit) {
+      const std::array marks{detail::mark{&line, latest + slots - size_}, detail::mark{&line, detail::unreachable}};
+      return detail::block_until(marks, [&] { return marks[0].passed() || line.failed(); }, limit);
+    };
+    if (!wait_until_free((size_ + 1) / 2, detail::clock::now() + patience)) wait_until_free(1, detail::never);
+  }
+
+  std::size_t size_;
+  std::unique_ptr<engine, detail::engine_deleter<&drain>> engine_;
+};
+
+/// A `queue` or a `proxy_queue`, of any backend.
+template <class Q>
+concept any_queue = queue_backend<typename Q::backend_type> && 
+                    std::derived_from<Q, detail::queue_interface<Q, typename Q::backend_type>>;
+
+}  // namespace hawser

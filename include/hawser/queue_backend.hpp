@@ -1,0 +1,66 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+
+#include <hawser/command.hpp>
+#include <hawser/memory_backend.hpp>
+#include <hawser/queue_progress.hpp>
+
+namespace hawser {
+
+struct queue_options {
+  /// How many commands may be unfinished before a submitter has to wait: a power of two, at most 2^20.
+  std::size_t size = 1024;
+};
+
+/// A backend with queues. Its `stream` runs commands in order and reports to a `queue_progress`.
+///
+/// `try_submit(command)` is thread-safe. It moves what it needs out of the command and returns the next ticket or, if
+/// `size` commands are unfinished, leaves the command alone and returns nothing. `submitted()` is the latest ticket.
+/// A stream is destroyed after it has completed every command, and never on its own thread.
+template <class B>
+concept queue_backend =
+    memory_backend<B> &&
+    std::constructible_from<typename B::stream, typename B::context&, const queue_options&, queue_progress> &&
+    requires(typename B::stream& stream, command::marker& marker, command::wait& wait, command::signal& signal) {
+      { stream.try_submit(marker) } -> std::same_as<std::optional<std::uint64_t>>;
+      { stream.try_submit(wait) } -> std::same_as<std::optional<std::uint64_t>>;
+      { stream.try_submit(signal) } -> std::same_as<std::optional<std::uint64_t>>;
+      { stream.submitted() } noexcept -> std::same_as<std::uint64_t>;
+    };
+
+/// A backend whose queues run C++ functors, so that they have `launch` and `reduce`.
+template <class B>
+concept functor_backend = queue_backend<B> && B::launches_functors;
+
+/// A backend whose queues run on the CPU, so that they also take the CPU-visible buffers of other backends.
+template <class B>
+concept cpu_backend = queue_backend<B> && B::runs_on_cpu;
+
+namespace detail {
+
+template <class B, class Operand>
+concept reaches = !is_buffer_argument<Operand> || std::same_as<B, typename Operand::backend_type> ||
+                  (cpu_backend<B> && cpu_visible<typename Operand::kind_type>);
+
+template <class B, class Operands>
+inline constexpr bool reaches_all = false;
+template <class B, class... Operands>
+inline constexpr bool reaches_all<B, std::tuple<Operands...>> = (reaches<B, std::remove_cvref_t<Operands>> && ...);
+
+template <class C, class B>
+concept buffers_are_within_reach = reaches_all<B, operands_of<C>>;
+
+}  // namespace detail
+
+/// A command that a queue of backend `B` can run, on buffers that it can reach.
+template <class C, class B>
+concept command_for = any_command<C> && detail::buffers_are_within_reach<C, B> &&
+                      (functor_backend<B> || (C::kind != command_kind::launch && C::kind != command_kind::reduce));
+
+}  // namespace hawser

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <utility>
+
+#include <hawser/config.hpp>
+
+namespace hawser {
+
+/// Owns a file descriptor and closes it. A default one owns nothing.
+class unique_fd {
+ public:
+  unique_fd() noexcept = default;
+  explicit unique_fd(int fd) noexcept : fd_{fd} {}
+  unique_fd(unique_fd&& other) noexcept : fd_{other.release()} {}
+
+  unique_fd& operator=(unique_fd other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+
+  ~unique_fd() {
+    if (fd_ >= 0) ::close(fd_);
+  }
+
+  /// The descriptor, or -1.
+  [[nodiscard]] int get() const noexcept { return fd_; }
+
+  /// Hands the descriptor to the caller, who must close it.
+  [[nodiscard]] int release() noexcept { return std::exchange(fd_, -1); }
+
+  explicit operator bool() const noexcept { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+}  // namespace hawser

@@ -1,0 +1,47 @@
+project(
+  'hawser',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=3'],
+)
+
+# The vocabulary, which needs no backend.
+hawser_dep = declare_dependency(
+  include_directories: include_directories('include'),
+  dependencies: [dependency('threads'), dependency('boost', version: '>=1.74', include_type: 'system')],
+)
+meson.override_dependency('hawser', hawser_dep)
+install_subdir('include/hawser', install_dir: get_option('includedir'))
+
+# Each backend has a dependency of its own, which brings in whatever it links.
+host = get_option('host').require(host_machine.system() == 'linux', error_message: 'the host backend needs Linux')
+if host.allowed()
+  hawser_host_dep = declare_dependency(dependencies: hawser_dep)
+  meson.override_dependency('hawser-host', hawser_host_dep)
+endif
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  cpp.get_supported_arguments('-Wconversion', '-Wshadow', '-Wold-style-cast', '-Wundef'),
+  language: 'cpp',
+)
+
+# The programs run on the host backend. A project that uses Hawser gets them only by asking.
+programs = {}
+foreach name : ['examples', 'tests', 'benchmarks']
+  wanted = get_option(name).disable_auto_if(meson.is_subproject())
+  programs += {name: wanted.require(host.allowed(), error_message: 'the host backend is disabled')}
+endforeach
+
+# The tests and the benchmarks run the examples.
+if programs['examples'].allowed() or programs['tests'].allowed() or programs['benchmarks'].allowed()
+  subdir('examples')
+endif
+if programs['tests'].allowed()
+  subdir('tests')
+endif
+if programs['benchmarks'].allowed()
+  subdir('benchmarks')
+endif
