@@ -55,7 +55,10 @@ class pollable {
     void arm(point next) noexcept {
       point_ = std::move(next);
       const detail::mark watched = mark_of(point_);
-      if (watched.line != nullptr) watched.line->watch(*this, watched.value);
+      if (watched.line != nullptr) {
+        watched.line->note_awaited(watched.value);
+        watched.line->watch(*this, watched.value);
+      }
       if (!watched.pending()) make_readable();
     }
 

@@ -22,14 +22,17 @@ namespace hawser {
 namespace detail {
 
 struct next_archetype {
-  point operator()(any_command auto /*command*/) const { return {}; }
+  const point& operator()(any_command auto /*command*/) const { return result; }  // NOLINT(modernize-use-nodiscard)
+
+  point result;
 };
 
 }  // namespace detail
 
 /// A function of `(command, next)` for any command, where `next(command)` passes one on and returns its point.
 ///
-/// Not calling `next` drops the command, and calling it more often expands it. `next` is valid only during the call.
+/// Not calling `next` drops the command, and calling it more often expands it. `next` is valid only during the call, and
+/// what it returns only until it is called again, so copy a point to keep it.
 template <class I>
 concept interceptor = std::move_constructible<I> && std::invocable<I&, command::marker, detail::next_archetype>;
 
@@ -98,17 +101,20 @@ class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Intercepto
 
   static constexpr bool serial = !(concurrent_interceptor<Interceptors> && ...);
 
-  /// What the interceptor before `Stage` is given.
+  /// What the interceptor before `Stage` is given. It returns a reference, as a copy would cost two atomic operations.
   template <std::size_t Stage, class Sink>
   struct next {
     template <command_for<typename Inner::backend_type> Command>
-    point operator()(Command command) const {
-      return latest->emplace(proxy->template pass<Stage>(std::move(command), *sink));
+    const point& operator()(Command command) const {  // NOLINT(modernize-use-nodiscard)
+      *latest = proxy->template pass<Stage>(std::move(command), *sink);
+      *called = true;
+      return *latest;
     }
 
     proxy_queue* proxy;
     Sink* sink;
-    std::optional<point>* latest;
+    point* latest;
+    bool* called;
   };
 
   /// The queue runs in order, so the point of the last output stands for them all.
@@ -117,9 +123,11 @@ class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Intercepto
     if constexpr (Stage == sizeof...(Interceptors)) {
       return sink(std::forward<Command>(command));
     } else {
-      std::optional<point> latest;
-      std::get<Stage>(interceptors_)(std::forward<Command>(command), next<Stage + 1, Sink>{this, &sink, &latest});
-      return latest ? *std::move(latest) : last_point();
+      point latest;
+      bool called = false;
+      std::get<Stage>(interceptors_)(std::forward<Command>(command), next<Stage + 1, Sink>{this, &sink, &latest, &called});
+      if (!called) latest = last_point();
+      return latest;
     }
   }
 

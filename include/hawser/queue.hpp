@@ -42,12 +42,10 @@ class queue : public detail::queue_interface<queue<B>, B> {
   template <command_for<B> Command>
   point submit(Command command) {
     admit("submit");
-    std::optional<std::uint64_t> ticket = offer(command);
-    while (!ticket) [[unlikely]] {
+    for (;;) {
+      if (const std::uint64_t ticket = offer(command); ticket != 0) [[likely]] return account().at(ticket);
       wait_for_room();
-      ticket = offer(command);
     }
-    return account().at(*ticket);
   }
 
   /// Returns nothing, and leaves `command` as it was, if the ring is full.
@@ -56,8 +54,8 @@ class queue : public detail::queue_interface<queue<B>, B> {
   [[nodiscard]] std::optional<point> try_submit(Command&& command) {
     admit("try_submit");
     detail::owned<Command> owned = std::forward<Command>(command);
-    const std::optional<std::uint64_t> ticket = offer(owned);
-    return ticket ? std::optional{account().at(*ticket)} : std::nullopt;
+    const std::uint64_t ticket = offer(owned);
+    return ticket != 0 ? std::optional{account().at(ticket)} : std::nullopt;
   }
 
   /// The point of the latest command; a failed one if the queue has failed.
@@ -114,22 +112,23 @@ class queue : public detail::queue_interface<queue<B>, B> {
     }
   }
 
-  /// Hands the command to the stream and records what it uses. A failed queue answers with a ticket that has failed.
+  /// Hands the command to the stream and records what it uses. Returns 0 if the ring is full, and a ticket that has
+  /// failed if the queue has.
   template <class Command>
-  std::optional<std::uint64_t> offer(Command& command) {
+  std::uint64_t offer(Command& command) {
     constexpr bool signals = Command::kind == command_kind::signal;
     engine& self = *engine_;
     if (self.account->line().failed()) [[unlikely]] {
       if constexpr (signals) promise_of(command, detail::unreachable).settle(self.account->error());
       return detail::unreachable;
     }
-    const std::optional<std::uint64_t> ticket = self.stream.try_submit(command);
-    if (!ticket) return std::nullopt;
+    const std::uint64_t ticket = self.stream.try_submit(command);
+    if (ticket == 0) return 0;
     // The command may have run already, but the caller's handles keep its buffers alive until this returns.
     detail::for_each_buffer(command, [&](const auto& argument) {
-      if (detail::tracked* allocation = detail::internals::state_of(argument)) allocation->note_use(self.account, *ticket);
+      if (detail::tracked* allocation = detail::internals::state_of(argument)) allocation->note_use(self.account, ticket);
     });
-    if constexpr (signals) self.account->schedule(promise_of(command, *ticket));
+    if constexpr (signals) self.account->schedule(promise_of(command, ticket));
     return ticket;
   }
 

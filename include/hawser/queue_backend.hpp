@@ -3,7 +3,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <tuple>
 #include <type_traits>
 
@@ -21,16 +20,16 @@ struct queue_options {
 /// A backend with queues. Its `stream` runs commands in order and reports to a `queue_progress`.
 ///
 /// `try_submit(command)` is thread-safe. It moves what it needs out of the command and returns the next ticket or, if
-/// `size` commands are unfinished, leaves the command alone and returns nothing. `submitted()` is the latest ticket.
+/// `size` commands are unfinished, leaves the command alone and returns 0. `submitted()` is the latest ticket.
 /// A stream is destroyed after it has completed every command, and never on its own thread.
 template <class B>
 concept queue_backend =
     memory_backend<B> &&
     std::constructible_from<typename B::stream, typename B::context&, const queue_options&, queue_progress> &&
     requires(typename B::stream& stream, command::marker& marker, command::wait& wait, command::signal& signal) {
-      { stream.try_submit(marker) } -> std::same_as<std::optional<std::uint64_t>>;
-      { stream.try_submit(wait) } -> std::same_as<std::optional<std::uint64_t>>;
-      { stream.try_submit(signal) } -> std::same_as<std::optional<std::uint64_t>>;
+      { stream.try_submit(marker) } -> std::same_as<std::uint64_t>;
+      { stream.try_submit(wait) } -> std::same_as<std::uint64_t>;
+      { stream.try_submit(signal) } -> std::same_as<std::uint64_t>;
       { stream.submitted() } noexcept -> std::same_as<std::uint64_t>;
     };
 

@@ -95,6 +95,7 @@ bool block_until(const Marks& marks, Done done, deadline limit = never) {
   for (const auto& each : marks) {
     const mark target = mark_of(each);
     if (target.passed()) continue;
+    target.line->note_awaited(target.value);
     return target.line->spinner().spin(done, limit) || sleep_until(marks, done, limit);
   }
   return done();

@@ -24,6 +24,8 @@ inline void relax(unsigned times = 1) noexcept {
   }
 }
 
+inline void prefetch(const void* address) noexcept { __builtin_prefetch(address); }
+
 /// Starts taking the line at `address` from whichever core has it, ahead of a store.
 inline void prefetch_for_write(const void* address) noexcept {
 #if defined(__x86_64__)

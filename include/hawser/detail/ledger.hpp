@@ -26,10 +26,10 @@ struct epilogue : watch_node {
 /// are sequentially consistent, so they agree on whether the command runs.
 class ledger {
  public:
-  [[nodiscard]] timeline& line() const noexcept { return *line_; }
+  [[nodiscard]] timeline& line() const noexcept { return *line_.get(); }
   [[nodiscard]] point at(std::uint64_t ticket) const noexcept { return internals::make<point>(line_, ticket); }
   [[nodiscard]] std::uint64_t started() const noexcept { return started_.load(); }
-  [[nodiscard]] std::uint64_t completed() const noexcept { return line_->counter().load(); }
+  [[nodiscard]] std::uint64_t completed() const noexcept { return line().counter().load(); }
 
   /// Whether the command has let go of its memory.
   [[nodiscard]] bool ended(std::uint64_t ticket) const noexcept { return ended_.load() >= ticket; }
@@ -40,14 +40,14 @@ class ledger {
 
   [[nodiscard]] bool start(std::uint64_t ticket) noexcept {
     started_.store(ticket);
-    return ticket <= line_->bound();
+    return ticket <= line().bound();
   }
 
   /// Signals are advanced and dropped buffers freed first, so that whoever sees the point reached sees that too.
   void complete(std::uint64_t ticket) noexcept {
     ended_.store(ticket);
     if (signals_.due(ticket) || epilogues_.due(ticket)) [[unlikely]] wind_up(ticket);
-    line_->publish(ticket);
+    line().publish(ticket);
   }
 
   void fail(std::uint64_t ticket, std::exception_ptr error) noexcept {
@@ -56,7 +56,7 @@ class ledger {
 
   /// Why the queue stopped; null if it has not.
   [[nodiscard]] std::exception_ptr error() const noexcept { 
-    return line_->failed() ? line_->error(line_->bound() + 1) : nullptr;
+    return line().failed() ? line().error(line().bound() + 1) : nullptr;
   }
 
   void cancel() noexcept {
@@ -66,25 +66,26 @@ class ledger {
   void schedule(promise entry) {
     const std::uint64_t ticket = entry.ticket;
     signals_.add(std::move(entry));
-    if (ended(ticket)) signals_.settle_up_to(ticket, *line_);
-    if (line_->failed()) signals_.break_doomed(*line_);
+    line().note_awaited(ticket);
+    if (ended(ticket)) signals_.settle_up_to(ticket, line());
+    if (line().failed()) signals_.break_doomed(line());
   }
 
   /// Arranges for `action` to run when the command ends. Returns false, and does not, if it has ended already.
   [[nodiscard]] bool defer(epilogue& action, std::uint64_t ticket) noexcept {
-    if (ended(ticket) || line_->process().inherited()) return false;
+    if (ended(ticket) || line().process().inherited()) return false;
     return epilogues_.add_unless(action, ticket, [this, ticket] { return ended(ticket); });
   }
 
  private:
   template <class ReadBound>
   void stop(ReadBound read_bound, std::exception_ptr error) noexcept {
-    line_->fail_above(read_bound, std::move(error));
-    signals_.break_doomed(*line_);
+    line().fail_above(read_bound, std::move(error));
+    signals_.break_doomed(line());
   }
 
   [[gnu::noinline]] void wind_up(std::uint64_t ticket) noexcept {
-    if (signals_.due(ticket)) signals_.settle_up_to(ticket, *line_);
+    if (signals_.due(ticket)) signals_.settle_up_to(ticket, line());
     while (epilogues_.due(ticket)) {
       if (epilogue* action = epilogues_.take(0, ticket, [](epilogue& node) { return &node; })) action->run(*action);
     }

@@ -11,11 +11,6 @@
 
 namespace hawser::detail {
 
-/// Passes the time without touching shared memory.
-inline void spin_for(clock::duration time) noexcept {
-  for (const deadline end = clock::now() + time; clock::now() < end;) relax(4);
-}
-
 /// Spins before a sleep, for as long as that has lately been worth it.
 ///
 /// There is one for each thing that threads wait for, and whoever has to wake a sleeper reports to it. Spinning is

@@ -109,6 +109,10 @@ class timeline {
 
   void unwatch(watcher& node) noexcept { watchers_.remove(node); }
 
+  /// The target that somebody last began to wait for. A hint that lets a queue's worker batch commands until then.
+  [[nodiscard]] std::uint64_t awaited() const noexcept { return awaited_.load(std::memory_order_relaxed); }
+  void note_awaited(std::uint64_t target) noexcept { awaited_.store(target, std::memory_order_relaxed); }
+
   /// Whether the caller holds the only reference, so that nobody else can see what happens next.
   [[nodiscard]] bool unshared() const noexcept { return references_.load(std::memory_order_acquire) == 1; }
 
@@ -182,6 +186,9 @@ class timeline {
 
   // Written by whoever copies points.
   alignas(sharing_distance) std::atomic<std::size_t> references_{0};
+
+  // Written by whoever waits.
+  alignas(sharing_distance) std::atomic<std::uint64_t> awaited_{0};
 
   // Written only around sleeps and failures.
   alignas(sharing_distance) std::atomic<bool> failed_{false};

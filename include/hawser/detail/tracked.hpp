@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <hawser/detail/cpu.hpp>
 #include <hawser/detail/ledger.hpp>
 #include <hawser/detail/spin_lock.hpp>
 
@@ -87,7 +88,7 @@ class tracked : epilogue {
     return last;
   }
 
-  spin_lock lock_;
+  alignas(sharing_distance) spin_lock lock_;
   bool untracked_use_ = false;  ///< There was no memory to note a use, so leaking the object is the only safe course.
   use first_;                   ///< Most buffers meet one queue, and so need no vector.
   std::vector<use> others_;     ///< Sorted by queue.

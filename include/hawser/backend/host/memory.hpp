@@ -62,7 +62,7 @@ class memory {
   }
 
   void take_from_heap(memory_request request) {
-    const std::size_t alignment = std::max(request.alignment, cache_line);
+    const std::size_t alignment = std::max(request.alignment, sharing_distance);
     const std::size_t size = round_up(request.size_bytes, alignment);
     void* const block = std::aligned_alloc(alignment, size);
     if (block == nullptr) refuse(request, ENOMEM);

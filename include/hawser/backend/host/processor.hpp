@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,7 +11,6 @@
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/host/job.hpp>
-#include <hawser/backend/host/pacer.hpp>
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/worker_pool.hpp>
 #include <hawser/detail/cpu.hpp>
@@ -17,6 +18,9 @@
 #include <hawser/queue_progress.hpp>
 
 namespace hawser::detail::host {
+
+/// How many slots ahead both sides fetch: enough to hide a trip between two distant cores.
+inline constexpr std::size_t prefetch_distance = 32;
 
 /// What a packet can use while it runs.
 struct run_context {
@@ -61,19 +65,51 @@ class processor final : job {
   }
 
  private:
+  static constexpr clock::duration batch_period = std::chrono::microseconds{10};
+
   [[nodiscard]] bool ready(std::uint64_t id) const noexcept { return is_published(ring_.slot(id)); }
 
   sequel serve() noexcept override {
     std::uint64_t id = progress_.completed();
     progress_.enter();
     for (;;) {
-      const std::uint64_t first = id;
-      for (; ready(id); ++id) run(id);
-      workers_->linger(pacer_.pause_after(id - first), [&] { return ready(id) || withdrawn(); });
+      while (gathering(id)) relax(4);
+      id = run_batch(id);
+      workers_->linger([&] { return withdrawn() || (!gathering(id) && ready(id)); });
       if (!ready(id) && try_to_leave(id)) return sequel::move_on;
       workers_->stay_busy();
     }
   }
+
+  /// Whether to leave the ring alone for now.
+  ///
+  /// A worker that keeps up with a stream of commands polls the very line that the submitter is writing, and each
+  /// command then pays for that line's trip between the cores and back. So once commands come faster than one at a time,
+  /// they are taken in batches, which both sides can prefetch. Anybody who waits for one ends the pause.
+  [[nodiscard]] bool gathering(std::uint64_t id) noexcept {
+    if (next_batch_ == deadline{}) return false;
+    if (internals::state_of(progress_)->line().awaited() <= id && clock::now() < next_batch_) return true;
+    next_batch_ = {};
+    return false;
+  }
+
+  /// Runs what is in the ring now, and returns the next id. A lone packet is run without reading the write index, which
+  /// would take that line from the producer.
+  std::uint64_t run_batch(std::uint64_t id) noexcept {
+    if (!ready(id)) return id;
+    run(id++);
+    if (!ready(id)) return id;
+    next_batch_ = clock::now() + batch_period;
+    const std::uint64_t end = ring_.write_index();
+    for (std::uint64_t ahead = id; ahead < std::min(end, id + prefetch_distance); ++ahead) fetch(ahead);
+    for (; id < end && ready(id); ++id) {
+      if (id + prefetch_distance < end) fetch(id + prefetch_distance);
+      run(id);
+    }
+    return id;
+  }
+
+  void fetch(std::uint64_t id) const noexcept { prefetch_for_write(&ring_.slot(id)); }
 
   void run(std::uint64_t id) noexcept {
     aql::packet& slot = ring_.slot(id);
@@ -106,7 +142,7 @@ class processor final : job {
   // The worker's.
   alignas(sharing_distance) Executor executor_;
   run_context context_;
-  pacer pacer_;
+  deadline next_batch_;  ///< The epoch while commands come one at a time.
 };
 
 }  // namespace hawser::detail::host

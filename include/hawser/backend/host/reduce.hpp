@@ -4,8 +4,8 @@
 #include <array>
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <type_traits>
+#include <utility>
 
 #include <hawser/backend/host/launch.hpp>
 #include <hawser/backend/host/team.hpp>
@@ -75,10 +75,10 @@ struct reduce_task {
   /// Combines the terms [begin, end), of which there is at least one.
   [[nodiscard]] T combine(std::size_t begin, std::size_t end) const {
     loop_local<Kernel> local = kernel;
-    partial total;
+    T total = init;  // a placeholder: `init` counts once, and not here
     bool first = true;
     const auto add = [&](const T& next) {
-      std::construct_at(&total.value, std::exchange(first, false) ? next : apply(total.value, next));
+      std::construct_at(&total, std::exchange(first, false) ? next : apply(total, next));
     };
     space.for_each_row(begin, end, [&](std::size_t x, std::size_t last, auto... yz) {
       if constexpr (uses_trees) {
@@ -88,7 +88,7 @@ struct reduce_task {
       }
       for (; x < last; ++x) add(static_cast<T>(local(x, yz...)));
     });
-    return total.value;
+    return total;
   }
 };
 

@@ -4,7 +4,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <exception>
 #include <memory>
 #include <new>
@@ -15,6 +14,7 @@
 #include <hawser/backend/host/context.hpp>
 #include <hawser/backend/host/processor.hpp>
 #include <hawser/backend/host/task.hpp>
+#include <hawser/detail/address.hpp>
 #include <hawser/detail/cpu.hpp>
 #include <hawser/detail/packet_ring.hpp>
 #include <hawser/queue_backend.hpp>
@@ -34,9 +34,9 @@ class stream {
         processor_{device.workers(), options.size, progress} {}
 
   template <class Command>
-  [[nodiscard]] std::optional<std::uint64_t> try_submit(Command& command) {
+  [[nodiscard]] std::uint64_t try_submit(Command& command) {
     const std::optional<std::uint64_t> id = processor_.try_reserve(1);
-    if (!id) return std::nullopt;
+    if (!id) return 0;
     prefetch_for_write(&processor_.ring().slot(*id + prefetch_distance));
     try {
       publish(*id, [&command] { return make_task<B>(command); });
@@ -64,7 +64,8 @@ class stream {
   static constexpr std::uint32_t task_head =
       aql::header{.type = aql::packet_type::agent_dispatch}.bits() | (task_function << 16U);
 
-  static constexpr std::size_t prefetch_distance = 8;
+  /// How many annexes ahead the worker fetches. Few, as it cannot tell which have been written.
+  static constexpr std::size_t annex_lead = 8;
 
   template <class Task>
   static constexpr bool fits_packet = sizeof(Task) <= sizeof(aql::agent_dispatch_packet::arguments) && alignof(Task) <= 16;
@@ -100,6 +101,9 @@ class stream {
   template <class Task>
   static void execute(aql::packet& slot, std::uint64_t ticket, run_context& context) noexcept {
     Task& task = fits_packet<Task> ? object_at<Task>(arguments_of(slot)) : *object_at<Task*>(arguments_of(slot));
+    if constexpr (!fits_packet<Task> && fits_annex<Task>) {
+      prefetch(pointer_at<annex>(address_of(&task) + (annex_lead * sizeof(annex))));  // harmless past the end
+    }
     if constexpr (std::same_as<Task, wait_task>) context.progress.await(ticket, task.dependency);
     if (context.progress.start(ticket)) [[likely]] {
       try {

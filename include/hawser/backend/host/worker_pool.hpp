@@ -89,12 +89,11 @@ class worker_pool {
     work.wait_for_holders(withdrawals_);
   }
 
-  /// For a worker that has run dry: after `pause`, spins until `more()`, a job is listed, or it has spun too long.
+  /// For a worker that has run dry: spins until `more()`, a job is listed, or it has spun too long.
   /// A worker that then goes on with its own job must call `stay_busy`.
   template <class More>
-  void linger(clock::duration pause, More more) noexcept {
+  void linger(More more) noexcept {
     lingering_.fetch_add(1);
-    if (pause != clock::duration::zero()) spin_for(pause);
     static_cast<void>(arrivals_.spin([&] { return more() || listed_.load(std::memory_order_relaxed); }));
     lingering_.fetch_sub(1);
   }
@@ -127,7 +126,7 @@ class worker_pool {
       const job::sequel sequel = next.serve();
       if (sequel == job::sequel::exit) return;
       next.let_go(withdrawals_);
-      if (sequel == job::sequel::linger) linger({}, [] { return false; });
+      if (sequel == job::sequel::linger) linger([] { return false; });
     }
   }
 
