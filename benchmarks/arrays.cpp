@@ -34,8 +34,14 @@ struct product {
   HAWSER_FN double operator()(std::size_t i, const double* a, const double* b) const { return a[i] * b[i]; }
 };
 
+/// Does not declare that it commutes.
+struct ordered_plus {
+  HAWSER_FN double operator()(double left, double right) const { return left + right; }
+};
+
 struct arrays {
-  arrays() {
+  void reset() {
+    q.fill(sum, 0);
     q.fill(a, 1);
     q.fill(b, 2);
     q.fill(c, 6).wait();
@@ -49,12 +55,19 @@ struct arrays {
   array sum = hawser::allocate<double>(dev, 1, hawser::cached);
 };
 
+/// Every contender gets the same pages, which are touched only if one runs.
+arrays& shared_arrays() {
+  static arrays all;
+  return all;
+}
+
 /// Registers both forms of a loop that leaves `expected` in the last element of `result`.
 template <class Ours, class Theirs>
 void compare(const std::string& job, array arrays::*result, double expected, Ours ours, Theirs theirs) {
   const auto measure = [result, expected](auto loop) {
     return [=](benchmark::State& state) {
-      arrays all;
+      arrays& all = shared_arrays();
+      all.reset();
       loop(all);
       while (state.KeepRunning()) loop(all);
       openmp::rest();
@@ -62,8 +75,8 @@ void compare(const std::string& job, array arrays::*result, double expected, Our
       report_time_each(state, 1);
     };
   };
-  contender(job + "/hawser", 8, measure([ours](arrays& all) { ours(all).wait(); }));
-  contender(job + "/OpenMP", 8, measure(theirs));
+  contender(job + "/hawser", 3, measure([ours](arrays& all) { ours(all).wait(); }));
+  contender(job + "/OpenMP", 3, measure(theirs));
 }
 
 }  // namespace
@@ -82,8 +95,12 @@ void register_arrays() {
   compare(
       "triad", &arrays::a, 5, [all](arrays& s) { return s.q.launch(all, triad{}, in(s.b), in(s.c), out(s.a)); },
       [](arrays& s) { openmp::triad(count, s.b.data(), s.c.data(), s.a.data(), factor); });
-  compare(
-      "dot", &arrays::sum, 2.0 * count,
-      [all](arrays& s) { return s.q.reduce(all, out(s.sum), 0, std::plus{}, product{}, in(s.a), in(s.b)); },
-      [](arrays& s) { s.sum.write()[0] = openmp::dot(count, s.a.data(), s.b.data()); });
+  const auto compare_dot = [all](const char* job, auto op) {
+    compare(
+        job, &arrays::sum, 2.0 * count,
+        [all, op](arrays& s) { return s.q.reduce(all, out(s.sum), 0, op, product{}, in(s.a), in(s.b)); },
+        [](arrays& s) { s.sum.write()[0] = openmp::dot(count, s.a.data(), s.b.data()); });
+  };
+  compare_dot("dot", std::plus{});
+  compare_dot("ordered dot", ordered_plus{});
 }

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <functional>
 #include <type_traits>
 #include <utility>
 
@@ -21,6 +22,11 @@ auto call_kernel(std::index_sequence<Axis...>)
 template <class F, std::size_t Rank, class... Args>
 using kernel_result = decltype(detail::call_kernel<F, Args...>(std::make_index_sequence<Rank>{}));
 
+template <class Op, template <class> class... Families>
+inline constexpr bool is_one_of = false;
+template <class T, template <class> class Op, template <class> class... Families>
+inline constexpr bool is_one_of<Op<T>, Families...> = (std::same_as<Op<T>, Families<T>> || ...);
+
 }  // namespace detail
 
 /// A functor that `launch` can call, as const, with `Rank` indices and then the arguments.
@@ -36,6 +42,12 @@ template <class Op, class T>
 concept reduction = std::move_constructible<Op> && requires(const Op& op, const T& value) {
   { op(value, value) } -> std::convertible_to<T>;
 };
+
+/// An operation whose operands, if they are numbers, `reduce` may swap for speed: a standard one, or one that declares
+/// `static constexpr bool commutative = true`.
+template <class Op>
+concept commutative =
+    detail::is_one_of<Op, std::plus, std::multiplies, std::bit_and, std::bit_or, std::bit_xor> || Op::commutative;
 
 /// A function that `call` can run once with the arguments, which it gets as rvalues.
 template <class F, class... Args>

@@ -67,6 +67,9 @@ class processor final : job {
  private:
   static constexpr clock::duration batch_period = std::chrono::microseconds{10};
 
+  /// A submitter that deals to many rings takes longer to give each a batch.
+  static constexpr clock::duration period_per_rival = std::chrono::nanoseconds{250};
+
   [[nodiscard]] bool ready(std::uint64_t id) const noexcept { return is_published(ring_.slot(id)); }
 
   sequel serve() noexcept override {
@@ -99,7 +102,7 @@ class processor final : job {
     if (!ready(id)) return id;
     run(id++);
     if (!ready(id)) return id;
-    next_batch_ = clock::now() + batch_period;
+    next_batch_ = clock::now() + batch_period + (period_per_rival * workers_->listed());
     const std::uint64_t end = ring_.write_index();
     for (std::uint64_t ahead = id; ahead < std::min(end, id + prefetch_distance); ++ahead) fetch(ahead);
     for (; id < end && ready(id); ++id) {

@@ -11,24 +11,38 @@
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/vectorize.hpp>
 #include <hawser/detail/address.hpp>
+#include <hawser/kernel.hpp>
 
 namespace hawser::detail::host {
 
-/// Combines `Count` terms as a balanced tree of neighbours. Unlike one running total for each vector lane, that
-/// vectorises without swapping any two operands.
+inline constexpr std::size_t reduction_block = 256;
+
+/// Combines `Count` terms as a balanced tree of neighbours, which vectorises without swapping any two operands.
 template <std::size_t Count, class T, class Op, class Term>
 T combine_tree(const Op& op, const Term& term) {
   if constexpr (Count == 1) {
     return term(0);
   } else {
-    std::array<T, Count> level;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next
+    std::array<T, Count> level;  // NOLINT(*-member-init): filled next
     for_each_independent(0, Count, [&](std::size_t i) { level[i] = term(i); });
-    return combine_tree<Count / 2, T>(op, [&](std::size_t i) { return static_cast<T>(op(level[2 * i], level[(2 * i) + 1])); });
+    return combine_tree<Count / 2, T>(op, [&](std::size_t i) { return op(level[2 * i], level[(2 * i) + 1]); });
   }
 }
 
-/// The terms are grouped by their number alone, never by threads or timing, and are kept in order. So the result is the
-/// same on every run and every machine, and the operation need not commute.
+/// Combines `count` terms, a whole number of blocks, in running totals that fill four vector registers. That never
+/// stops loading, but it takes the terms out of order.
+template <class T, class Op, class Term>
+T combine_lanes(std::size_t count, const Op& op, const Term& term) {
+  constexpr std::size_t lanes = 128 / sizeof(T);
+  std::array<T, lanes> totals;  // NOLINT(*-member-init): filled next
+  for_each_independent(0, lanes, [&](std::size_t i) { totals[i] = term(i); });
+  for (std::size_t done = lanes; done != count; done += lanes) {
+    for_each_independent(0, lanes, [&](std::size_t i) { totals[i] = op(totals[i], term(done + i)); });
+  }
+  return combine_tree<lanes, T>(op, [&](std::size_t i) { return totals[i]; });
+}
+
+/// The terms are grouped by their number alone, never by threads or timing, so the result is the same on every run.
 template <std::size_t Rank, class T, class Op, class Kernel>
 struct reduce_task {
   void operator()(team& threads) const {
@@ -58,16 +72,14 @@ struct reduce_task {
     T value;
   };
 
-  static constexpr std::size_t tree_size = 256;
-  static constexpr bool uses_trees = std::is_arithmetic_v<T>;
   static constexpr std::size_t most_pieces = std::clamp<std::size_t>((std::size_t{64} << 10) / sizeof(T), 1, 256);
 
-  /// Few terms make many small pieces, since each may be slow; many make pieces of whole trees.
+  /// Few terms make many small pieces, since each may be slow; many make pieces of whole blocks.
   static std::size_t piece_size(std::size_t count) noexcept {
-    constexpr std::size_t few = 4 * tree_size;
+    constexpr std::size_t few = 4 * reduction_block;
     constexpr std::size_t pieces_of_few = std::min<std::size_t>(most_pieces, 16);
     if (count <= few) return std::max<std::size_t>(divide_up(count, pieces_of_few), 1);
-    return round_up(divide_up(count, most_pieces), tree_size);
+    return round_up(divide_up(count, most_pieces), reduction_block);
   }
 
   [[nodiscard]] T apply(const T& left, const T& right) const { return static_cast<T>(op(left, right)); }
@@ -81,12 +93,16 @@ struct reduce_task {
       std::construct_at(&total, std::exchange(first, false) ? next : apply(total, next));
     };
     space.for_each_row(begin, end, [&](std::size_t x, std::size_t last, auto... yz) {
-      if constexpr (uses_trees) {
-        for (; last - x >= tree_size; x += tree_size) {
-          add(combine_tree<tree_size, T>(op, [&](std::size_t i) { return static_cast<T>(local(x + i, yz...)); }));
-        }
+      const auto term = [&](std::size_t i) { return static_cast<T>(local(x + i, yz...)); };
+      const auto both = [this](const T& left, const T& right) { return apply(left, right); };
+      if constexpr (std::is_arithmetic_v<T> && commutative<Op>) {
+        const std::size_t count = (last - x) / reduction_block * reduction_block;
+        if (count != 0) add(combine_lanes<T>(count, both, term));
+        x += count;
+      } else if constexpr (std::is_arithmetic_v<T>) {
+        for (; last - x >= reduction_block; x += reduction_block) add(combine_tree<reduction_block, T>(both, term));
       }
-      for (; x < last; ++x) add(static_cast<T>(local(x, yz...)));
+      for (; x < last; ++x) add(term(0));
     });
     return total;
   }

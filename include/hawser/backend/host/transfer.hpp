@@ -1,5 +1,9 @@
 #pragma once
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
@@ -7,16 +11,41 @@
 
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/vectorize.hpp>
+#include <hawser/detail/address.hpp>
+#include <hawser/detail/cpu.hpp>
 
 namespace hawser::detail::host {
 
 /// Below this many bytes, a copy or a fill is over before a second thread could start.
 inline constexpr std::size_t small_transfer = std::size_t{128} << 10;
 
+/// From this many bytes on, the end of a copy would push its start out of the cache anyway.
+inline constexpr std::size_t huge_transfer = std::size_t{32} << 20;
+
+/// Copies with stores that bypass the cache, and so do not read the target first. `memcpy` sees only one thread's
+/// share, which is too little to tell when that pays.
+inline void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+#ifdef __SSE2__
+  std::size_t done = std::min(size, round_up(address_of(to), cache_line) - address_of(to));
+  std::memcpy(to, from, done);
+  for (; size - done >= cache_line; done += cache_line) {
+    const auto* const source = reinterpret_cast<const __m128i*>(from + done);
+    auto* const target = reinterpret_cast<__m128i*>(to + done);
+    for (std::size_t i = 0; i < cache_line / sizeof(__m128i); ++i) _mm_stream_si128(target + i, _mm_loadu_si128(source + i));
+  }
+  _mm_sfence();  // a release does not order these stores
+  std::memcpy(to + done, from + done, size - done);
+#else
+  std::memcpy(to, from, size);
+#endif
+}
+
 struct copy_task {
   void operator()(team& threads) const {
     const auto loop = [this](std::size_t begin, std::size_t end) { std::memcpy(to + begin, from + begin, end - begin); };
-    if (size_bytes >= small_transfer) {
+    if (size_bytes >= huge_transfer) {
+      threads.run(size_bytes, [this](std::size_t begin, std::size_t end) { copy_past_cache(to + begin, from + begin, end - begin); });
+    } else if (size_bytes >= small_transfer) {
       threads.run(size_bytes, loop);
     } else if (size_bytes != 0) {
       loop(0, size_bytes);

@@ -76,7 +76,7 @@ class worker_pool {
     std::unique_lock lock{lock_};
     work.wanted_ = workers;
     jobs_.push_back(work);
-    listed_.store(true);
+    listed_.store(listed() + 1);
     wake(lock, workers);
   }
 
@@ -94,16 +94,19 @@ class worker_pool {
   template <class More>
   void linger(More more) noexcept {
     lingering_.fetch_add(1);
-    static_cast<void>(arrivals_.spin([&] { return more() || listed_.load(std::memory_order_relaxed); }));
+    static_cast<void>(arrivals_.spin([&] { return more() || listed() != 0; }));
     lingering_.fetch_sub(1);
   }
 
   /// Finds somebody else for the listed jobs, whose posters may have counted on the caller.
   void stay_busy() noexcept {
-    if (!listed_.load()) [[likely]] return;
+    if (listed_.load() == 0) [[likely]] return;
     std::unique_lock lock{lock_};
     if (!jobs_.empty()) wake(lock, 1);
   }
+
+  /// How many jobs are waiting for a worker.
+  [[nodiscard]] unsigned listed() const noexcept { return listed_.load(std::memory_order_relaxed); }
 
   [[nodiscard]] bool inherited() const noexcept { return process_.inherited(); }
 
@@ -151,7 +154,7 @@ class worker_pool {
   void unlist(job& work) noexcept {
     work.wanted_ = 0;
     jobs_.erase(jobs_.iterator_to(work));
-    if (jobs_.empty()) listed_.store(false, std::memory_order_relaxed);
+    listed_.store(listed() - 1, std::memory_order_relaxed);
   }
 
   /// Sees that `wanted` workers are on their way to the list, as far as there are any, and unlocks.
@@ -166,7 +169,7 @@ class worker_pool {
   }
 
   alignas(sharing_distance) spin_lock lock_;
-  std::atomic<bool> listed_{false};  ///< Whether `jobs_` has any, for those who do not hold the lock.
+  std::atomic<unsigned> listed_{0};  ///< The size of `jobs_`, for those who do not hold the lock.
   std::atomic<unsigned> lingering_{0};
   unsigned asleep_ = 0;
   unsigned waking_ = 0;
