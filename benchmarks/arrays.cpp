@@ -63,7 +63,7 @@ arrays& shared_arrays() {
 
 /// Registers both forms of a loop that leaves `expected` in the last element of `result`.
 template <class Ours, class Theirs>
-void compare(const std::string& job, array arrays::*result, double expected, Ours ours, Theirs theirs) {
+void compare(const std::string& job, array arrays::* result, double expected, Ours ours, Theirs theirs) {
   const auto measure = [result, expected](auto loop) {
     return [=](benchmark::State& state) {
       arrays& all = shared_arrays();

@@ -1,8 +1,8 @@
-#include "openmp.hpp"
-
 #include <omp.h>
 
 #include <cstddef>
+
+#include "openmp.hpp"
 
 namespace openmp {
 

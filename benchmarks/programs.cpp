@@ -49,7 +49,8 @@ class clip {
     if (path_.empty()) {
       path_ = fs::temp_directory_path() / ("hawser-" + std::to_string(::getpid()) + "-" + size_ + ".y4m");
       output_of("ffmpeg -nostdin -v error -stream_loop -1 -i " + std::string{source} + " -frames:v " +
-                std::to_string(frames_) + " -s " + size_ + " -pix_fmt yuv420p " + quoted(path_) + " && sync " + quoted(path_));
+                std::to_string(frames_) + " -s " + size_ + " -pix_fmt yuv420p " + quoted(path_) + " && sync " +
+                quoted(path_));
     }
     return quoted(path_);
   }
@@ -90,8 +91,8 @@ void compare_filters(const std::string& job, const std::shared_ptr<clip>& video)
 }
 
 double instructions_of(const std::string& queue, std::size_t launches) {
-  const std::string log = output_of("valgrind --tool=callgrind --callgrind-out-file=/dev/null " + built("instructions") +
-                                    " " + queue + " " + std::to_string(launches) + " 2>&1");
+  const std::string log = output_of("valgrind --tool=callgrind --callgrind-out-file=/dev/null " +
+                                    built("instructions") + " " + queue + " " + std::to_string(launches) + " 2>&1");
   const std::string label = "Collected : ";
   const std::size_t found = log.find(label);
   if (found == std::string::npos) throw std::runtime_error{"callgrind printed no total"};

@@ -7,13 +7,13 @@
 #include <cmath>
 #include <cstdio>
 #include <functional>
-#include <stdexcept>
-#include <utility>
 #include <iostream>
 #include <map>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <benchmark/benchmark.h>
@@ -33,7 +33,7 @@ constexpr unit milliseconds{.name = "ms", .scale = 1e3};
 /// A contender.
 struct row {
   const char* name;
-  std::optional<double> least = std::nullopt;  ///< The target for its ratio to the job's first row.
+  std::optional<double> least = std::nullopt;    ///< The target for its ratio to the job's first row.
   std::optional<double> ceiling = std::nullopt;  ///< The target for the figure itself.
 };
 
@@ -50,9 +50,17 @@ std::vector<job> jobs() {
   const std::vector<row> against_ffmpeg{{"hawser"}, {"ffmpeg", 1}};
   const std::vector<row> by_queues{{"1 queue"}, {"1 of 200"}, {"2 in turn"}, {"20 in turn"}, {"200 in turn"}};
   return {
-      {"streamed", "Streamed small launches, each with a buffer", nanoseconds, 31,
-       {{"hawser"}, {"hawser, 64 items and 3 buffers"}, {"bare ring"}, {"moodycamel", 2},
-        {"moodycamel, bulk dequeue"}, {"TBB"}, {"PoCL", 50}}},
+      {"streamed",
+       "Streamed small launches, each with a buffer",
+       nanoseconds,
+       31,
+       {{"hawser"},
+        {"hawser, 64 items and 3 buffers"},
+        {"bare ring"},
+        {"moodycamel", 2},
+        {"moodycamel, bulk dequeue"},
+        {"TBB"},
+        {"PoCL", 50}}},
       {"round trip", "Launch and wait", nanoseconds, 31, {{"hawser"}, {"two spinning words", 1 / 2.0}, {"PoCL"}}},
       {"one core", "Launch and wait, all on one core", nanoseconds, 31, {{"hawser"}, {"condition variable", 1 / 1.5}}},
       {"queues streamed", "Streamed launches, by queues", nanoseconds, 31, by_queues},
@@ -63,10 +71,17 @@ std::vector<job> jobs() {
       {"triad", "Triad", milliseconds, 31, against_openmp},
       {"dot", "Dot", milliseconds, 31, against_openmp},
       {"ordered dot", "Dot, with the terms kept in order", milliseconds, 31, {{"hawser"}, {"OpenMP"}}},
-      {"interceptor", "A launch, on both threads", {"instructions", 1}, 1, {{"concurrent pass-through"}, {"plain queue", 1 / 1.02}}},
+      {"interceptor",
+       "A launch, on both threads",
+       {"instructions", 1},
+       1,
+       {{"concurrent pass-through"}, {"plain queue", 1 / 1.02}}},
       {"edges 720p", "edges, a 720p frame", milliseconds, 5, against_ffmpeg},
       {"edges 4K", "edges, a 4K frame", milliseconds, 5, against_ffmpeg},
-      {"idle", "Doing nothing", {"% of a core", 100}, 3,
+      {"idle",
+       "Doing nothing",
+       {"% of a core", 100},
+       3,
        {{"a queue after its last command", {}, 1}, {"a thread and a queue, waiting", {}, 1}}},
       {"growth", "Memory gained over 100 million commands", {"KiB", 1.0 / 1024}, 1, {{"hawser", {}, 1024}}},
   };
@@ -135,7 +150,8 @@ void print(const job& each, const collector& results) {
       std::ranges::transform(figures, first, ratios.begin(), std::divides{});
       const double ratio = quantile(ratios, 0.5);
       std::printf(" %8.3fx", ratio);
-      if (entry.least) std::printf("  target: %.3fx or more, %s", *entry.least, ratio >= *entry.least ? "met" : "MISSED");
+      if (entry.least)
+        std::printf("  target: %.3fx or more, %s", *entry.least, ratio >= *entry.least ? "met" : "MISSED");
     }
     std::printf("\n");
   }

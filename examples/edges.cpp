@@ -164,7 +164,7 @@ class file {
 
   std::string name_;
   hawser::unique_fd fd_;
-  struct stat status_ {};
+  struct stat status_{};
   std::vector<pixel> skipped_;
 };
 
@@ -190,7 +190,8 @@ class y4m_reader {
       if (word[0] == 'C') colours = word.substr(1);
       if (word[0] == 'F' || word[0] == 'I' || word[0] == 'A' || word.starts_with("XCOLORRANGE=")) kept_ += " " + word;
     }
-    if (size_.pixels() == 0) input.refuse(std::string{"the header gives no "} + (size_.width == 0 ? "width" : "height"));
+    if (size_.pixels() == 0)
+      input.refuse(std::string{"the header gives no "} + (size_.width == 0 ? "width" : "height"));
     if (size_.pixels() > most_pixels) {
       input.refuse("the size " + std::to_string(size_.width) + "x" + std::to_string(size_.height) +
                    " is too large: a frame may have " + std::to_string(most_pixels) + " pixels");
@@ -386,9 +387,10 @@ void filter_pattern() {
   filter_video(size, draw, [&](const std::string& /*line*/, const auto& edges) {
     if (++written == frames) on_edges = std::ranges::count(edges, 255);
   });
-  std::printf("Filtered a moving %zux%zu pattern: %td pixels of its last frame lie on edges.\n"
-              "For a video of your own: edges IN.y4m OUT.y4m\n",
-              size.width, size.height, on_edges);
+  std::printf(
+      "Filtered a moving %zux%zu pattern: %td pixels of its last frame lie on edges.\n"
+      "For a video of your own: edges IN.y4m OUT.y4m\n",
+      size.width, size.height, on_edges);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 examples = {}
-foreach name : ['edges']
+foreach name : ['custom_backend', 'custom_interceptor', 'edges', 'first_kernel']
   examples += {
     name: executable(
       name,

@@ -51,20 +51,38 @@ class buffer {
   }
 
   /// A guard for reading.
-  [[nodiscard]] guard<const T, B, Kind> read() const requires cpu_visible<Kind> { return read(0, size()); }
-  [[nodiscard]] guard<const T, B, Kind> read(std::size_t offset, std::size_t count) const requires cpu_visible<Kind> {
+  [[nodiscard]] guard<const T, B, Kind> read() const
+    requires cpu_visible<Kind>
+  {
+    return read(0, size());
+  }
+  [[nodiscard]] guard<const T, B, Kind> read(std::size_t offset, std::size_t count) const
+    requires cpu_visible<Kind>
+  {
     return open<const T>(checked("read", offset, count), access_mode::read);
   }
 
   /// A guard for reading and writing.
-  [[nodiscard]] guard<T, B, Kind> write() const requires cpu_visible<Kind> { return write(0, size()); }
-  [[nodiscard]] guard<T, B, Kind> write(std::size_t offset, std::size_t count) const requires cpu_visible<Kind> {
+  [[nodiscard]] guard<T, B, Kind> write() const
+    requires cpu_visible<Kind>
+  {
+    return write(0, size());
+  }
+  [[nodiscard]] guard<T, B, Kind> write(std::size_t offset, std::size_t count) const
+    requires cpu_visible<Kind>
+  {
     return open<T>(checked("write", offset, count), access_mode::read_write);
   }
 
   /// A guard for writing every element, which spares the sync that would fetch the old contents.
-  [[nodiscard]] guard<T, B, Kind> overwrite() const requires cpu_visible<Kind> { return overwrite(0, size()); }
-  [[nodiscard]] guard<T, B, Kind> overwrite(std::size_t offset, std::size_t count) const requires cpu_visible<Kind> {
+  [[nodiscard]] guard<T, B, Kind> overwrite() const
+    requires cpu_visible<Kind>
+  {
+    return overwrite(0, size());
+  }
+  [[nodiscard]] guard<T, B, Kind> overwrite(std::size_t offset, std::size_t count) const
+    requires cpu_visible<Kind>
+  {
     return open<T>(checked("overwrite", offset, count), access_mode::write);
   }
 
@@ -95,20 +113,34 @@ class buffer {
   }
 
   /// The CPU's pointer, with no sync. Put `sync_for_cpu` and `sync_for_device` around its use.
-  [[nodiscard]] T* data() const requires cpu_visible<Kind> {
+  [[nodiscard]] T* data() const
+    requires cpu_visible<Kind>
+  {
     return state_.allocation ? reinterpret_cast<T*>(memory().data() + state_.range.offset) : nullptr;
   }
 
   /// Lets the CPU see what the device wrote.
-  void sync_for_cpu() const requires cpu_visible<Kind> { sync_for_cpu(0, size()); }
-  void sync_for_cpu(std::size_t offset, std::size_t count) const requires cpu_visible<Kind> {
+  void sync_for_cpu() const
+    requires cpu_visible<Kind>
+  {
+    sync_for_cpu(0, size());
+  }
+  void sync_for_cpu(std::size_t offset, std::size_t count) const
+    requires cpu_visible<Kind>
+  {
     const byte_range range = checked("sync_for_cpu", offset, count);
     if (state_.allocation) state_.allocation->begin_cpu_access(range, access_mode::read_write);
   }
 
   /// Lets the device see what the CPU wrote.
-  void sync_for_device() const requires cpu_visible<Kind> { sync_for_device(0, size()); }
-  void sync_for_device(std::size_t offset, std::size_t count) const requires cpu_visible<Kind> {
+  void sync_for_device() const
+    requires cpu_visible<Kind>
+  {
+    sync_for_device(0, size());
+  }
+  void sync_for_device(std::size_t offset, std::size_t count) const
+    requires cpu_visible<Kind>
+  {
     const byte_range range = checked("sync_for_device", offset, count);
     if (state_.allocation) state_.allocation->end_cpu_access(range, access_mode::read_write);
   }
@@ -120,7 +152,9 @@ class buffer {
   }
 
   /// Likewise on the memory bus.
-  [[nodiscard]] std::uint64_t physical_address(std::size_t offset = 0) const requires physical_address_backend<B> {
+  [[nodiscard]] std::uint64_t physical_address(std::size_t offset = 0) const
+    requires physical_address_backend<B>
+  {
     const byte_range range = checked("physical_address", offset, 0);
     return state_.allocation ? memory().physical_address() + range.offset : 0;
   }

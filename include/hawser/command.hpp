@@ -46,7 +46,10 @@ template <std::size_t Rank, std::move_constructible F, kernel_argument... Args>
   requires kernel<F, Rank, Args...>
 struct launch : detail::command_base<launch<Rank, F, Args...>, command_kind::launch, detail::count_buffers<Args...>> {
   launch(hawser::range<Rank> indices, F functor, Args... args)
-      : launch::command_base{indices.where()}, range{indices}, function(std::move(functor)), arguments{std::move(args)...} {}
+      : launch::command_base{indices.where()},
+        range{indices},
+        function(std::move(functor)),
+        arguments{std::move(args)...} {}
 
   [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
   [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }

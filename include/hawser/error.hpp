@@ -10,18 +10,18 @@ namespace hawser {
 
 /// Why a call failed. Compare with `error::code()`. The numbers never change.
 enum class errc {
-  out_of_range = 1,      ///< An offset or a count reaches outside a buffer.
-  out_of_memory = 2,     ///< The device cannot supply the memory.
-  invalid_argument = 3,  ///< The call makes no sense as written.
-  no_device = 4,         ///< No such device, or its driver is absent.
-  bad_handle = 5,        ///< A handle from another process cannot be used.
-  peer_lost = 6,         ///< A process that could advance the signal died.
-  abandoned = 7,         ///< Nothing is left that could advance the signal.
-  cancelled = 8,         ///< The queue was cancelled before the command started.
-  would_deadlock = 9,    ///< The calling thread would wait for itself.
-  out_of_resources = 10, ///< The system refused a thread or a file descriptor.
-  bad_packet = 11,       ///< An AQL packet is malformed.
-  packet_failed = 12,    ///< An AQL packet, or one that it depends on, did not complete.
+  out_of_range = 1,       ///< An offset or a count reaches outside a buffer.
+  out_of_memory = 2,      ///< The device cannot supply the memory.
+  invalid_argument = 3,   ///< The call makes no sense as written.
+  no_device = 4,          ///< No such device, or its driver is absent.
+  bad_handle = 5,         ///< A handle from another process cannot be used.
+  peer_lost = 6,          ///< A process that could advance the signal died.
+  abandoned = 7,          ///< Nothing is left that could advance the signal.
+  cancelled = 8,          ///< The queue was cancelled before the command started.
+  would_deadlock = 9,     ///< The calling thread would wait for itself.
+  out_of_resources = 10,  ///< The system refused a thread or a file descriptor.
+  bad_packet = 11,        ///< An AQL packet is malformed.
+  packet_failed = 12,     ///< An AQL packet, or one that it depends on, did not complete.
 };
 
 }  // namespace hawser

@@ -28,7 +28,8 @@ class logging_interceptor {
     if (!command.name().empty() && command.name() != to_string(Command::kind)) append_name(line, command.name());
     if constexpr (requires { command.range; }) {
       const char* separator = " range=";
-      for (const std::size_t each : command.range.extents()) line += detail::concat(std::exchange(separator, "x"), each);
+      for (const std::size_t each : command.range.extents())
+        line += detail::concat(std::exchange(separator, "x"), each);
     } else if constexpr (Command::kind == command_kind::wait) {
       line += detail::concat(" for=", command.target.value());
     } else if constexpr (Command::kind == command_kind::signal) {

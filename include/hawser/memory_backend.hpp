@@ -79,10 +79,11 @@ concept physical_address_backend = memory_backend<B> && requires(const typename 
 
 /// A backend whose `cached` memory is not coherent, and is synced a range at a time.
 template <class B>
-concept range_sync_backend = memory_backend<B> && requires(typename B::memory& memory, byte_range range, access_mode mode) {
-  memory.begin_cpu_access(range, mode);
-  memory.end_cpu_access(range, mode);
-};
+concept range_sync_backend =
+    memory_backend<B> && requires(typename B::memory& memory, byte_range range, access_mode mode) {
+      memory.begin_cpu_access(range, mode);
+      memory.end_cpu_access(range, mode);
+    };
 
 /// A backend whose `cached` memory is not coherent, and is synced an allocation at a time.
 template <class B>

@@ -31,8 +31,8 @@ struct next_archetype {
 
 /// A function of `(command, next)` for any command, where `next(command)` passes one on and returns its point.
 ///
-/// Not calling `next` drops the command, and calling it more often expands it. `next` is valid only during the call, and
-/// what it returns only until it is called again, so copy a point to keep it.
+/// Not calling `next` drops the command, and calling it more often expands it. `next` is valid only during the call,
+/// and what it returns only until it is called again, so copy a point to keep it.
 template <class I>
 concept interceptor = std::move_constructible<I> && std::invocable<I&, command::marker, detail::next_archetype>;
 
@@ -125,7 +125,8 @@ class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Intercepto
     } else {
       point latest;
       bool called = false;
-      std::get<Stage>(interceptors_)(std::forward<Command>(command), next<Stage + 1, Sink>{this, &sink, &latest, &called});
+      std::get<Stage>(interceptors_)(std::forward<Command>(command),
+                                     next<Stage + 1, Sink>{this, &sink, &latest, &called});
       if (!called) latest = last_point();
       return latest;
     }

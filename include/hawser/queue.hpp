@@ -43,7 +43,8 @@ class queue : public detail::queue_interface<queue<B>, B> {
   point submit(Command command) {
     admit("submit");
     for (;;) {
-      if (const std::uint64_t ticket = offer(command); ticket != 0) [[likely]] return account().at(ticket);
+      if (const std::uint64_t ticket = offer(command); ticket != 0) [[likely]]
+        return account().at(ticket);
       wait_for_room();
     }
   }
@@ -119,14 +120,15 @@ class queue : public detail::queue_interface<queue<B>, B> {
     constexpr bool signals = Command::kind == command_kind::signal;
     engine& self = *engine_;
     if (self.account->line().failed()) [[unlikely]] {
-      if constexpr (signals) promise_of(command, detail::unreachable).settle(self.account->error());
+      if constexpr (signals) self.account->refuse(promise_of(command, detail::unreachable));
       return detail::unreachable;
     }
     const std::uint64_t ticket = self.stream.try_submit(command);
     if (ticket == 0) return 0;
     // The command may have run already, but the caller's handles keep its buffers alive until this returns.
     detail::for_each_buffer(command, [&](const auto& argument) {
-      if (detail::tracked* allocation = detail::internals::state_of(argument)) allocation->note_use(self.account, ticket);
+      if (detail::tracked* allocation = detail::internals::state_of(argument))
+        allocation->note_use(self.account, ticket);
     });
     if constexpr (signals) self.account->schedule(promise_of(command, ticket));
     return ticket;
@@ -155,7 +157,7 @@ class queue : public detail::queue_interface<queue<B>, B> {
 
 /// A `queue` or a `proxy_queue`, of any backend.
 template <class Q>
-concept any_queue = queue_backend<typename Q::backend_type> && 
+concept any_queue = queue_backend<typename Q::backend_type> &&
                     std::derived_from<Q, detail::queue_interface<Q, typename Q::backend_type>>;
 
 }  // namespace hawser

@@ -29,8 +29,8 @@ concept valid_rank = Rank >= 1 && Rank <= 3;
 
 /// The indices of a launch: `range{n}`, `range{width, height}` or `range{width, height, depth}`.
 ///
-/// It also notes the line that it was written on, which `launch` itself cannot. A size may be zero. A negative one, or a
-/// product that overflows, throws `errc::invalid_argument`.
+/// It also notes the line that it was written on, which `launch` itself cannot. A size may be zero. A negative one, or
+/// a product that overflows, throws `errc::invalid_argument`.
 template <std::size_t Rank>
   requires valid_rank<Rank>
 class range {

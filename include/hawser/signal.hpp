@@ -46,6 +46,8 @@ class signal {
   friend bool operator==(const signal&, const signal&) noexcept = default;
 
  private:
+  friend detail::internals;
+
   /// The right to advance, shared by the handles. Points hold only the timeline.
   struct state {
     explicit state(std::shared_ptr<const void> context) : device{std::move(context)} {}

@@ -48,7 +48,8 @@ struct point_list : std::span<const point> {
   for (std::size_t i = 0; i < points.size(); ++i) {
     const wait_status status = points[i].status();
     if (status == wait_status::reached) return {.status = status, .index = i};
-    if (status != wait_status::pending && result.status == wait_status::pending) result = {.status = status, .index = i};
+    if (status != wait_status::pending && result.status == wait_status::pending)
+      result = {.status = status, .index = i};
   }
   return result;
 }

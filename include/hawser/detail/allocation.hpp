@@ -92,7 +92,9 @@ class cpu_access {
   }
 
   cpu_access(cpu_access&& other) noexcept
-      : allocation_{std::exchange(other.allocation_, nullptr)}, range_{std::exchange(other.range_, {})}, mode_{other.mode_} {}
+      : allocation_{std::exchange(other.allocation_, nullptr)},
+        range_{std::exchange(other.range_, {})},
+        mode_{other.mode_} {}
 
   cpu_access& operator=(cpu_access other) noexcept {
     std::swap(allocation_, other.allocation_);

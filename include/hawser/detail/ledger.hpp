@@ -46,7 +46,8 @@ class ledger {
   /// Signals are advanced and dropped buffers freed first, so that whoever sees the point reached sees that too.
   void complete(std::uint64_t ticket) noexcept {
     ended_.store(ticket);
-    if (signals_.due(ticket) || epilogues_.due(ticket)) [[unlikely]] wind_up(ticket);
+    if (signals_.due(ticket) || epilogues_.due(ticket)) [[unlikely]]
+      wind_up(ticket);
     line().publish(ticket);
   }
 
@@ -55,7 +56,7 @@ class ledger {
   }
 
   /// Why the queue stopped; null if it has not.
-  [[nodiscard]] std::exception_ptr error() const noexcept { 
+  [[nodiscard]] std::exception_ptr error() const noexcept {
     return line().failed() ? line().error(line().bound() + 1) : nullptr;
   }
 
@@ -68,8 +69,11 @@ class ledger {
     signals_.add(std::move(entry));
     line().note_awaited(ticket);
     if (ended(ticket)) signals_.settle_up_to(ticket, line());
-    if (line().failed()) signals_.break_doomed(line());
+    if (line().failed()) signals_.fail_doomed(line());
   }
+
+  /// For a `signal` command that is submitted after a failure.
+  void refuse(const promise& entry) { signals_.fail_refused(entry, line()); }
 
   /// Arranges for `action` to run when the command ends. Returns false, and does not, if it has ended already.
   [[nodiscard]] bool defer(epilogue& action, std::uint64_t ticket) noexcept {
@@ -81,7 +85,7 @@ class ledger {
   template <class ReadBound>
   void stop(ReadBound read_bound, std::exception_ptr error) noexcept {
     line().fail_above(read_bound, std::move(error));
-    signals_.break_doomed(line());
+    signals_.fail_doomed(line());
   }
 
   [[gnu::noinline]] void wind_up(std::uint64_t ticket) noexcept {

@@ -36,7 +36,7 @@ class queue_interface {
   point reduce(range<Rank> indices, Result result, const typename Result::value_type& init, Op op, F function,
                Args... args) {
     return self().submit(command::reduce<Rank, Result, Op, F, Args...>{indices, result, init, std::move(op),
-                                                                      std::move(function), std::move(args)...});
+                                                                       std::move(function), std::move(args)...});
   }
 
   /// Throws `errc::invalid_argument` if the sizes differ or the two overlap.

@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -20,13 +21,11 @@ struct promise {
   signal target;
   std::uint64_t value;
 
-  /// Advances the signal or, given an error, fails it unless it has no need of this command.
-  void settle(const std::exception_ptr& error) const {
-    if (!error) {
-      target.advance_to(value);
-    } else if (target.value() < value) {
-      target.fail(error);
-    }
+  /// Fails the signal above `spared` and above what it has reached, unless it has no need of this command.
+  void fail(std::exception_ptr error, std::uint64_t spared = 0) const {
+    timeline& line = *internals::state_of(target)->line;
+    const auto bound = [&] { return std::max(spared, line.counter().load()); };
+    if (bound() < value) line.fail_above(bound, std::move(error));
   }
 };
 
@@ -48,26 +47,44 @@ class signal_schedule {
   void settle_up_to(std::uint64_t ended, const timeline& queue) {
     const std::lock_guard lock{mutex_};
     while (!heap_.empty() && heap_.front().ticket <= ended) {
-      heap_.front().settle(queue.error(heap_.front().ticket));
+      const promise& next = heap_.front();
+      if (std::exception_ptr error = queue.error(next.ticket)) {
+        next.fail(std::move(error));
+      } else {
+        next.target.advance_to(next.value);
+      }
       std::ranges::pop_heap(heap_, std::greater{}, &promise::ticket);
       heap_.pop_back();
     }
     earliest_.store(heap_.empty() ? unreachable : heap_.front().ticket);
   }
 
-  /// Fails the signals of commands that will not run, but for those that a started command has yet to advance: they
-  /// fail in their turn.
-  void break_doomed(const timeline& queue) {
+  /// For a queue that has failed: fails the signals of the commands that will not run.
+  void fail_doomed(const timeline& queue) {
     const std::lock_guard lock{mutex_};
-    std::ranges::sort(heap_, std::less{}, &promise::ticket);  // sorted is still a heap
-    const auto doomed = std::ranges::upper_bound(heap_, queue.bound(), std::less{}, &promise::ticket);
-    for (auto entry = doomed; entry != heap_.end(); ++entry) {
-      const bool awaited = std::ranges::find(heap_.begin(), doomed, entry->target, &promise::target) != doomed;
-      if (!awaited) entry->settle(queue.error(entry->ticket));
-    }
+    const std::span<const promise> started = sort_out_started(queue);
+    for (const promise& doomed : std::span{heap_}.subspan(started.size())) fail(doomed, started, queue);
+  }
+
+  /// The same for a command that came too late to be queued at all.
+  void fail_refused(const promise& refused, const timeline& queue) {
+    const std::lock_guard lock{mutex_};
+    fail(refused, sort_out_started(queue), queue);
   }
 
  private:
+  std::span<const promise> sort_out_started(const timeline& queue) {
+    std::ranges::sort(heap_, std::less{}, &promise::ticket);  // sorted is still a heap
+    return {heap_.begin(), std::ranges::upper_bound(heap_, queue.bound(), std::less{}, &promise::ticket)};
+  }
+
+  /// Spares the values that a started command is about to reach.
+  static void fail(const promise& doomed, std::span<const promise> started, const timeline& queue) {
+    std::uint64_t spared = 0;
+    for (const promise& each : started) spared = each.target == doomed.target ? std::max(spared, each.value) : spared;
+    doomed.fail(queue.error(doomed.ticket), spared);
+  }
+
   std::atomic<std::uint64_t> earliest_{unreachable};
   std::mutex mutex_;
   std::vector<promise> heap_;  ///< Earliest first. Submitters add after they have their tickets, so in any order.

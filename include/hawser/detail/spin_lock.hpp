@@ -11,7 +11,8 @@ namespace hawser::detail {
 class spin_lock {
  public:
   void lock() noexcept {
-    if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]] contend();
+    if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+      contend();
   }
 
   void unlock() noexcept { held_.store(false, std::memory_order_release); }

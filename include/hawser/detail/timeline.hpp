@@ -57,7 +57,8 @@ class timeline {
 
   [[nodiscard]] wait_status status(std::uint64_t target) const noexcept {
     const wait_status unless_failed = passed(target) ? wait_status::reached : wait_status::pending;
-    if (!failed()) [[likely]] return unless_failed;
+    if (!failed()) [[likely]]
+      return unless_failed;
     const failure* found = failure_of(target);
     return found != nullptr ? found->status : unless_failed;
   }
@@ -90,8 +91,11 @@ class timeline {
     std::unique_lock lock{failure_mutex_};
     failed_.store(true);
     const std::uint64_t bound = read_bound();
-    if (failure_count_ == failures_.size() || (failure_count_ != 0 && bound >= failures_[0].bound)) return;
-    failures_[failure_count_++] = {.bound = bound, .status = status_for(error), .error = std::move(error)};
+    if (failure_count_ != 0 && bound >= failures_[failure_count_ - 1].bound) return;
+    if (failure_count_ != failures_.size()) {
+      failures_[failure_count_++] = {.status = status_for(error), .error = std::move(error)};
+    }
+    failures_[failure_count_ - 1].bound = bound;
     lock.unlock();
     if (bound != unreachable) notify(bound + 1, unreachable);
   }
@@ -141,7 +145,7 @@ class timeline {
     }
   }
 
-  /// A recorded failure never changes, so it may be read after the lock is released.
+  /// A recorded status and error never change, so they may be read after the lock is released.
   [[gnu::noinline]] const failure* failure_of(std::uint64_t target) const noexcept {
     const std::lock_guard lock{failure_mutex_};
     for (const failure& recorded : failures_) {
@@ -156,7 +160,8 @@ class timeline {
   }
 
   void notify_up_to(std::uint64_t value) noexcept {
-    if (watchers_.due(value)) [[unlikely]] notify(0, value);
+    if (watchers_.due(value)) [[unlikely]]
+      notify(0, value);
   }
 
   [[gnu::noinline]] void notify(std::uint64_t first, std::uint64_t last) noexcept {
@@ -176,7 +181,8 @@ class timeline {
   }
 
   friend void intrusive_ptr_release(timeline* self) noexcept {
-    if (self->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) [[unlikely]] self->destroy();
+    if (self->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) [[unlikely]]
+      self->destroy();
   }
 
   [[gnu::noinline]] void destroy() noexcept { delete this; }
@@ -196,7 +202,8 @@ class timeline {
   watch_list<watcher> watchers_;
   process_stamp process_;
   mutable std::mutex failure_mutex_;
-  std::array<failure, 2> failures_;  ///< A cancellation, and then the failure of the command that was running.
+  /// A cancellation, and then the failure of a command that had started. Any further one shares the second's error.
+  std::array<failure, 2> failures_;
   std::size_t failure_count_ = 0;
 
   // Written when a queue changes threads.

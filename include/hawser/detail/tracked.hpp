@@ -78,7 +78,8 @@ class tracked : epilogue {
 
   /// Forgets queues that are gone, so that a buffer that outlives many of them does not grow.
   void make_room() noexcept {
-    if (others_.size() == others_.capacity()) std::erase_if(others_, [](const use& each) { return each.queue->closed(); });
+    if (others_.size() == others_.capacity())
+      std::erase_if(others_, [](const use& each) { return each.queue->closed(); });
   }
 
   use pop_use() noexcept {

@@ -28,7 +28,9 @@ class context {
   [[nodiscard]] static unsigned native() noexcept { return cpu_mask::of_process().count(); }
 
   [[nodiscard]] static memory allocate(memory_request request, host_kind auto /*kind*/) { return memory{request}; }
-  [[nodiscard]] static memory borrow(std::span<std::byte> bytes, host_kind auto /*kind*/) noexcept { return memory{bytes}; }
+  [[nodiscard]] static memory borrow(std::span<std::byte> bytes, host_kind auto /*kind*/) noexcept {
+    return memory{bytes};
+  }
 
   [[nodiscard]] worker_pool& workers() noexcept { return workers_; }
 

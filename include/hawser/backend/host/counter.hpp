@@ -39,12 +39,24 @@ class counter {
   [[nodiscard]] std::int64_t load() const noexcept { return value_.load(); }
   [[nodiscard]] mark next_change() const noexcept { return {changes_.get(), changes_->counter().load() + 1}; }
 
-  std::int64_t exchange(std::int64_t value) noexcept { return change([&] { return value_.exchange(value); }); }
-  void add(std::int64_t operand) noexcept { change([&] { return value_.fetch_add(operand); }); }
-  void subtract(std::int64_t operand) noexcept { change([&] { return value_.fetch_sub(operand); }); }
-  void bit_and(std::int64_t operand) noexcept { change([&] { return value_.fetch_and(operand); }); }
-  void bit_or(std::int64_t operand) noexcept { change([&] { return value_.fetch_or(operand); }); }
-  void bit_xor(std::int64_t operand) noexcept { change([&] { return value_.fetch_xor(operand); }); }
+  std::int64_t exchange(std::int64_t value) noexcept {
+    return change([&] { return value_.exchange(value); });
+  }
+  void add(std::int64_t operand) noexcept {
+    change([&] { return value_.fetch_add(operand); });
+  }
+  void subtract(std::int64_t operand) noexcept {
+    change([&] { return value_.fetch_sub(operand); });
+  }
+  void bit_and(std::int64_t operand) noexcept {
+    change([&] { return value_.fetch_and(operand); });
+  }
+  void bit_or(std::int64_t operand) noexcept {
+    change([&] { return value_.fetch_or(operand); });
+  }
+  void bit_xor(std::int64_t operand) noexcept {
+    change([&] { return value_.fetch_xor(operand); });
+  }
 
   std::int64_t compare_exchange(std::int64_t expected, std::int64_t desired) noexcept {
     return change([&] { return value_.compare_exchange_strong(expected, desired), expected; });

@@ -36,8 +36,8 @@ inline void check_dispatch(const aql::kernel_dispatch_packet& packet, const aql:
     const std::uint32_t group = packet.workgroup_size[axis];
     const std::uint32_t grid = packet.grid_size[axis];
     if (group == 0 || grid < group || (axis >= packet.dimensions && grid != 1)) {
-      throw_error(errc::bad_packet, "aql: axis ", axis, " of a ", packet.dimensions, "-D dispatch has workgroup ", group,
-                  " and grid ", grid, "; it needs 1 <= workgroup <= grid, and 1 for both if it is unused");
+      throw_error(errc::bad_packet, "aql: axis ", axis, " of a ", packet.dimensions, "-D dispatch has workgroup ",
+                  group, " and grid ", grid, "; it needs 1 <= workgroup <= grid, and 1 for both if it is unused");
     }
   }
   if (packet.kernel_object == 0) throw_error(errc::bad_packet, "aql: a dispatch has no kernel object");
@@ -48,7 +48,9 @@ inline void check_dispatch(const aql::kernel_dispatch_packet& packet, const aql:
 /// Runs a checked kernel-dispatch packet.
 inline void run_dispatch(const aql::kernel_dispatch_packet& packet, team& threads) {
   const auto kernel = pointer_at<std::remove_pointer_t<aql::host_kernel>>(packet.kernel_object);
-  const auto along = [&packet](std::size_t axis) { return divide_up(packet.grid_size[axis], packet.workgroup_size[axis]); };
+  const auto along = [&packet](std::size_t axis) {
+    return divide_up(packet.grid_size[axis], packet.workgroup_size[axis]);
+  };
   const index_space<3> groups{range{along(0), along(1), along(2)}.extents()};
   const auto loop = [&](std::size_t begin, std::size_t end) {
     alignas(cache_line) std::array<std::byte, max_group_segment> scratch;  // NOLINT(*-member-init): as on a GPU
@@ -58,7 +60,8 @@ inline void run_dispatch(const aql::kernel_dispatch_packet& packet, team& thread
                          .group_segment = std::span{scratch}.first(packet.group_segment_size)};
     const auto place = [&](std::size_t axis, std::size_t index) {
       group.first[axis] = static_cast<std::uint32_t>(index * packet.workgroup_size[axis]);
-      group.size[axis] = std::min<std::uint32_t>(packet.workgroup_size[axis], packet.grid_size[axis] - group.first[axis]);
+      group.size[axis] =
+          std::min<std::uint32_t>(packet.workgroup_size[axis], packet.grid_size[axis] - group.first[axis]);
     };
     groups.for_each_row(begin, end, [&](std::size_t x, std::size_t last, std::size_t y, std::size_t z) {
       place(1, y);

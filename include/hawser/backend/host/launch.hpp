@@ -52,7 +52,8 @@ struct launch_task {
   void operator()(team& threads) const {
     const std::size_t count = space.size();
     if (count == 0) return;
-    if (count == 1) return space.for_each_row(0, 1, [this](std::size_t x, std::size_t, auto... yz) { kernel(x, yz...); });
+    if (count == 1)
+      return space.for_each_row(0, 1, [this](std::size_t x, std::size_t, auto... yz) { kernel(x, yz...); });
     const auto loop = [this](std::size_t begin, std::size_t end) {
       loop_local<Kernel> local = kernel;
       space.for_each_row(begin, end, [&local](std::size_t first, std::size_t last, auto... yz) {

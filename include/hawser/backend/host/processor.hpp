@@ -31,16 +31,19 @@ struct run_context {
 /// An AQL ring and the packet processor behind it, which runs one packet at a time. The producers' side is thread-safe.
 ///
 /// The packet with a given id has the ticket id + 1, and the read index is the number completed, so a slot is its
-/// packet's own until then. `Executor::run(slot, ticket, context)` starts and runs a packet, and `Executor::completed()`
-/// follows once the slot is free.
+/// packet's own until then. `Executor::run(slot, ticket, context)` starts and runs a packet, and
+/// `Executor::completed()` follows once the slot is free.
 ///
-/// `awake_` says that the ring is posted or being served. The doorbell sets it after publishing, and the worker clears it
-/// before one last look at the ring. Both exchange it, so whichever comes second sees what the other did.
+/// `awake_` says that the ring is posted or being served. The doorbell sets it after publishing, and the worker clears
+/// it before one last look at the ring. Both exchange it, so whichever comes second sees what the other did.
 template <class Executor>
 class processor final : job {
  public:
   processor(worker_pool& workers, std::size_t size, queue_progress progress, Executor executor = {})
-      : ring_{size}, workers_{&workers}, progress_{progress}, executor_{std::move(executor)},
+      : ring_{size},
+        workers_{&workers},
+        progress_{progress},
+        executor_{std::move(executor)},
         context_{.progress = progress, .threads = team{workers}} {
     workers.hire();
   }
@@ -61,7 +64,8 @@ class processor final : job {
   }
 
   void ring_doorbell() noexcept {
-    if (!awake_.exchange(true, std::memory_order_acq_rel)) [[unlikely]] workers_->post(*this);
+    if (!awake_.exchange(true, std::memory_order_acq_rel)) [[unlikely]]
+      workers_->post(*this);
   }
 
  private:
@@ -87,8 +91,8 @@ class processor final : job {
   /// Whether to leave the ring alone for now.
   ///
   /// A worker that keeps up with a stream of commands polls the very line that the submitter is writing, and each
-  /// command then pays for that line's trip between the cores and back. So once commands come faster than one at a time,
-  /// they are taken in batches, which both sides can prefetch. Anybody who waits for one ends the pause.
+  /// command then pays for that line's trip between the cores and back. So once commands come faster than one at a
+  /// time, they are taken in batches, which both sides can prefetch. Anybody who waits for one ends the pause.
   [[nodiscard]] bool gathering(std::uint64_t id) noexcept {
     if (next_batch_ == deadline{}) return false;
     if (internals::state_of(progress_)->line().awaited() <= id && clock::now() < next_batch_) return true;
@@ -122,8 +126,8 @@ class processor final : job {
     executor_.completed();
   }
 
-  /// Fails if a packet came in whose doorbell counted on this worker. Another worker may have taken the ring up and left
-  /// again meanwhile, so `id` is read anew.
+  /// Fails if a packet came in whose doorbell counted on this worker. Another worker may have taken the ring up and
+  /// left again meanwhile, so `id` is read anew.
   bool try_to_leave(std::uint64_t& id) noexcept {
     progress_.leave();
     awake_.exchange(false, std::memory_order_acq_rel);

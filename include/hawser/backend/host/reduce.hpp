@@ -55,7 +55,12 @@ struct reduce_task {
         std::construct_at(&partials[i].value, combine(i * piece, (i * piece) + std::min(piece, count - (i * piece))));
       }
     };
-    threads.run(pieces, [&loop](std::size_t first, std::size_t last) { run_vectorized(loop, first, last); });
+    const auto body = [&loop](std::size_t first, std::size_t last) { run_vectorized(loop, first, last); };
+    if (count >= team::always_shared) {
+      threads.share(pieces, body);
+    } else {
+      threads.run(pieces, body, piece);
+    }
     std::construct_at(result, init);
     for (std::size_t i = 0; i < pieces; ++i) std::construct_at(result, apply(*result, partials[i].value));
   }

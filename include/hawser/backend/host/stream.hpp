@@ -68,13 +68,20 @@ class stream {
   static constexpr std::size_t annex_lead = 8;
 
   template <class Task>
-  static constexpr bool fits_packet = sizeof(Task) <= sizeof(aql::agent_dispatch_packet::arguments) && alignof(Task) <= 16;
+  static constexpr bool fits_packet =
+      sizeof(Task) <= sizeof(aql::agent_dispatch_packet::arguments) && alignof(Task) <= 16;
   template <class Task>
   static constexpr bool fits_annex = sizeof(Task) <= sizeof(annex) && alignof(Task) <= alignof(annex);
 
-  static void* field(aql::packet& slot, std::size_t offset) noexcept { return &slot.body[offset - offsetof(aql::packet, body)]; }
-  static void* entry_of(aql::packet& slot) noexcept { return field(slot, offsetof(aql::agent_dispatch_packet, return_address)); }
-  static void* arguments_of(aql::packet& slot) noexcept { return field(slot, offsetof(aql::agent_dispatch_packet, arguments)); }
+  static void* field(aql::packet& slot, std::size_t offset) noexcept {
+    return &slot.body[offset - offsetof(aql::packet, body)];
+  }
+  static void* entry_of(aql::packet& slot) noexcept {
+    return field(slot, offsetof(aql::agent_dispatch_packet, return_address));
+  }
+  static void* arguments_of(aql::packet& slot) noexcept {
+    return field(slot, offsetof(aql::agent_dispatch_packet, arguments));
+  }
 
   template <class T>
   static T& object_at(void* address) noexcept {

@@ -16,7 +16,8 @@
 #include <hawser/detail/allocation.hpp>
 #include <hawser/point.hpp>
 
-// A task is a command in the form that lies in the ring: a function of a `team` that borrows nothing from the submitter.
+// A task is a command in the form that lies in the ring: a function of a `team` that borrows nothing from the
+// submitter.
 
 namespace hawser::detail::host {
 
@@ -87,7 +88,10 @@ auto make_bare_task(Command& command) {
   } else if constexpr (Command::kind == command_kind::reduce) {
     using kernel = decltype(command.template bind<B>());
     return reduce_task<decltype(command.range)::rank, decltype(command.init), decltype(command.op), kernel>{
-        {command.range.extents()}, command.result.template pointer_for<B>(), command.init, std::move(command.op),
+        {command.range.extents()},
+        command.result.template pointer_for<B>(),
+        command.init,
+        std::move(command.op),
         command.template bind<B>()};
   } else if constexpr (Command::kind == command_kind::copy) {
     return copy_task{.from = reinterpret_cast<const std::byte*>(command.from.template pointer_for<B>()),

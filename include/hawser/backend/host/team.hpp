@@ -102,11 +102,11 @@ class team {
   explicit team(worker_pool& workers) noexcept : workers_{&workers} {}
 
   /// Calls `body(begin, end)` on disjoint ranges that cover [0, count), and throws the first thing that it throws.
-  /// `variant` tells apart bodies of one type that run different code.
+  /// `variant` tells apart bodies of one type whose items differ in cost.
   template <class Body>
   void run(std::size_t count, const Body& body, std::uint64_t variant = 0) {
     const loop_body erased{body, variant};
-    record& known = records_[(erased.identity() >> 4U) % records_.size()];
+    record& known = records_[erased.identity() % records_.size()];
     if (known.identity == erased.identity() && count <= known.quick_count && known.trust != 0) {
       --known.trust;
       erased(0, count);
@@ -114,6 +114,15 @@ class team {
       run_timed(count, erased, known);
     }
   }
+
+  /// The same for a loop that is known to be long, which is shared without being timed.
+  template <class Body>
+  void share(std::size_t count, const Body& body) {
+    run_shared(loop_body{body, 0}, 0, count, [](std::size_t /*done*/) {});
+  }
+
+  /// A loop of this many items, or terms, is long whatever they do.
+  static constexpr std::size_t always_shared = std::size_t{1} << 18;
 
  private:
   struct record {
@@ -123,7 +132,6 @@ class team {
   };
 
   static constexpr std::chrono::duration<double> worth_sharing = std::chrono::microseconds{40};
-  static constexpr std::size_t always_shared = std::size_t{1} << 18;
   static constexpr std::size_t sample_fraction = 16;
   static constexpr unsigned full_trust = 63;
 
@@ -141,10 +149,18 @@ class team {
       body(0, done);
       learn(done);
     }
-    const bool quick = known.identity == body.identity() && count <= known.quick_count;
-    const unsigned helpers = quick || count - done < 2 ? 0 : workers_->helpers();
+    if (done == count) return;
+    if (known.identity != body.identity() || count > known.quick_count) return run_shared(body, done, count, learn);
+    body(done, count);
+    learn(count);
+  }
+
+  /// Runs the items from `done` on, and tells `learn` how many this thread has run by the end of its part.
+  template <class Learn>
+  void run_shared(loop_body body, std::size_t done, std::size_t count, Learn learn) {
+    const unsigned helpers = count - done < 2 ? 0 : workers_->helpers();
     if (helpers == 0) {
-      if (done != count) body(done, count);
+      body(done, count);
       return learn(count);
     }
     shared_loop loop{body, done, count, helpers + 1};

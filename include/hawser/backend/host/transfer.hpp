@@ -16,8 +16,8 @@
 
 namespace hawser::detail::host {
 
-/// Below this many bytes, a copy or a fill is over before a second thread could start.
-inline constexpr std::size_t small_transfer = std::size_t{128} << 10;
+/// Below this many bytes, a copy or a fill is over before a second thread could wake up.
+inline constexpr std::size_t large_transfer = std::size_t{1} << 20;
 
 /// From this many bytes on, the end of a copy would push its start out of the cache anyway.
 inline constexpr std::size_t huge_transfer = std::size_t{32} << 20;
@@ -31,7 +31,8 @@ inline void copy_past_cache(std::byte* to, const std::byte* from, std::size_t si
   for (; size - done >= cache_line; done += cache_line) {
     const auto* const source = reinterpret_cast<const __m128i*>(from + done);
     auto* const target = reinterpret_cast<__m128i*>(to + done);
-    for (std::size_t i = 0; i < cache_line / sizeof(__m128i); ++i) _mm_stream_si128(target + i, _mm_loadu_si128(source + i));
+    for (std::size_t i = 0; i < cache_line / sizeof(__m128i); ++i)
+      _mm_stream_si128(target + i, _mm_loadu_si128(source + i));
   }
   _mm_sfence();  // a release does not order these stores
   std::memcpy(to + done, from + done, size - done);
@@ -42,11 +43,15 @@ inline void copy_past_cache(std::byte* to, const std::byte* from, std::size_t si
 
 struct copy_task {
   void operator()(team& threads) const {
-    const auto loop = [this](std::size_t begin, std::size_t end) { std::memcpy(to + begin, from + begin, end - begin); };
+    const auto loop = [this](std::size_t begin, std::size_t end) {
+      std::memcpy(to + begin, from + begin, end - begin);
+    };
     if (size_bytes >= huge_transfer) {
-      threads.run(size_bytes, [this](std::size_t begin, std::size_t end) { copy_past_cache(to + begin, from + begin, end - begin); });
-    } else if (size_bytes >= small_transfer) {
-      threads.run(size_bytes, loop);
+      threads.share(size_bytes, [this](std::size_t begin, std::size_t end) {
+        copy_past_cache(to + begin, from + begin, end - begin);
+      });
+    } else if (size_bytes >= large_transfer) {
+      threads.share(size_bytes, loop);
     } else if (size_bytes != 0) {
       loop(0, size_bytes);
     }
@@ -65,8 +70,8 @@ struct fill_task {
       const T pattern = value;
       for_each_independent(begin, end, [&](std::size_t i) { std::construct_at(target + i, pattern); });
     };
-    if (count * sizeof(T) >= small_transfer) {
-      threads.run(count, [&loop](std::size_t begin, std::size_t end) { run_vectorized(loop, begin, end); });
+    if (count * sizeof(T) >= large_transfer) {
+      threads.share(count, [&loop](std::size_t begin, std::size_t end) { run_vectorized(loop, begin, end); });
     } else {
       run_vectorized(loop, 0, count);
     }

@@ -100,7 +100,8 @@ class worker_pool {
 
   /// Finds somebody else for the listed jobs, whose posters may have counted on the caller.
   void stay_busy() noexcept {
-    if (listed_.load() == 0) [[likely]] return;
+    if (listed_.load() == 0) [[likely]]
+      return;
     std::unique_lock lock{lock_};
     if (!jobs_.empty()) wake(lock, 1);
   }

@@ -1,0 +1,57 @@
+# Shared by the run scripts, which source it. Everything that it prints goes to standard error.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# Installs what every build needs, and the Debian packages named, unless they are there already.
+need() {
+  local package missing=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so nothing is installed for you. You need: g++ meson libboost-dev $*" >&2
+    return
+  fi
+  for package in g++ meson ninja-build libboost-dev "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  local as_root=()
+  if ((EUID != 0)); then
+    as_root=(sudo -n)
+    if ! sudo -n true 2>/dev/null; then
+      echo "Some packages are missing. Install them, and then run this again:" >&2
+      echo "  sudo apt-get update && sudo apt-get install --no-install-recommends ${missing[*]}" >&2
+      exit 1
+    fi
+  fi
+  echo "Installing the missing packages: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq </dev/null >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+# configure NAME [MESON OPTIONS]: sets up build/NAME, silently unless that fails.
+configure() {
+  local folder=$root/build/$1 again=() log
+  shift
+  [[ ! -f $folder/build.ninja ]] || again=(--reconfigure)
+  log=$(meson setup "${again[@]}" "$@" "$folder" "$root" </dev/null 2>&1) || {
+    echo "$log" >&2
+    exit 1
+  }
+}
+
+# build NAME [NINJA TARGETS]
+build() {
+  local folder=$root/build/$1
+  shift
+  ninja -C "$folder" "$@" </dev/null >&2
+}
+
+# run_tests NAME [MESON TEST OPTIONS]: leaves its results for tests/support/summary.py.
+run_tests() {
+  local folder=$root/build/$1
+  shift
+  rm -f "$folder/meson-logs/testlog.json"
+  meson test -C "$folder" --no-rebuild --print-errorlogs "$@" </dev/null
+}

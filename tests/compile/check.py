@@ -1,0 +1,71 @@
+"""Tests that need a compiler. Usage: CXX='c++' check.py [unittest's arguments]"""
+
+import os
+import pathlib
+import platform
+import re
+import shlex
+import subprocess
+import tempfile
+import unittest
+
+HERE = pathlib.Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+
+
+def compile_cpp(*arguments):
+    command = shlex.split(os.environ.get("CXX", "c++"))
+    command += ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/tests", f"-I{ROOT}/tests/backends", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"})
+
+
+class Misuse(unittest.TestCase):
+    source = HERE / "misuse.cpp"
+
+    def test_compiles_without_a_mistake(self):
+        result = compile_cpp("-fsyntax-only", self.source)
+        self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_each_mistake_fails_for_its_reason(self):
+        text = self.source.read_text()
+        cases = re.findall(r"CASE == (\d+) +// fails with: (.*)", text)
+        self.assertEqual(len(cases), text.count("CASE =="))
+        for number, reason in cases:
+            with self.subTest(case=number):
+                result = compile_cpp("-fsyntax-only", f"-DCASE={number}", self.source)
+                self.assertNotEqual(result.returncode, 0)
+                self.assertRegex(result.stderr, reason)
+
+    def test_an_unknown_backend_is_explained(self):
+        result = compile_cpp("-fsyntax-only", "-DHAWSER_BACKEND=nonesuch", self.source)
+        self.assertIn("HAWSER_BACKEND=NAME needs a header", result.stderr)
+
+    def test_an_old_standard_is_explained(self):
+        result = compile_cpp("-E", "-std=c++17", self.source)
+        self.assertIn("Hawser needs C++20", result.stderr)
+
+
+class Codegen(unittest.TestCase):
+    @unittest.skipUnless(platform.machine() == "x86_64", "it reads x86 assembly")
+    def test_a_launch_vectorises_at_O2(self):
+        assembly = compile_cpp("-O2", "-S", "-o-", HERE / "vectorized.cpp").stdout
+        self.assertTrue(re.search(r"\tmulps", assembly), "no SSE loop")
+        self.assertTrue(re.search(r"vmulps.*ymm", assembly), "no AVX2 loop")
+
+
+class Docs(unittest.TestCase):
+    def test_every_program_in_the_docs_builds_and_runs(self):
+        pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+        blocks = [(page, code) for page in pages for code in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.S)]
+        self.assertTrue(blocks)
+        for page, code in blocks:
+            with self.subTest(page=page.name), tempfile.TemporaryDirectory() as folder:
+                source = pathlib.Path(folder, "doc.cpp")
+                source.write_text(code)
+                result = compile_cpp("-Wall", "-Wextra", "-Werror", source, "-o", f"{folder}/doc")
+                self.assertEqual(result.returncode, 0, result.stderr)
+                subprocess.run(f"{folder}/doc", check=True, timeout=60, capture_output=True)
+
+
+if __name__ == "__main__":
+    unittest.main()

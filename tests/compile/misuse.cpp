@@ -1,0 +1,57 @@
+// Each numbered case must fail to compile, for the reason given. With no case chosen, the file compiles.
+
+#include <string>
+
+#include <hawser/aql.hpp>
+#include <hawser/backend/minimal.hpp>
+#include <hawser/hawser.hpp>
+
+#include "support/recording_backend.hpp"
+
+#ifndef CASE
+#define CASE 0
+#endif
+
+void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::device<hawser::minimal_backend>& other) {
+  hawser::queue q{dev};
+  hawser::queue other_queue{other};
+  const auto visible = hawser::allocate<int>(dev, 1, hawser::cached);
+  const auto hidden = hawser::allocate<int>(dev, 1, hawser::device_local);
+  const auto writes = [](std::size_t i, int* data) { data[i] = 1; };
+  q.launch(hawser::range{1}, writes, out(hidden));
+  q.copy(hidden, visible);
+
+#if CASE == 1  // fails with: cpu_visible
+  static_cast<void>(hidden.read());
+#elif CASE == 2   // fails with: cpu_visible
+  static_cast<void>(hidden.overwrite(0, 1));
+#elif CASE == 3   // fails with: cpu_visible
+  static_cast<void>(hidden.data());
+#elif CASE == 4   // fails with: deleted.*data
+  static_cast<void>(visible.write().data());
+#elif CASE == 5   // fails with: read-only|returns a const value
+  visible.read()[0] = 1;
+#elif CASE == 6   // fails with: kernel_argument
+  q.launch(hawser::range{1}, [](std::size_t, auto) {}, visible);
+#elif CASE == 7   // fails with: kernel<
+  q.launch(hawser::range{1}, writes, in(visible));
+#elif CASE == 8   // fails with: functor_backend
+  other_queue.launch(hawser::range{1}, [](std::size_t) {});
+#elif CASE == 9   // fails with: within_reach
+  other_queue.fill(visible, 1);
+#elif CASE == 10  // fails with: physical_address_backend
+  static_cast<void>(visible.physical_address());
+#elif CASE == 11  // fails with: allocates<
+  static_cast<void>(hawser::allocate<int>(dev, 1, hawser::managed));
+#elif CASE == 12  // fails with: is_trivially_copyable
+  static_cast<void>(hawser::allocate<std::string>(dev, 1, hawser::cached));
+#elif CASE == 13  // fails with: queue_backend
+  const hawser::queue<recording_backend<true>> none{{}};
+#elif CASE == 14  // fails with: packet_backend
+  const hawser::aql::ring<hawser::minimal_backend> none{other};
+#elif CASE == 15  // fails with: deleted
+  const auto copy = q;
+#elif CASE == 16  // fails with: conflicting types
+  q.copy(visible, hawser::allocate<float>(dev, 1, hawser::cached));
+#endif
+}

@@ -1,0 +1,54 @@
+#pragma once
+
+// The conformance suite tests `hawser::default_backend`. A backend joins it in `tests/meson.build`.
+
+#include <cstddef>
+#include <numeric>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+#include <doctest/doctest.h>
+
+#include <hawser/hawser.hpp>
+
+#include "support/checks.hpp"
+#include "support/gate.hpp"
+#include "support/threads.hpp"
+
+using backend = hawser::default_backend;
+using hawser::errc;
+using hawser::wait_status;
+using ints = std::vector<int>;
+
+template <class... Kinds>
+using kinds_among = decltype(std::tuple_cat(
+    std::conditional_t<hawser::allocates<backend, Kinds>, std::tuple<Kinds>, std::tuple<>>{}...));
+
+/// The kinds that the backend has, for `TEST_CASE_TEMPLATE_APPLY`.
+using all_kinds = kinds_among<hawser::cached_t, hawser::uncached_t, hawser::managed_t, hawser::device_local_t>;
+using visible_kinds = kinds_among<hawser::cached_t, hawser::uncached_t, hawser::managed_t>;
+
+TYPE_TO_STRING(hawser::cached_t);
+TYPE_TO_STRING(hawser::uncached_t);
+TYPE_TO_STRING(hawser::managed_t);
+TYPE_TO_STRING(hawser::device_local_t);
+
+/// 0, 1, 2 and so on.
+inline ints counting(std::size_t count) {
+  ints values(count);
+  std::iota(values.begin(), values.end(), 0);
+  return values;
+}
+
+template <class T, class Kind = hawser::cached_t>
+hawser::buffer<T, backend, Kind> holding(const hawser::device<backend>& dev, const std::vector<T>& values,
+                                         Kind kind = {}) {
+  auto made = hawser::allocate<T>(dev, values.size(), kind);
+  made.copy_from_host(values);
+  return made;
+}
+
+struct with_device {
+  hawser::device<backend> dev;
+};

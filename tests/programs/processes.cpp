@@ -1,0 +1,175 @@
+// Forks, exits and limits. Each test does its work in a child process.
+
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <thread>
+
+#include <hawser/aql.hpp>
+#include <hawser/hawser.hpp>
+
+#include "support/checks.hpp"
+#include "support/gate.hpp"
+
+namespace {
+
+using backend = hawser::host_backend;
+using device = hawser::device<backend>;
+using hawser::errc;
+
+/// Whether `work` returned true in a forked child, which then exited cleanly. Only `orderly` runs exit handlers, among
+/// them LeakSanitizer's, which would count the commands that the child inherited.
+bool succeeds_in_child(const std::function<bool()>& work, bool orderly = false) {
+  std::fflush(nullptr);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::alarm(60);
+    const int status = work() ? 0 : 1;
+    if (orderly) std::exit(status);  // NOLINT(concurrency-mt-unsafe): that is the test
+    ::_exit(status);
+  }
+  int status = -1;
+  return child > 0 && ::waitpid(child, &status, 0) == child && status == 0;
+}
+
+bool device_works() {
+  const device dev;
+  const auto b = hawser::allocate<int>(dev, 1 << 20, hawser::cached);
+  hawser::queue{dev}.fill(b, 3).wait();
+  return b.read().end()[-1] == 3;
+}
+
+bool readable(const hawser::pollable& event) {
+  pollfd request{.fd = event.native(), .events = POLLIN, .revents = 0};
+  return ::poll(&request, 1, 0) == 1;
+}
+
+/// One of everything, in use.
+struct busy_objects {
+  busy_objects() {
+    q.fill(b, 1).wait();
+    q.wait(s.at(1));
+    last = q.fill(b, 2);
+    ring.submit(hawser::aql::barrier_and_packet{.dependencies = {go.native()}});
+  }
+
+  device dev;
+  hawser::signal s{dev};
+  hawser::pollable event{s.at(1)};
+  hawser::aql::counting_signal<backend> go{dev, 1};
+  hawser::aql::ring<backend> ring{dev};
+  hawser::queue<backend> q{dev};
+  hawser::buffer<int, backend, hawser::cached_t> b = hawser::allocate<int>(dev, 1 << 20, hawser::cached);
+  hawser::point last;
+};
+
+/// Leaves a queue with work in it, and its buffer, signal and device, in `slots` in the given order.
+void scatter(std::array<std::shared_ptr<void>, 4>& slots, const std::array<std::size_t, 4>& order) {
+  const device dev;
+  const hawser::signal s{dev};
+  auto b = hawser::allocate<int>(dev, 1 << 18, hawser::cached);
+  hawser::queue q{dev};
+  for (int i = 0; i < 10; ++i) q.fill(b, i);
+  q.signal(s, 1);
+  slots[order[0]] = std::make_shared<device>(dev);
+  slots[order[1]] = std::make_shared<hawser::signal>(s);
+  slots[order[2]] = std::make_shared<decltype(b)>(std::move(b));
+  slots[order[3]] = std::make_shared<decltype(q)>(std::move(q));
+}
+
+/// Lowers a limit of this process to nothing while `work` runs.
+template <class Work>
+outcome starved_of(decltype(RLIMIT_AS) resource, Work work) {
+  rlimit usual{};
+  ::getrlimit(resource, &usual);
+  const rlimit none{.rlim_cur = 0, .rlim_max = usual.rlim_max};
+  ::setrlimit(resource, &none);
+  try {
+    work();
+  } catch (...) {
+    ::setrlimit(resource, &usual);
+    return failure_of(std::current_exception());
+  }
+  return {};
+}
+
+}  // namespace
+
+TEST_CASE("objects may be static or thread-local, in any order") {
+  std::array<std::size_t, 4> order{0, 1, 2, 3};
+  const auto leave_objects_behind = [&order] {
+    static std::array<std::shared_ptr<void>, 4> statics;
+    thread_local std::array<std::shared_ptr<void>, 4> locals;
+    scatter(statics, order);
+    scatter(locals, order);
+    std::thread{[&order] { scatter(locals, order); }}.join();
+    return true;
+  };
+  do {
+    CHECK(succeeds_in_child(leave_objects_behind, true));
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST_CASE("a child may destroy what it inherited, and the parent's objects go on working") {
+  std::optional<busy_objects> objects{std::in_place};
+  CHECK(succeeds_in_child([&objects] { return objects.reset(), true; }));
+  CHECK(!readable(objects->event));
+  CHECK(pending(objects->last));
+  objects->go.store(0);
+  objects->s.advance_to(1);
+  objects->last.wait();
+  CHECK(readable(objects->event));
+  CHECK(objects->b.read()[0] == 2);
+}
+
+TEST_CASE("a child may destroy what it inherited in mid-flight") {
+  for (int round = 0; round < 30; ++round) {
+    std::optional<busy_objects> objects{std::in_place};
+    for (int i = 0; i < 500; ++i) objects->q.signal(objects->s, 2);
+    objects->go.store(0);
+    objects->s.advance_to(1);
+    CHECK(succeeds_in_child([&objects] { return objects.reset(), true; }));
+  }
+}
+
+TEST_CASE("a child that would wait for the parent's threads gets an error, and may open a device of its own") {
+  busy_objects objects;
+  CHECK(succeeds_in_child([&objects] {
+    return failure_of(objects.last).mentions("forked child") &&
+           THROWN_BY(objects.q.finish()) == errc::invalid_argument &&
+           THROWN_BY(hawser::queue{objects.dev}) == errc::invalid_argument;
+  }));
+  CHECK(succeeds_in_child(device_works));
+  objects.go.store(0);
+  objects.s.advance_to(1);
+}
+
+TEST_CASE("running out of descriptors is an error") {
+  CHECK(succeeds_in_child([] {
+    const outcome result = starved_of(RLIMIT_NOFILE, [] { const hawser::pollable event{{}}; });
+    return result == errc::out_of_resources && result.mentions("Too many open files");
+  }));
+}
+
+TEST_CASE("running out of threads is an error for a new queue, and only slows a launch") {
+  CHECK(succeeds_in_child([] {
+    constexpr uid_t nobody = 65534;
+    if (::geteuid() == 0 && ::setuid(nobody) != 0) return false;  // root has no limit
+    const device dev;
+    hawser::queue q{dev};
+    const auto b = hawser::allocate<int>(dev, 1 << 20, hawser::cached);
+    const outcome result = starved_of(RLIMIT_NPROC, [&] {
+      q.fill(b, 1).wait();
+      const hawser::queue another{dev};
+    });
+    return result == errc::out_of_resources && b.read().end()[-1] == 1 && device_works();
+  }));
+}

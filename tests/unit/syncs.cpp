@@ -1,0 +1,123 @@
+// Which syncs reach a backend that is not coherent.
+
+#include <utility>
+
+#include <hawser/hawser.hpp>
+
+#include "support/checks.hpp"
+#include "support/recording_backend.hpp"
+
+namespace {
+
+struct with_recorder {
+  hawser::device<recording_backend<true>> dev;
+  journal& log = dev.native();
+  hawser::buffer<int, recording_backend<true>, hawser::cached_t> b = hawser::allocate<int>(dev, 8, hawser::cached);
+};
+
+struct with_host_queue : with_recorder {
+  hawser::queue<hawser::host_backend> q{hawser::device<hawser::host_backend>{}};
+};
+
+}  // namespace
+
+TEST_SUITE_BEGIN("syncs");
+
+TEST_CASE_FIXTURE(with_recorder, "each kind of access syncs its own bytes") {
+  const auto part = b.slice(2, 4);
+  std::vector<int> host(2);
+  CHECK(part.read(1, 2).size() == 2);
+  CHECK(log.take() == "begin r 12+8, end r 12+8");
+  part.write()[0] = 1;
+  CHECK(log.take() == "begin rw 8+16, end rw 8+16");
+  part.overwrite(0, 1)[0] = 1;
+  CHECK(log.take() == "begin w 8+4, end w 8+4");
+  part.copy_from_host(host, 2);
+  part.copy_to_host(host);
+  CHECK(log.take() == "begin w 16+8, end w 16+8, begin r 8+8, end r 8+8");
+  part.sync_for_cpu(1, 1);
+  part.sync_for_device();
+  CHECK(log.take() == "begin rw 12+4, end rw 8+16");
+  CHECK(part.physical_address(1) == 0x8000 + 12);
+}
+
+TEST_CASE_FIXTURE(with_recorder, "empty ranges, refused ranges and uncached memory need no sync") {
+  CHECK(b.write(8, 0).empty());
+  CHECK(THROWN_BY(b.write(8, 1)) == hawser::errc::out_of_range);
+  const auto plain = hawser::allocate<int>(dev, 8, hawser::uncached);
+  plain.write()[0] = 1;
+  plain.sync_for_device();
+  CHECK(log.take().empty());
+}
+
+TEST_CASE("without range sync, the whole allocation is synced") {
+  const hawser::device<recording_backend<false>> dev;
+  hawser::allocate<int>(dev, 8, hawser::cached).write(1, 1)[0] = 1;
+  CHECK(dev.native().take() == "begin rw, end rw");
+}
+
+TEST_CASE_FIXTURE(with_recorder, "each begin has exactly one end") {
+  SUBCASE("through an exception") {
+    CHECK(THROWN_BY(b.read().empty() ? void() : throw_boom()) == "boom");
+    CHECK(log.take() == "begin r 0+32, end r 0+32");
+  }
+  SUBCASE("through a move") {
+    auto first = b.read();
+    {
+      const auto second = std::move(first);
+      CHECK(first.empty());
+      CHECK(log.take() == "begin r 0+32");
+    }
+    first.close();
+    CHECK(log.take() == "end r 0+32");
+  }
+  SUBCASE("through an assignment") {
+    auto view = b.write(0, 1);
+    view = b.overwrite(1, 1);
+    CHECK(log.take() == "begin rw 0+4, begin w 4+4, end rw 0+4");
+    view.close();
+    view.close();
+    CHECK(log.take() == "end w 4+4");
+  }
+  SUBCASE("and a failed begin has none") {
+    log.refuse("begin");
+    CHECK(THROWN_BY(b.read()) == "refused begin r 0+32");
+  }
+  CHECK(log.take().empty());
+}
+
+TEST_CASE_FIXTURE(with_recorder, "a failed end is thrown by close, or else by the next access") {
+  log.refuse("end");
+  CHECK(THROWN_BY(b.write().close()) == "refused end rw 0+32");
+  b.overwrite(0, 1)[0] = 1;
+  log.refuse("");
+  CHECK(THROWN_BY(b.read()) == "refused end w 0+4");
+  CHECK(b.read()[0] == 1);
+}
+
+TEST_CASE_FIXTURE(with_host_queue, "a host queue brackets its use of another backend's buffers") {
+  q.fill(b.slice(0, 2), 5).wait();
+  CHECK(log.take() == "begin rw 0+8, end rw 0+8");
+  const auto twice = [](std::size_t i, const int* from, int* to) { to[i] = 2 * from[i]; };
+  q.launch(hawser::range{2}, twice, in(b.slice(0, 2)), out(b.slice(2, 2))).wait();
+  CHECK(log.take() == "begin r 0+8, begin rw 8+8, end r 0+8, end rw 8+8");
+
+  const auto own = hawser::allocate<int>(hawser::device<hawser::host_backend>{}, 4, hawser::device_local);
+  q.copy(b.slice(0, 4), own).wait();
+  CHECK(log.take() == "begin r 0+16, end r 0+16");
+  CHECK(contents(own) == std::vector{5, 5, 10, 10});
+}
+
+TEST_CASE_FIXTURE(with_host_queue, "a command that fails still ends what it began") {
+  SUBCASE("when it throws") {
+    CHECK(failure_of(q.call([](const int*) { throw_boom(); }, in(b))) == "boom");
+    CHECK(log.take() == "begin r 0+32, end r 0+32");
+  }
+  SUBCASE("when a later begin fails") {
+    log.refuse("begin rw");
+    CHECK(failure_of(q.copy(b.slice(0, 4), b.slice(4, 4))) == "refused begin rw 16+16");
+    CHECK(log.take() == "begin r 0+16, end r 0+16");
+  }
+}
+
+TEST_SUITE_END();
