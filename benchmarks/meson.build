@@ -2,11 +2,14 @@ wanted = programs['benchmarks']
 google_benchmark = dependency('benchmark', required: wanted)
 tbb = dependency('tbb', required: wanted)
 opencl = dependency('OpenCL', required: wanted)
-openmp = dependency('openmp', required: wanted)
 moodycamel = cpp.has_header('concurrentqueue/blockingconcurrentqueue.h', required: wanted)
-if not (google_benchmark.found() and tbb.found() and opencl.found() and openmp.found() and moodycamel)
+has_openmp = cpp.has_header('omp.h', args: '-fopenmp', required: wanted)
+if not (google_benchmark.found() and tbb.found() and opencl.found() and moodycamel and has_openmp)
   subdir_done()
 endif
+
+# Meson 1.0's own dependency does not recognise the OpenMP of Clang 19.
+openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
 
 # The peers get the best flags that there are. Hawser gets the plain -O2 of the build type, as a user's program would.
 peers = static_library(

@@ -65,7 +65,7 @@ class clip {
 
 /// Registers a measurement that runs once for each round, and fails if it throws.
 template <class Measure>
-void once(const std::string& name, Measure measure) {
+void once(const std::string& name, const Measure& measure) {
   const auto guarded = [measure](benchmark::State& state) {
     try {
       measure(state);

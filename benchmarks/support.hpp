@@ -20,15 +20,13 @@ struct add_one {
 
 /// Registers `function(state)`, timed by the wall clock.
 template <class Function>
-void contender(const std::string& name, Function function) {
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it
+void contender(const std::string& name, const Function& function) {
   benchmark::RegisterBenchmark(name.c_str(), function)->UseRealTime()->MinTime(0.02);
 }
 
 /// The same, for a fixed number of iterations.
 template <class Function>
-void contender(const std::string& name, benchmark::IterationCount iterations, Function function) {
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it
+void contender(const std::string& name, benchmark::IterationCount iterations, const Function& function) {
   benchmark::RegisterBenchmark(name.c_str(), function)->UseRealTime()->Iterations(iterations);
 }
 

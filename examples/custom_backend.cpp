@@ -18,7 +18,7 @@ int main() try {
   hawser::queue q{hawser::device<hawser::host_backend>{}};
 
   // Falls back to ordinary memory if the first backend has no device.
-  return hawser::with_backend<locked_backend, hawser::host_backend>([&q](auto dev) {
+  return hawser::with_backend<locked_backend, hawser::host_backend>([&q](const auto& dev) {
     const auto key = hawser::allocate<std::uint8_t>(dev, 32, hawser::cached);
     q.fill(key, 0xFF);
     q.launch(hawser::range{key.size()}, mask{}, hawser::inout(key)).wait();

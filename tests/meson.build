@@ -1,4 +1,9 @@
-doctest = dependency('doctest', required: programs['tests'], include_type: 'system')
+# Debian ships no pkg-config file for doctest, so look for the header before needing CMake or the wrap.
+if cpp.has_header('doctest/doctest.h')
+  doctest = declare_dependency()
+else
+  doctest = dependency('doctest', required: programs['tests'], allow_fallback: true, include_type: 'system')
+endif
 if not doctest.found()
   subdir_done()
 endif

@@ -9,7 +9,7 @@
 namespace hawser {
 
 /// Why a call failed. Compare with `error::code()`. The numbers never change.
-enum class errc {
+enum class errc {         // NOLINT(performance-enum-size): an error_code holds an int
   out_of_range = 1,       ///< An offset or a count reaches outside a buffer.
   out_of_memory = 2,      ///< The device cannot supply the memory.
   invalid_argument = 3,   ///< The call makes no sense as written.
@@ -88,13 +88,14 @@ namespace hawser::detail {
 
 /// Throws `error`. Out of line, so that a check costs its caller one branch.
 template <class... Parts>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a reference would force the caller's numbers into memory
 [[noreturn, gnu::cold, gnu::noinline]] void throw_error(errc code, Parts... parts) {
   throw error{code, concat("hawser: ", parts...)};
 }
 
 /// The same error as a value; `std::bad_alloc` if there is no memory for its text.
 template <class... Parts>
-[[nodiscard]] std::exception_ptr make_error(errc code, Parts... parts) noexcept {
+[[nodiscard]] std::exception_ptr make_error(errc code, const Parts&... parts) noexcept {
   try {
     return std::make_exception_ptr(error{code, concat("hawser: ", parts...)});
   } catch (...) {

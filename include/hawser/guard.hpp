@@ -45,7 +45,7 @@ class [[nodiscard]] guard {
   }
 
   [[nodiscard]] T* data() const& noexcept { return data_; }
-  T* data() const&& = delete;  // the pointer would outlive the guard: name the guard first
+  void data() const&& = delete;  // the pointer would outlive the guard: name the guard first
 
   [[nodiscard]] std::size_t size() const noexcept { return size_bytes() / sizeof(T); }
   [[nodiscard]] std::size_t size_bytes() const noexcept { return access_.size_bytes(); }

@@ -22,9 +22,9 @@ namespace hawser {
 namespace detail {
 
 struct next_archetype {
-  const point& operator()(any_command auto /*command*/) const { return result; }  // NOLINT(modernize-use-nodiscard)
+  const point& operator()(const any_command auto& /*command*/) const { return *result; }
 
-  point result;
+  const point* result;
 };
 
 }  // namespace detail
@@ -44,18 +44,31 @@ concept concurrent_interceptor = interceptor<I> && I::concurrent;
 ///
 /// Interceptors run on the submitting thread and, unless all are concurrent, one submission at a time. Submitting to
 /// the proxy or finishing it from inside them then throws `errc::would_deadlock`. What an interceptor throws goes to
-/// the submitter, and does not fail the queue.
+/// the submitter, and does not fail the queue. Moving the proxy moves the interceptors.
 template <any_queue Inner, interceptor... Interceptors>
 class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Interceptors...>, typename Inner::backend_type> {
  public:
   explicit proxy_queue(Inner inner, Interceptors... interceptors)
       : interceptors_{std::move(interceptors)...}, inner_{std::move(inner)} {}
 
+  proxy_queue(proxy_queue&&) = default;  // NOLINT(*-noexcept-move-*): it is if the interceptors' are
+  ~proxy_queue() = default;
+
+  /// Drains the old queue before replacing the interceptors, whose state its commands may use.
+  proxy_queue& operator=(proxy_queue&& other) noexcept
+    requires(std::is_nothrow_move_assignable_v<Interceptors> && ...)
+  {
+    inner_ = std::move(other.inner_);
+    interceptors_ = std::move(other.interceptors_);
+    mutex_ = std::move(other.mutex_);
+    return *this;
+  }
+
   /// Returns a point that is reached when all that the command became, if anything, and all before it have completed.
   template <command_for<typename Inner::backend_type> Command>
   point submit(Command command) {
     [[maybe_unused]] const auto turn = take_turn();
-    auto sink = [this](auto&& output) { return inner_.submit(std::move(output)); };
+    auto sink = [this]<class Output>(Output&& output) { return inner_.submit(std::forward<Output>(output)); };
     return pass<0>(std::move(command), sink);
   }
 
@@ -69,9 +82,9 @@ class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Intercepto
     if (turn.mutex() != nullptr && !turn.owns_lock()) return std::nullopt;
     if (full()) return std::nullopt;
     std::optional<bool> admitted;
-    auto sink = [this, &admitted](auto&& output) {
-      if (admitted) return *admitted ? inner_.submit(std::move(output)) : last_point();
-      std::optional<point> first = inner_.try_submit(std::move(output));
+    auto sink = [this, &admitted]<class Output>(Output&& output) {
+      if (admitted) return *admitted ? inner_.submit(std::forward<Output>(output)) : last_point();
+      std::optional<point> first = inner_.try_submit(std::forward<Output>(output));
       admitted = first.has_value();
       return first ? *std::move(first) : last_point();
     };

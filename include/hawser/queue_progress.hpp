@@ -22,7 +22,7 @@ class queue_progress {
   /// Returns false if the queue has failed or been cancelled, and the command must not run.
   [[nodiscard]] bool start(std::uint64_t ticket) const noexcept { return state_->start(ticket); }
 
-  /// Fails a started command, and all later ones, with `error`, which must not be null.
+  /// Fails a command that has not completed, and all later ones, with `error`, which must not be null.
   void fail(std::uint64_t ticket, std::exception_ptr error) const noexcept { state_->fail(ticket, std::move(error)); }
 
   /// Reports that the commands up to `ticket` have ended and no longer touch memory. Releases their writes.
@@ -31,7 +31,8 @@ class queue_progress {
   /// The latest ticket given to `complete`.
   [[nodiscard]] std::uint64_t completed() const noexcept { return state_->completed(); }
 
-  /// For a `wait` command, before `start`: blocks until `dependency` is decided or the command is cancelled.
+  /// For a `wait` command, before `start`: blocks until `dependency` is decided or the command is cancelled. What it
+  /// throws is the command's failure.
   void await(std::uint64_t ticket, const point& dependency) const {
     const std::array marks{mark_of(dependency), detail::mark{&state_->line(), ticket}};
     detail::block_until(marks, [&marks] { return !marks[0].pending() || !marks[1].pending(); });

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <functional>
+#include <memory>
 #include <sstream>
 #include <string>
 #include <utility>
@@ -171,6 +172,18 @@ TEST_CASE_FIXTURE(with_queue, "what an interceptor throws goes to the submitter 
   CHECK(THROWN_BY(p.call(note(1))) == "boom");
   p.call(note(2)).wait();
   CHECK(order == ints{2});
+}
+
+TEST_CASE_FIXTURE(with_device, "a proxy that is replaced drains before its interceptors go") {
+  auto state = std::make_shared<int>();
+  const std::weak_ptr<int> watched = state;
+  proxy_queue p{hawser::queue{dev}, before_each{[kept = std::move(state)] {}}};
+  const gate held{p};
+  p.call([&watched] { CHECK(!watched.expired()); });
+  sleeping_thread replacer{[&] { p = proxy_queue{hawser::queue{dev}, before_each{[] {}}}; }};
+  held.open();
+  replacer.join();
+  CHECK(watched.expired());
 }
 
 TEST_CASE_FIXTURE(with_device, "try_submit on a full proxy is not shown to the interceptors") {

@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(with_packets, "a barrier-value compares masked bits") {
     std::int64_t passes_on;
   };
   // A stream's AND and NOR waits are "not equal" under a narrower mask.
-  constexpr std::int64_t outside = 0xFFFFFFFF & ~0x7AAAAAAA;
+  constexpr std::int64_t outside = 0xFFFFFFFFU & ~0x7AAAAAAAU;
   aql::ring ring{dev};
   for (const masked_wait& each : {masked_wait{condition::greater_equal, 0xF, 4, 0xF3, 6},
                                   masked_wait{condition::equal, 0xFFFF, 1, 0x0FFF0000, 0x0FFF0001},

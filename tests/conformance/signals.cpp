@@ -145,8 +145,7 @@ TEST_CASE_FIXTURE(with_device, "a point that was seen reached survives a racing 
     std::uint64_t seen = 0;
     on_threads(2, [&](std::size_t role) {
       if (role == 1) return s.at(1).wait(), s.fail(boom());
-      do s.advance_to(seen + 1);
-      while (reached(s.at(seen + 1)) && ++seen != 0);
+      for (s.advance_to(1); reached(s.at(seen + 1)); s.advance_to(seen + 1)) ++seen;
     });
     REQUIRE(s.value() == seen);
   }

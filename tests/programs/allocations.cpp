@@ -65,5 +65,5 @@ TEST_CASE("typical commands, and waits for them, allocate nothing") {
   const std::size_t at_end = allocations;
   CHECK(warm > at_start);  // the counter works: a buffer's second queue and a queue's first signal each take a vector
   CHECK(at_end == warm);
-  CHECK(total == 3 * ((10 * count) + (90 * 8)));
+  CHECK(total == 3 * ((10 * count) + (90 * std::size_t{8})));
 }

@@ -107,7 +107,7 @@ TEST_CASE("objects may be static or thread-local, in any order") {
   std::array<std::size_t, 4> order{0, 1, 2, 3};
   const auto leave_objects_behind = [&order] {
     static std::array<std::shared_ptr<void>, 4> statics;
-    thread_local std::array<std::shared_ptr<void>, 4> locals;
+    static thread_local std::array<std::shared_ptr<void>, 4> locals;
     scatter(statics, order);
     scatter(locals, order);
     std::thread{[&order] { scatter(locals, order); }}.join();
@@ -148,6 +148,8 @@ TEST_CASE("a child that would wait for the parent's threads gets an error, and m
            THROWN_BY(hawser::queue{objects.dev}) == errc::invalid_argument;
   }));
   CHECK(succeeds_in_child(device_works));
+  CHECK(succeeds_in_child(
+      [&objects] { return failure_of(hawser::queue{device{}}.wait(objects.last)).mentions("forked"); }));
   objects.go.store(0);
   objects.s.advance_to(1);
 }

@@ -129,9 +129,8 @@ struct declines : good {
   static constexpr bool runs_on_cpu = false;
 };
 
-struct claims_without_queues : recording_backend<true> {
-  static constexpr bool launches_functors = true;
-  static constexpr bool runs_on_cpu = true;
+struct claims_without_queues : host_backend {
+  using stream = int;
 };
 
 static_assert(functor_backend<host_backend> && cpu_backend<host_backend>);
@@ -197,8 +196,7 @@ struct bold : shy {
   static constexpr bool concurrent = true;
 };
 
-struct takes_no_next {
-  static constexpr bool concurrent = true;
+struct takes_no_next : bold {
   void operator()(auto command) const;
 };
 

@@ -25,7 +25,8 @@ namespace hawser::aql {
 /// Producers see a ring of the same size with indices of its own. Handlers run one at a time inside `ring_doorbell` or
 /// `submit`, which may so handle other producers' packets too, and which wait while the owned ring is full. Using the
 /// proxy from a handler throws `errc::would_deadlock`. If a handler throws, nothing of that packet is passed on, its
-/// completion signal is set to -1, later packets go on, and the call throws the first such error.
+/// completion signal is set to -1, later packets go on, and the call throws the first such error. A packet
+/// that no doorbell has followed when the proxy is destroyed does not run.
 ///
 /// `reserve`, `publish`, `ring_doorbell`, `submit` and the indices are in `detail/ring_interface.hpp`.
 template <packet_backend B>

@@ -30,6 +30,7 @@ struct engine {
 template <auto Drain>
 struct engine_deleter {
   template <class Engine>
+  // NOLINTNEXTLINE(bugprone-exception-escape): only a forked child's wait throws
   void operator()(Engine* self) const noexcept {
     timeline& line = self->account->line();
     if (line.process().inherited()) {

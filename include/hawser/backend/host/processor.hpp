@@ -24,6 +24,8 @@ inline constexpr std::size_t prefetch_distance = 32;
 
 /// What a packet can use while it runs.
 struct run_context {
+  run_context(queue_progress reports, worker_pool& workers) noexcept : progress{reports}, threads{workers} {}
+
   queue_progress progress;
   team threads;
 };
@@ -44,7 +46,7 @@ class processor final : job {
         workers_{&workers},
         progress_{progress},
         executor_{std::move(executor)},
-        context_{.progress = progress, .threads = team{workers}} {
+        context_{progress, workers} {
     workers.hire();
   }
 

@@ -111,13 +111,11 @@ class stream {
     if constexpr (!fits_packet<Task> && fits_annex<Task>) {
       prefetch(pointer_at<annex>(address_of(&task) + (annex_lead * sizeof(annex))));  // harmless past the end
     }
-    if constexpr (std::same_as<Task, wait_task>) context.progress.await(ticket, task.dependency);
-    if (context.progress.start(ticket)) [[likely]] {
-      try {
-        task(context.threads);
-      } catch (...) {
-        context.progress.fail(ticket, std::current_exception());
-      }
+    try {
+      if constexpr (std::same_as<Task, wait_task>) context.progress.await(ticket, task.dependency);
+      if (context.progress.start(ticket)) task(context.threads);
+    } catch (...) {
+      context.progress.fail(ticket, std::current_exception());
     }
     if constexpr (fits_annex<Task>) {
       std::destroy_at(&task);

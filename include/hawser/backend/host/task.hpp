@@ -46,20 +46,18 @@ template <class B, class Kind>
 struct bracket {
   [[nodiscard]] cpu_access<allocation<B, Kind>*> begin() const { return {source, range, mode}; }
 
-  allocation<B, Kind>* source;
+  allocation<B, Kind>* source = nullptr;
   byte_range range;
-  access_mode mode;
+  access_mode mode = access_mode::read;
 };
 
 /// Runs a task between syncs. Each one that began is ended, whatever throws.
 template <class Task, class... Brackets>
 struct bracketed_task {
   void operator()(team& threads) {
-    const auto between = [&](auto... accesses) {
-      task(threads);
-      (accesses.end(), ...);
-    };
-    std::apply([&](const Brackets&... each) { between(each.begin()...); }, brackets);
+    auto accesses = std::apply([](const Brackets&... each) { return std::tuple{each.begin()...}; }, brackets);
+    task(threads);
+    std::apply([](auto&... each) { (each.end(), ...); }, accesses);
   }
 
   Task task;

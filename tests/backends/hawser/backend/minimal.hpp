@@ -144,8 +144,8 @@ struct minimal_backend {
     }
 
     void run(std::uint64_t ticket, const step& next) const {
-      progress_.await(ticket, next.dependency);
       try {
+        progress_.await(ticket, next.dependency);
         if (progress_.start(ticket)) next.work();
       } catch (...) {
         progress_.fail(ticket, std::current_exception());
