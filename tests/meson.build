@@ -12,7 +12,7 @@ python = find_program('python3')
 suite_dep = declare_dependency(
   link_with: static_library('doctest_main', 'support/main.cpp', dependencies: doctest),
   include_directories: include_directories('.'),
-  compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
+  compile_args: ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-Wno-psabi'],
   dependencies: doctest,
 )
 
@@ -72,7 +72,8 @@ unit = executable(
 )
 test('unit', unit, suite: 'unit', env: strict, timeout: 300)
 
-foreach name : ['allocations', 'processes']
+# The sanitizers replace operator new themselves.
+foreach name : ['processes'] + (get_option('b_sanitize') == 'none' ? ['allocations'] : [])
   program = executable(name, 'programs' / name + '.cpp', dependencies: [suite_dep, hawser_host_dep])
   test(name, program, suite: 'unit', env: strict, timeout: 300)
 endforeach
