@@ -20,7 +20,7 @@ suite_dep = declare_dependency(
 strict = environment(
   {
     'ASAN_OPTIONS': 'detect_stack_use_after_return=1',
-    'TSAN_OPTIONS': 'halt_on_error=1:die_after_fork=0',
+    'TSAN_OPTIONS': 'halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0',
     'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
   },
 )
@@ -72,11 +72,20 @@ unit = executable(
 )
 test('unit', unit, suite: 'unit', env: strict, timeout: 300)
 
+processes = executable(
+  'processes',
+  'programs/processes.cpp',
+  # That check opens a pipe, and one test leaves it no descriptor.
+  cpp_args: get_option('b_sanitize').contains('undefined') ? ['-fno-sanitize=vptr'] : [],
+  dependencies: [suite_dep, hawser_host_dep],
+)
+test('processes', processes, suite: 'unit', env: strict, timeout: 300)
+
 # The sanitizers replace operator new themselves.
-foreach name : ['processes'] + (get_option('b_sanitize') == 'none' ? ['allocations'] : [])
-  program = executable(name, 'programs' / name + '.cpp', dependencies: [suite_dep, hawser_host_dep])
-  test(name, program, suite: 'unit', env: strict, timeout: 300)
-endforeach
+if get_option('b_sanitize') == 'none'
+  allocations = executable('allocations', 'programs/allocations.cpp', dependencies: [suite_dep, hawser_host_dep])
+  test('allocations', allocations, suite: 'unit')
+endif
 
 # The short examples check their own results.
 foreach name, program : examples

@@ -107,10 +107,13 @@ TEST_CASE("objects may be static or thread-local, in any order") {
   std::array<std::size_t, 4> order{0, 1, 2, 3};
   const auto leave_objects_behind = [&order] {
     static std::array<std::shared_ptr<void>, 4> statics;
-    static thread_local std::array<std::shared_ptr<void>, 4> locals;
+    const auto scatter_locally = [&order] {
+      static thread_local std::array<std::shared_ptr<void>, 4> locals;
+      scatter(locals, order);
+    };
     scatter(statics, order);
-    scatter(locals, order);
-    std::thread{[&order] { scatter(locals, order); }}.join();
+    scatter_locally();
+    std::thread{scatter_locally}.join();
     return true;
   };
   do {
