@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include <hawser/hawser.hpp>
@@ -64,19 +65,20 @@ arrays& shared_arrays() {
 /// Registers both forms of a loop that leaves `expected` in the last element of `result`.
 template <class Ours, class Theirs>
 void compare(const std::string& job, array arrays::* result, double expected, Ours ours, Theirs theirs) {
-  const auto measure = [result, expected](auto loop) {
+  const auto measure = [result, expected](auto loop, bool on_openmp) {
     return [=](benchmark::State& state) {
       arrays& all = shared_arrays();
       all.reset();
+      std::optional<openmp::bound_team> team;
+      if (on_openmp) team.emplace();
       loop(all);
       while (state.KeepRunning()) loop(all);
-      openmp::rest();
       if ((all.*result).read()[(all.*result).size() - 1] != expected) state.SkipWithError("wrong result");
       report_time_each(state, 1);
     };
   };
-  contender(job + "/hawser", 3, measure([ours](arrays& all) { ours(all).wait(); }));
-  contender(job + "/OpenMP", 3, measure(theirs));
+  contender(job + "/hawser", 3, measure([ours](arrays& all) { ours(all).wait(); }, false));
+  contender(job + "/OpenMP", 3, measure(theirs, true));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <omp.h>
 
 #include <cstddef>
+#include <utility>
 
 #include "openmp.hpp"
 
@@ -33,6 +34,22 @@ double dot(std::size_t count, const double* a, const double* b) {
   return sum;
 }
 
-void rest() { omp_pause_resource_all(omp_pause_soft); }
+bound_team::bound_team() {
+  ::sched_getaffinity(0, sizeof cpus_, &cpus_);
+#pragma omp parallel
+  {
+    cpu_set_t own{};
+    int rank = 0;
+    for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+      if (CPU_ISSET(cpu, &cpus_) && std::exchange(rank, rank + 1) == omp_get_thread_num()) CPU_SET(cpu, &own);
+    }
+    ::sched_setaffinity(0, sizeof own, &own);
+  }
+}
+
+bound_team::~bound_team() {
+  omp_pause_resource_all(omp_pause_soft);
+  ::sched_setaffinity(0, sizeof cpus_, &cpus_);
+}
 
 }  // namespace openmp

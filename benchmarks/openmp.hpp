@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <cstddef>
 
 /// The five loops of STREAM, built with `-O3 -march=native -fopenmp`.
@@ -11,7 +13,17 @@ void add(std::size_t count, const double* a, const double* b, double* c);
 void triad(std::size_t count, const double* b, const double* c, double* a, double factor);
 double dot(std::size_t count, const double* a, const double* b);
 
-/// Ends the threads, which would otherwise spin into the next benchmark.
-void rest();
+/// Binds each thread to a CPU while it lives, as `OMP_PROC_BIND` would for the whole process. Afterwards it ends the
+/// threads, which would otherwise spin into the next benchmark.
+class bound_team {
+ public:
+  bound_team();
+  bound_team(const bound_team&) = delete;
+  bound_team& operator=(const bound_team&) = delete;
+  ~bound_team();
+
+ private:
+  cpu_set_t cpus_{};
+};
 
 }  // namespace openmp

@@ -1,5 +1,6 @@
 // What waiting costs, and whether memory grows.
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -40,7 +41,9 @@ void idle(const char* name, PassTime pass_time) {
   });
 }
 
+/// Trims the heap first, or a leak could hide in what earlier benchmarks freed.
 double resident_bytes() {
+  ::malloc_trim(0);
   std::size_t pages = 0;
   std::ifstream{"/proc/self/statm"} >> pages >> pages;
   return static_cast<double>(pages) * ::getpagesize();

@@ -11,13 +11,10 @@
 namespace hawser {
 namespace detail {
 
-template <std::size_t>
-using index_type = std::size_t;
-
 /// The result of calling a const `F` with `Rank` indices and then the arguments.
 template <class F, class... Args, std::size_t... Axis>
 auto call_kernel(std::index_sequence<Axis...>)
-    -> decltype(std::declval<const F&>()(index_type<Axis>{}..., std::declval<const lowered<Args>&>()...));
+    -> decltype(std::declval<const F&>()(Axis..., std::declval<const lowered<Args>&>()...));
 
 template <class F, std::size_t Rank, class... Args>
 using kernel_result = decltype(detail::call_kernel<F, Args...>(std::make_index_sequence<Rank>{}));
