@@ -11,6 +11,14 @@
 /// from draining: it opens when destroyed.
 class gate {
  public:
+  /// A function that blocks until the gate is open.
+  [[nodiscard]] auto obstacle() const {
+    return [shared = state_] {
+      shared->set(shared->arrived);
+      shared->wait_for(shared->opened);
+    };
+  }
+
   gate() = default;
 
   /// Holds the queue in a command that has started.
@@ -45,19 +53,6 @@ class gate {
     bool opened = false;
   };
 
-  struct passage {
-    void operator()() const {
-      shared->set(shared->arrived);
-      shared->wait_for(shared->opened);
-    }
-
-    std::shared_ptr<state> shared;
-  };
-
   std::shared_ptr<state> state_ = std::make_shared<state>();
   hawser::point point_;
-
- public:
-  /// A function that blocks until the gate is open.
-  [[nodiscard]] passage obstacle() const { return {state_}; }
 };
