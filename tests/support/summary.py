@@ -1,4 +1,7 @@
-"""Adds up the test cases that Meson last ran in some build folders. Usage: summary.py FOLDER..."""
+"""Adds up the test cases that Meson last ran in some build folders.
+
+Usage: summary.py STATUS FOLDER..., where a STATUS other than 0 says that something failed, perhaps outside the tests.
+"""
 
 import json
 import pathlib
@@ -27,10 +30,12 @@ def cases_of(test):
 
 def main():
     counts = [(0, 0, 0)]
-    for folder in sys.argv[1:]:
+    for folder in sys.argv[2:]:
         log = pathlib.Path(folder, "meson-logs", "testlog.json")
-        counts += [cases_of(json.loads(line)) for line in log.read_text().splitlines()] if log.exists() else [(0, 1, 0)]
+        if log.exists():
+            counts += [cases_of(json.loads(line)) for line in log.read_text().splitlines()]
     passed, failed, skipped = map(sum, zip(*counts))
+    failed = max(failed, int(sys.argv[1] != "0"))
     print(f"{passed} passed, {failed} failed, {skipped} skipped")
 
 
