@@ -43,7 +43,7 @@ void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::devic
   static_cast<void>(visible.physical_address());
 #elif CASE == 11  // fails with: allocates<
   static_cast<void>(hawser::allocate<int>(dev, 1, hawser::managed));
-#elif CASE == 12  // fails with: is_trivially_copyable|does not satisfy 'element'
+#elif CASE == 12  // fails with: is_trivially_copyable|constraints not satisfied for class template 'buffer'
   static_cast<void>(hawser::allocate<std::string>(dev, 1, hawser::cached));
 #elif CASE == 13  // fails with: queue_backend
   const hawser::queue<recording_backend<true>> none{{}};
