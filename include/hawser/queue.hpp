@@ -54,7 +54,7 @@ class queue : public detail::queue_interface<queue<B>, B> {
     requires command_for<std::remove_cvref_t<Command>, B>
   [[nodiscard]] std::optional<point> try_submit(Command&& command) {
     admit("try_submit");
-    detail::owned<Command> owned(std::forward<Command>(command));
+    detail::owned<Command> owned(std::forward<Command>(command));  // NOLINT(modernize-use-auto): it may be a reference
     const std::uint64_t ticket = offer(owned);
     return ticket != 0 ? std::optional{account().at(ticket)} : std::nullopt;
   }

@@ -12,6 +12,7 @@
 #define CASE 0
 #endif
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): nothing calls it
 void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::device<hawser::minimal_backend>& other) {
   hawser::queue q{dev};
   hawser::queue other_queue{other};

@@ -2,6 +2,7 @@
 
 #include <hawser/hawser.hpp>
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): it must be emitted though nothing calls it
 void scale(hawser::queue<hawser::host_backend>& q,
            const hawser::buffer<float, hawser::host_backend, hawser::cached_t>& x,
            const hawser::buffer<float, hawser::host_backend, hawser::cached_t>& y) {
