@@ -19,16 +19,6 @@ namespace {
 
 constexpr std::size_t batch = 40'000;
 
-/// A word with its cache lines to itself.
-struct alignas(128) word {
-  std::atomic<std::uint64_t> value{0};
-};
-
-void spin_until(const word& watched, std::uint64_t value) {
-  while (watched.value.load(std::memory_order_acquire) < value) {
-  }
-}
-
 /// A launch with nothing that Hawser adds: no point, no failure and no record of the buffer.
 struct task {
   void (*run)(word&) = nullptr;

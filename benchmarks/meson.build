@@ -17,6 +17,7 @@ peers = static_library(
   'launch_peers.cpp',
   'opencl.cpp',
   'openmp.cpp',
+  'process_peers.cpp',
   cpp_args: ['-O3', '-DNDEBUG'] + cpp.get_supported_arguments('-march=native'),
   dependencies: [hawser_dep, google_benchmark, tbb, opencl, openmp],
 )
@@ -27,6 +28,7 @@ executable(
   'benchmarks',
   'arrays.cpp',
   'launches.cpp',
+  'processes.cpp',
   'programs.cpp',
   'report.cpp',
   'resources.cpp',

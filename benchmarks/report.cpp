@@ -49,6 +49,7 @@ std::vector<job> jobs() {
   const std::vector<row> against_openmp{{"hawser"}, {"OpenMP", 0.95}};
   const std::vector<row> against_ffmpeg{{"hawser"}, {"ffmpeg", 1}};
   const std::vector<row> by_queues{{"1 queue"}, {"1 of 200"}, {"2 in turn"}, {"20 in turn"}, {"200 in turn"}};
+  const std::vector<row> by_size{{"4 KiB"}, {"64 MiB"}};
   return {
       {"streamed",
        "Streamed small launches, each with a buffer",
@@ -78,11 +79,36 @@ std::vector<job> jobs() {
        {{"concurrent pass-through"}, {"plain queue", 1 / 1.02}}},
       {"edges 720p", "edges, a 720p frame", milliseconds, 5, against_ffmpeg},
       {"edges 4K", "edges, a 4K frame", milliseconds, 5, against_ffmpeg},
+      {"process round trip",
+       "A round trip between two processes",
+       nanoseconds,
+       31,
+       {{"hawser"},
+        {"two spinning words", 1 / 1.5},
+        {"POSIX semaphore", 100},
+        {"eventfd", 100},
+        {"hawser, to a queue"},
+        {"hawser, to a pollable"}}},
+      {"process one core",
+       "The same, all on one core",
+       nanoseconds,
+       31,
+       {{"hawser"}, {"POSIX semaphore", 1 / 1.5}, {"eventfd"}}},
+      {"frame", "Handing over a frame that is attached already", nanoseconds, 31, by_size},
+      {"new frame", "Handing over a frame with its handle", nanoseconds, 31, by_size},
+      {"death",
+       "From killing a peer to knowing it, the worst of 10",
+       milliseconds,
+       3,
+       {{"a thread", {}, 100}, {"a queue", {}, 100}, {"a pollable", {}, 100}}},
       {"idle",
        "Doing nothing",
        {"% of a core", 100},
        3,
-       {{"a queue after its last command", {}, 1}, {"a thread and a queue, waiting", {}, 1}}},
+       {{"a queue after its last command", {}, 1},
+        {"a thread and a queue, waiting", {}, 1},
+        {"a thread, on a shared signal", {}, 1},
+        {"pollables, on 100 of them", {}, 1}}},
       {"growth", "Memory gained over 100 million commands", {"KiB", 1.0 / 1024}, 1, {{"hawser", {}, 1024}}},
   };
 }
@@ -179,6 +205,8 @@ int main(int argc, char** argv) try {
   register_arrays();
   register_resources();
   register_programs();
+  register_processes();
+  register_process_peers();
 
   std::puts("Each row: the median, the quartiles, and the median of its ratio to the job's first row in each round.");
   collector results;

@@ -9,6 +9,7 @@
 #include <ctime>
 #include <fstream>
 #include <thread>
+#include <vector>
 
 #include <hawser/hawser.hpp>
 
@@ -28,11 +29,25 @@ struct rig {
       hawser::allocate<std::uint64_t>(dev, 1, hawser::cached);
 };
 
+template <int Count, bool Polled>
+struct shared_rig {
+  shared_rig() {
+    for (int i = 0; i < Count; ++i) {
+      signals.emplace_back(dev, hawser::shareable);
+      if (Polled) events.emplace_back(signals.back().at(1));
+    }
+  }
+
+  hawser::device<hawser::host_backend> dev;
+  std::vector<hawser::signal> signals;
+  std::vector<hawser::pollable> events;
+};
+
 /// The figure is the whole process's share of one core during `pass_time`.
-template <class PassTime>
+template <class Rig = rig, class PassTime>
 void idle(const char* name, PassTime pass_time) {
   contender(name, 1, [pass_time](benchmark::State& state) {
-    rig all;
+    Rig all;
     const std::clock_t cpu = std::clock();
     const auto start = std::chrono::steady_clock::now();
     while (state.KeepRunning()) pass_time(all);
@@ -82,5 +97,9 @@ void register_resources() {
     benchmark::DoNotOptimize(all.q.wait(all.s.at(1)).wait_for(300ms));
     all.s.advance_to(1);
   });
+  idle<shared_rig<1, false>>("idle/a thread, on a shared signal",
+                             [](auto& all) { benchmark::DoNotOptimize(all.signals[0].at(1).wait_for(300ms)); });
+  idle<shared_rig<100, true>>("idle/pollables, on 100 of them",
+                              [](auto& /*all*/) { std::this_thread::sleep_for(300ms); });
   contender("growth/hawser", 1, growth);
 }

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -17,6 +18,16 @@
 struct add_one {
   HAWSER_FN void operator()(std::size_t i, std::uint64_t* counts) const { ++counts[i]; }
 };
+
+/// A word with its cache lines to itself.
+struct alignas(128) word {
+  std::atomic<std::uint64_t> value{0};
+};
+
+inline void spin_until(const word& watched, std::uint64_t value) {
+  while (watched.value.load(std::memory_order_acquire) < value) {
+  }
+}
 
 /// Registers `function(state)`, timed by the wall clock.
 template <class Function>
@@ -66,3 +77,5 @@ void register_opencl();
 void register_arrays();
 void register_resources();
 void register_programs();
+void register_processes();
+void register_process_peers();

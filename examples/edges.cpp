@@ -300,6 +300,16 @@ class progress {
   bool terminal_ = ::isatty(STDERR_FILENO) != 0;
 };
 
+template <class Buffer>
+hawser::point launch_filter(hawser::queue<backend>& q, frame_size size, const Buffer& picture, const Buffer& edges) {
+  const auto [width, height] = size;
+  if (width > 2 && height > 2) {
+    q.launch(hawser::range{width - 2, height - 2}, filter_interior{}, in(picture), out(edges), width);
+  }
+  return q.launch(hawser::range{filter_border::count(width, height)}, filter_border{}, in(picture), out(edges), width,
+                  height);
+}
+
 /// One frame's buffers.
 struct lane {
   lane(const hawser::device<backend>& dev, std::size_t pixels)
@@ -316,7 +326,6 @@ struct lane {
 /// Filters frames from `read(luma, line)` until it returns false, and hands each to `write(line, edges)`.
 template <class Read, class Write>
 void filter_video(frame_size size, Read read, Write write) {
-  const auto [width, height] = size;
   const hawser::device<backend> dev;
   progress meter;
   hawser::queue uploads{dev};
@@ -337,11 +346,7 @@ void filter_video(frame_size size, Read read, Write write) {
     }
 
     kernels.wait(uploads.copy(next.staging, next.picture));
-    if (width > 2 && height > 2) {
-      kernels.launch(hawser::range{width - 2, height - 2}, filter_interior{}, in(next.picture), out(next.edges), width);
-    }
-    downloads.wait(kernels.launch(hawser::range{filter_border::count(width, height)}, filter_border{}, in(next.picture),
-                                  out(next.edges), width, height));
+    downloads.wait(launch_filter(kernels, size, next.picture, next.edges));
     writes.wait(downloads.copy(next.edges, next.staging));
     next.written = writes.call([&write, &meter, line, result = next.staging] {
       write(line, result.read());
@@ -352,12 +357,15 @@ void filter_video(frame_size size, Read read, Write write) {
   meter.show("\n");
 }
 
-void filter_file(const std::string& from, const std::string& to) {
+// The program, around any `pipeline` that does what `filter_video` does
+
+template <class Pipeline>
+void filter_file(Pipeline pipeline, const std::string& from, const std::string& to) {
   file input = file::open_input(from);
   y4m_reader video{input};
   file output = file::open_output(to, input);
   output.write(video.mono_header());
-  filter_video(
+  pipeline(
       video.size(), [&video](auto luma, std::string& line) { return video.read(luma, line); },
       [&output](const std::string& line, const auto& edges) {
         output.write(line);
@@ -367,7 +375,8 @@ void filter_file(const std::string& from, const std::string& to) {
 }
 
 /// Ten seconds of a chequerboard that drifts to the left.
-void filter_pattern() {
+template <class Pipeline>
+void filter_pattern(Pipeline pipeline) {
   constexpr frame_size size{.width = 1280, .height = 720};
   constexpr std::size_t frames = 600;
   constexpr std::size_t square = 80;
@@ -384,7 +393,7 @@ void filter_pattern() {
   };
   std::size_t written = 0;
   std::ptrdiff_t on_edges = 0;
-  filter_video(size, draw, [&](const std::string& /*line*/, const auto& edges) {
+  pipeline(size, draw, [&](const std::string& /*line*/, const auto& edges) {
     if (++written == frames) on_edges = std::ranges::count(edges, 255);
   });
   std::printf(
@@ -393,19 +402,27 @@ void filter_pattern() {
       size.width, size.height, on_edges);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) try {
+template <class Pipeline>
+int run(int argc, char** argv, Pipeline pipeline) try {
   std::signal(SIGPIPE, SIG_IGN);  // a closed pipe is reported like any other failed write
   if (argc == 1) {
-    filter_pattern();
+    filter_pattern(pipeline);
   } else if (argc == 3) {
-    filter_file(argv[1], argv[2]);
+    filter_file(pipeline, argv[1], argv[2]);
   } else {
     std::fputs("usage: edges [IN.y4m OUT.y4m]    (- is standard input or output)\n", stderr);
     return argc == 2 && std::string_view{argv[1]} == "--help" ? 0 : 2;
   }
+  return 0;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "edges: %s\n", failure.what());
   return 1;
 }
+
+}  // namespace
+
+#ifndef EDGES_WITHOUT_MAIN
+int main(int argc, char** argv) {
+  return run(argc, argv, [](frame_size size, auto read, auto write) { filter_video(size, read, write); });
+}
+#endif

@@ -1,5 +1,5 @@
 examples = {}
-foreach name : ['custom_backend', 'custom_interceptor', 'edges', 'first_kernel']
+foreach name : ['custom_backend', 'custom_interceptor', 'edges', 'edges_shared', 'epoll_server', 'first_kernel']
   examples += {
     name: executable(
       name,

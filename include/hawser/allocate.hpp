@@ -7,14 +7,25 @@
 #include <hawser/buffer.hpp>
 #include <hawser/detail/allocation.hpp>
 #include <hawser/detail/internals.hpp>
+#include <hawser/detail/ipc/shared_allocation.hpp>
 #include <hawser/device.hpp>
 #include <hawser/error.hpp>
+#include <hawser/shareable.hpp>
 
 namespace hawser {
 namespace detail {
 
 template <class T>
 inline constexpr std::size_t max_elements = PTRDIFF_MAX / sizeof(T);
+
+template <class T>
+memory_request request_for(std::size_t count) {
+  if (count > max_elements<T>) {
+    throw_error(errc::out_of_memory, "allocate: ", count, " elements of ", sizeof(T),
+                " bytes are more than the address space holds");
+  }
+  return {.size_bytes = count * sizeof(T), .alignment = alignof(T)};
+}
 
 /// An empty buffer has no allocation, because some drivers refuse a size of zero.
 template <class T, class Kind, class B, class Obtain>
@@ -30,13 +41,21 @@ buffer<T, B, Kind> make_buffer(const device<B>& dev, std::size_t count, Obtain o
 template <element T, memory_backend B, memory_kind Kind>
   requires allocates<B, Kind>
 [[nodiscard]] buffer<T, B, Kind> allocate(const device<B>& dev, std::size_t count, Kind kind) {
-  if (count > detail::max_elements<T>) {
-    detail::throw_error(errc::out_of_memory, "allocate: ", count, " elements of ", sizeof(T),
-                        " bytes are more than the address space holds");
-  }
-  return detail::make_buffer<T, Kind>(dev, count, [count, kind](typename B::context& context) {
-    return context.allocate(memory_request{.size_bytes = count * sizeof(T), .alignment = alignof(T)}, kind);
-  });
+  const memory_request request = detail::request_for<T>(count);
+  return detail::make_buffer<T, Kind>(dev, count,
+                                      [&](typename B::context& context) { return context.allocate(request, kind); });
+}
+
+/// The same, of memory that `share` accepts. Also throws `errc::out_of_resources` if that takes a file descriptor and
+/// the process has none to spare.
+template <element T, memory_backend B, memory_kind Kind>
+  requires shares<B, Kind>
+[[nodiscard]] buffer<T, B, Kind> allocate(const device<B>& dev, std::size_t count, Kind kind, shareable_t tag) {
+  const memory_request request = detail::request_for<T>(count);
+  buffer<T, B, Kind> made = detail::make_buffer<T, Kind>(
+      dev, count, [&](typename B::context& context) { return context.allocate(request, kind, tag); });
+  if (const auto& allocation = detail::internals::state_of(made).allocation) detail::offer(dev, allocation);
+  return made;
 }
 
 /// A buffer over memory that stays the caller's, and must outlive the buffer and every command that uses it.

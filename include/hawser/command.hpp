@@ -157,7 +157,7 @@ struct wait : detail::command_base<wait, command_kind::wait> {
 struct signal : detail::command_base<signal, command_kind::signal> {
   signal(hawser::signal timeline, std::uint64_t level, std::source_location where = std::source_location::current())
       : command_base{where}, target{std::move(timeline)}, value{level} {
-    static_cast<void>(target.native());  // throws for a signal that was moved from
+    detail::internals::admit(target, "queue::signal");
   }
 
   hawser::signal target;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <hawser/detail/internals.hpp>
+#include <hawser/detail/ipc/attachments.hpp>
 #include <hawser/error.hpp>
 #include <hawser/memory_backend.hpp>
 
@@ -59,6 +60,7 @@ class device {
   }
 
   std::shared_ptr<typename B::context> state_;
+  std::shared_ptr<detail::attachments> attachments_ = detail::make_attachments();
   int ordinal_;
 };
 

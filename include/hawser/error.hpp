@@ -9,19 +9,24 @@
 namespace hawser {
 
 /// Why a call failed. Compare with `error::code()`. The numbers never change.
-enum class errc {         // NOLINT(performance-enum-size): an error_code holds an int
-  out_of_range = 1,       ///< An offset or a count reaches outside a buffer.
-  out_of_memory = 2,      ///< The device cannot supply the memory.
-  invalid_argument = 3,   ///< The call makes no sense as written.
-  no_device = 4,          ///< No such device, or its driver is absent.
-  bad_handle = 5,         ///< A handle from another process cannot be used.
-  peer_lost = 6,          ///< A process that could advance the signal died.
-  abandoned = 7,          ///< Nothing is left that could advance the signal.
-  cancelled = 8,          ///< The queue was cancelled before the command started.
-  would_deadlock = 9,     ///< The calling thread would wait for itself.
-  out_of_resources = 10,  ///< The system refused a thread or a file descriptor.
-  bad_packet = 11,        ///< An AQL packet is malformed.
-  packet_failed = 12,     ///< An AQL packet, or one that it depends on, did not complete.
+enum class errc {          // NOLINT(performance-enum-size): an error_code holds an int
+  out_of_range = 1,        ///< An offset or a count reaches outside a buffer.
+  out_of_memory = 2,       ///< The device cannot supply the memory.
+  invalid_argument = 3,    ///< The call makes no sense as written.
+  no_device = 4,           ///< No such device, or its driver is absent.
+  bad_handle = 5,          ///< A handle or a message from another process cannot be used.
+  peer_lost = 6,           ///< A process that could advance the signal died.
+  abandoned = 7,           ///< Nothing is left that could advance the signal.
+  cancelled = 8,           ///< The queue was cancelled before the command started.
+  would_deadlock = 9,      ///< The calling thread would wait for itself.
+  out_of_resources = 10,   ///< The system refused a thread or a descriptor, or a signal has too many holders.
+  bad_packet = 11,         ///< An AQL packet is malformed.
+  packet_failed = 12,      ///< An AQL packet, or one that it depends on, did not complete.
+  peer_failed = 13,        ///< Another process failed the signal, with an exception that has no code.
+  channel_closed = 14,     ///< The other end of the channel has gone.
+  no_listener = 15,        ///< Nothing listens at the path.
+  path_in_use = 16,        ///< A live socket, or another kind of file, is at the path.
+  permission_denied = 17,  ///< The system refused access to a file.
 };
 
 }  // namespace hawser
@@ -53,6 +58,11 @@ class errc_category final : public std::error_category {
       case errc::out_of_resources: return "out of resources";
       case errc::bad_packet: return "bad packet";
       case errc::packet_failed: return "packet failed";
+      case errc::peer_failed: return "peer failed";
+      case errc::channel_closed: return "channel closed";
+      case errc::no_listener: return "no listener";
+      case errc::path_in_use: return "path in use";
+      case errc::permission_denied: return "permission denied";
     }
     return concat("unknown error ", code);
   }

@@ -11,6 +11,7 @@
 #include <hawser/device.hpp>
 #include <hawser/error.hpp>
 #include <hawser/guard.hpp>
+#include <hawser/ipc.hpp>
 #include <hawser/kind.hpp>
 #include <hawser/logging_interceptor.hpp>
 #include <hawser/point.hpp>
@@ -18,6 +19,7 @@
 #include <hawser/proxy_queue.hpp>
 #include <hawser/queue.hpp>
 #include <hawser/range.hpp>
+#include <hawser/shareable.hpp>
 #include <hawser/signal.hpp>
 #include <hawser/unique_fd.hpp>
 #include <hawser/wait.hpp>

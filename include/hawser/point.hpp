@@ -29,7 +29,9 @@ class point {
   [[nodiscard]] wait_status status() const noexcept { return mark_of(*this).status(); }
 
   /// Why the point failed; null if it has not.
-  [[nodiscard]] std::exception_ptr error() const noexcept { return timeline_ ? timeline_->error(value_) : nullptr; }
+  [[nodiscard]] std::exception_ptr error() const noexcept {
+    return timeline_ && !mark_of(*this).pending() ? timeline_->error(value_) : nullptr;
+  }
 
   /// Blocks until the point is reached, or throws its failure.
   void wait() const {

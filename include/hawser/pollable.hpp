@@ -2,10 +2,12 @@
 
 #include <sys/eventfd.h>
 
-#include <cerrno>
 #include <memory>
+#include <optional>
 #include <utility>
 
+#include <hawser/detail/descriptor.hpp>
+#include <hawser/detail/ipc/relay.hpp>
 #include <hawser/detail/process.hpp>
 #include <hawser/detail/timeline.hpp>
 #include <hawser/error.hpp>
@@ -16,12 +18,13 @@ namespace hawser {
 
 /// A file descriptor that turns readable when a point is reached or fails, for `poll`, `epoll` and event loops.
 ///
-/// It stays readable until `rearm`, and there is no need to read it. It takes no thread. Move-only; `rearm` must not
-/// race with other calls on the same object.
+/// It stays readable until `rearm`, and there is no need to read it. Points of shared signals are watched by a thread
+/// that a device's pollables have in common; others take none. Move-only; `rearm` must not race with other calls on the
+/// same object.
 class pollable {
  public:
-  /// Throws `errc::out_of_resources` if the process has no descriptor to spare.
-  explicit pollable(point target) : state_{std::make_unique<state>()} { state_->arm(std::move(target)); }
+  /// Throws `errc::out_of_resources` if the process has no descriptor, or no thread, to spare.
+  explicit pollable(point target) : state_{std::make_unique<state>()} { state_->rearm(std::move(target)); }
 
   /// The descriptor: non-blocking, close-on-exec, and the same for the life of this object. -1 after a move.
   [[nodiscard]] int native() const noexcept { return state_ ? state_->fd() : -1; }
@@ -35,11 +38,10 @@ class pollable {
  private:
   class state : detail::watcher {
    public:
-    state() : fd_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
-      if (!fd_) detail::throw_error(errc::out_of_resources, "pollable: eventfd: ", detail::errno_text(errno));
-      notify = [](detail::watcher& self) noexcept -> const detail::futex_word* {
+    state() : fd_{detail::own_descriptor("pollable", "eventfd", ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))} {
+      notify = [](detail::watcher& self) noexcept -> detail::futex {
         static_cast<state&>(self).make_readable();
-        return nullptr;
+        return {};
       };
     }
 
@@ -52,18 +54,12 @@ class pollable {
 
     [[nodiscard]] int fd() const noexcept { return fd_.get(); }
 
-    void arm(point next) noexcept {
-      point_ = std::move(next);
-      const detail::mark watched = mark_of(point_);
-      if (watched.line != nullptr) {
-        watched.line->note_awaited(watched.value);
-        watched.line->watch(*this, watched.value);
-      }
-      if (!watched.pending()) make_readable();
-    }
-
     void rearm(point next) {
       process_.refuse_if_inherited("pollable::rearm: the pollable");
+      if (const detail::mark watched = mark_of(next); watched.shared()) {
+        watched.line->process().refuse_if_inherited("pollable: the signal");
+        if (!seat_) seat_.emplace(watched.line->page()->relays().take_seat());
+      }
       disarm();
       eventfd_t count = 0;
       ::eventfd_read(fd(), &count);  // fails only if there is nothing to clear
@@ -71,6 +67,17 @@ class pollable {
     }
 
    private:
+    void arm(point next) noexcept {
+      point_ = std::move(next);
+      const detail::mark watched = mark_of(point_);
+      if (watched.line != nullptr) {
+        watched.line->note_awaited(watched.value);
+        watched.line->watch(*this, watched.value);
+      }
+      if (seat_) seat_->watch(watched.shared() ? point_ : point{});
+      if (!watched.pending()) make_readable();
+    }
+
     void make_readable() const noexcept { ::eventfd_write(fd(), 1); }
 
     void disarm() noexcept {
@@ -79,6 +86,7 @@ class pollable {
 
     unique_fd fd_;
     point point_;
+    std::optional<detail::relay_seat> seat_;  ///< From the first shared point on.
     detail::process_stamp process_;
   };
 

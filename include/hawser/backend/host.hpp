@@ -12,6 +12,7 @@
 #include <hawser/backend/host/workgroup.hpp>
 #include <hawser/detail/address.hpp>
 #include <hawser/queue_backend.hpp>
+#include <hawser/shareable.hpp>
 
 namespace hawser {
 
@@ -37,6 +38,7 @@ struct host_backend {
   }
 };
 
-static_assert(functor_backend<host_backend> && cpu_backend<host_backend> && aql::packet_backend<host_backend>);
+static_assert(functor_backend<host_backend> && cpu_backend<host_backend> && aql::packet_backend<host_backend> &&
+              shares<host_backend, cached_t>);
 
 }  // namespace hawser

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <hawser/detail/address.hpp>
+#include <hawser/detail/ipc/shared_object.hpp>
 #include <hawser/detail/spin_lock.hpp>
 #include <hawser/detail/tracked.hpp>
 #include <hawser/device.hpp>
@@ -30,6 +31,12 @@ class allocation final : public tracked {
   }
 
   [[nodiscard]] typename B::memory& memory() noexcept { return memory_; }
+
+  /// What handles to it are made from; null unless it is shareable.
+  [[nodiscard]] const shared_object* shared() const noexcept { return shared_.get(); }
+
+  /// Only before any other thread has it.
+  void make_shareable(shared_object object) { shared_ = std::make_unique<const shared_object>(std::move(object)); }
 
   void begin_cpu_access([[maybe_unused]] byte_range range, [[maybe_unused]] access_mode mode) {
     if constexpr (needs_sync<B, Kind>) {
@@ -77,6 +84,7 @@ class allocation final : public tracked {
 
   std::shared_ptr<typename B::context> context_;
   typename B::memory memory_;
+  std::unique_ptr<const shared_object> shared_;
   spin_lock lost_lock_;
   std::exception_ptr lost_error_;
 };

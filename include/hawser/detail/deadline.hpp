@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 
 #include <hawser/config.hpp>
 
@@ -19,6 +20,11 @@ using real_seconds = std::chrono::duration<long double>;
   if (timeout > std::chrono::years{100}) return never;
   const deadline now = clock::now();
   return timeout > real_seconds::zero() ? now + std::chrono::ceil<clock::duration>(timeout) : now;
+}
+
+[[nodiscard]] inline std::timespec to_timespec(clock::duration span) noexcept {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(span);
+  return {.tv_sec = seconds.count(), .tv_nsec = (span - seconds).count()};
 }
 
 template <class T>

@@ -19,10 +19,15 @@ struct internals {
     return object.state_;
   }
 
-  /// Throws what a submission from this thread would throw, before anything is locked.
-  template <class Queue>
-  static void admit(const Queue& queue, const char* call) {
-    queue.admit(call);
+  template <class Device>
+  [[nodiscard]] static auto& attachments_of(const Device& dev) noexcept {
+    return *dev.attachments_;
+  }
+
+  /// Throws what submitting to a queue, or advancing a signal, would throw on this thread. Does nothing else.
+  template <class T>
+  static void admit(const T& object, const char* call) {
+    object.admit(call);
   }
 };
 

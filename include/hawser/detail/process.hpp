@@ -6,6 +6,7 @@
 #include <atomic>
 #include <string_view>
 
+#include <hawser/detail/fork.hpp>
 #include <hawser/error.hpp>
 
 namespace hawser::detail {
@@ -16,7 +17,9 @@ namespace hawser::detail {
 /// good. Asking costs a system call, so only destructors and paths that are about to sleep do.
 class process_stamp {
  public:
-  [[nodiscard]] bool inherited() const noexcept { return pid_ != ::getpid(); }
+  [[nodiscard]] bool inherited() const noexcept {
+    return forks_ != fork_depth_->load(std::memory_order_relaxed) || pid_ != ::getpid();
+  }
 
   void refuse_if_inherited(std::string_view what) const {
     if (inherited()) {
@@ -26,6 +29,9 @@ class process_stamp {
   }
 
  private:
+  // A child in a new pid namespace can have its parent's id, and a raw `clone` runs no fork handlers. So both count.
+  const std::atomic<unsigned>* fork_depth_ = &fork_depth;
+  unsigned forks_ = fork_depth.load(std::memory_order_relaxed);
   pid_t pid_ = ::getpid();
 };
 

@@ -23,9 +23,8 @@ struct promise {
 
   /// Fails the signal above `spared` and above what it has reached, unless it has no need of this command.
   void fail(std::exception_ptr error, std::uint64_t spared = 0) const {
-    timeline& line = *internals::state_of(target)->line;
-    const auto bound = [&] { return std::max(spared, line.counter().load()); };
-    if (bound() < value) line.fail_above(bound, std::move(error));
+    timeline& line = *internals::state_of(target)->line();
+    if (spared < value && !line.passed(value)) line.fail(std::move(error), spared);
   }
 };
 

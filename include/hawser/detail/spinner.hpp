@@ -37,10 +37,12 @@ class spinner {
   }
 
   /// Reports that the calling thread is about to wake a sleeper.
-  void note_wake() noexcept {
-    const bool near_miss = clock::now() - began_.load(std::memory_order_relaxed) < longest;
-    budget_.store(near_miss ? longest : budget_.load(std::memory_order_relaxed) / 2, std::memory_order_relaxed);
-    waker_cpu_.store(::sched_getcpu(), std::memory_order_relaxed);
+  void note_wake() noexcept { adapt(::sched_getcpu(), clock::now()); }
+
+  /// For a sleeper that was woken from another process, whose clock may be set differently.
+  void note_wake_by(int cpu, deadline when) noexcept {
+    const deadline now = clock::now();
+    adapt(cpu, when >= began_.load(std::memory_order_relaxed) && when <= now ? when : now);
   }
 
  private:
@@ -48,6 +50,12 @@ class spinner {
   static constexpr clock::duration longest = std::chrono::microseconds{100};
   static constexpr unsigned eager_polls = 32;
   static constexpr unsigned widest_gap = 32;
+
+  void adapt(int cpu, deadline woken) noexcept {
+    const bool near_miss = woken - began_.load(std::memory_order_relaxed) < longest;
+    budget_.store(near_miss ? longest : budget_.load(std::memory_order_relaxed) / 2, std::memory_order_relaxed);
+    waker_cpu_.store(cpu, std::memory_order_relaxed);
+  }
 
   bool give_up(deadline began) noexcept {
     began_.store(began, std::memory_order_relaxed);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,14 @@ template <class... Parts>
   std::string text;
   (detail::append(text, parts), ...);
   return text;
+}
+
+/// A peer's text, made fit for a message.
+[[nodiscard]] inline std::string printable(std::string_view text) {
+  constexpr std::size_t longest = 80;
+  std::string result{text.substr(0, longest)};
+  for (char& each : result) each = each >= ' ' && each <= '~' ? each : '?';
+  return result;
 }
 
 /// The compiler's spelling of `T`, in static storage.

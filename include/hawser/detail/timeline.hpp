@@ -6,13 +6,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <utility>
 
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
+#include <hawser/detail/counter.hpp>
 #include <hawser/detail/cpu.hpp>
 #include <hawser/detail/futex.hpp>
+#include <hawser/detail/ipc/signal_page.hpp>
 #include <hawser/detail/process.hpp>
 #include <hawser/detail/spinner.hpp>
 #include <hawser/detail/watch_list.hpp>
@@ -23,9 +26,9 @@ namespace hawser::detail {
 
 /// Is told, once, that its target on a timeline has been passed or has failed.
 struct watcher : watch_node {
-  /// Runs under the list's lock, and returns a futex to wake after that is released. Waking under the lock would, on
-  /// one CPU, switch to a thread whose first act is to block on it.
-  const futex_word* (*notify)(watcher&) noexcept = nullptr;
+  /// Runs under the list's lock, and returns a futex, if any, to wake after that is released. Waking under the lock
+  /// would, on one CPU, switch to a thread whose first act is to block on it.
+  futex (*notify)(watcher&) noexcept = nullptr;
 };
 
 /// What stands behind every signal and queue: a rising value, a failure, and those who wait for them. Thread-safe.
@@ -36,18 +39,37 @@ struct watcher : watch_node {
 ///
 /// `value_` and `failed_` are sequentially consistent. A reader loads the value and then the flag; `fail` sets the flag
 /// and then reads the bound. A target that anybody saw as reached is therefore never above the bound.
+///
+/// The timeline of a shared signal is a copy of its page. Changes go to the page, and whoever finds a target undecided
+/// brings the copy up to date. So what is decided here stays decided, whatever a peer writes there.
 class timeline {
  public:
-  [[nodiscard]] static boost::intrusive_ptr<timeline> make() { return new timeline; }
+  [[nodiscard]] static boost::intrusive_ptr<timeline> make(std::shared_ptr<signal_page> page = nullptr) {
+    return new timeline{std::move(page)};
+  }
 
-  /// The raw counter, which may run past a failure.
+  /// Null unless this is a shared signal's.
+  [[nodiscard]] signal_page* page() const noexcept { return page_.get(); }
+
+  /// The counter that those who advance write to.
+  [[nodiscard]] const std::atomic<std::uint64_t>& native() const noexcept { return page_ ? page_->value() : value_; }
+
+  /// The raw counter of a timeline that is not shared. It may run past a failure.
   [[nodiscard]] const std::atomic<std::uint64_t>& counter() const noexcept { return value_; }
 
-  [[nodiscard]] bool passed(std::uint64_t target) const noexcept { return value_.load() >= target; }
+  [[nodiscard]] bool passed(std::uint64_t target) noexcept {
+    if (passed_here(target)) return true;
+    if (!page_) [[likely]]
+      return false;
+    catch_up();
+    return passed_here(target);
+  }
+
   [[nodiscard]] bool failed() const noexcept { return failed_.load(); }
 
   /// The highest target that is reached.
-  [[nodiscard]] std::uint64_t value() const noexcept {
+  [[nodiscard]] std::uint64_t value() noexcept {
+    if (page_) catch_up();
     const std::uint64_t raw = value_.load();
     return std::min(raw, bound());
   }
@@ -55,7 +77,8 @@ class timeline {
   /// The highest target that has not failed.
   [[nodiscard]] std::uint64_t bound() const noexcept { return failed() ? lowest_bound() : unreachable; }
 
-  [[nodiscard]] wait_status status(std::uint64_t target) const noexcept {
+  [[nodiscard]] wait_status status(std::uint64_t target) noexcept {
+    if (page_ && !passed(target) && page_->call_roll_if_due()) catch_up();
     const wait_status unless_failed = passed(target) ? wait_status::reached : wait_status::pending;
     if (!failed()) [[likely]]
       return unless_failed;
@@ -63,7 +86,7 @@ class timeline {
     return found != nullptr ? found->status : unless_failed;
   }
 
-  /// Why `target` failed, or null.
+  /// Why `target` failed, or null. Only `status` looks at the page.
   [[nodiscard]] std::exception_ptr error(std::uint64_t target) const noexcept {
     const failure* found = failed() ? failure_of(target) : nullptr;
     return found != nullptr ? found->error : nullptr;
@@ -77,15 +100,22 @@ class timeline {
 
   /// Raises the value to at least `value`. For any number of writers.
   void raise(std::uint64_t value) noexcept {
-    std::uint64_t seen = value_.load();
-    while (seen < value && !value_.compare_exchange_weak(seen, value)) {
-    }
-    notify_up_to(value);
+    if (!page_) return raise_here(value);
+    page_->raise(value);
+    if (watchers_.due(value)) catch_up();
+  }
+
+  /// Copies the page's value and failures, and tells the watchers. In that order, as for any reader.
+  void catch_up() noexcept {
+    const std::uint64_t value = page_->value().load();
+    if ((page_->verdicts().given() & ~copied_verdicts_.load()) != 0) [[unlikely]]
+      copy_verdicts();
+    if (!passed_here(value)) raise_here(value);
   }
 
   void increment() noexcept { notify_up_to(value_.fetch_add(1) + 1); }
 
-  /// Fails every target above `read_bound()` that has not failed yet.
+  /// Fails every target above `read_bound()` that has not failed yet, in this process.
   template <class ReadBound>
   void fail_above(ReadBound read_bound, std::exception_ptr error) noexcept {
     std::unique_lock lock{failure_mutex_};
@@ -100,15 +130,17 @@ class timeline {
     if (bound != unreachable) notify(bound + 1, unreachable);
   }
 
-  /// Fails every target that is not reached.
-  void fail(std::exception_ptr error) noexcept {
-    fail_above([this] { return value_.load(); }, std::move(error));
+  /// Fails every target that is neither reached nor at most `spared`.
+  void fail(std::exception_ptr error, std::uint64_t spared = 0) noexcept {
+    if (!page_) return fail_here(std::move(error), spared);
+    page_->fail(error, spared);
+    catch_up();
   }
 
-  /// Lists the watcher unless the counter has passed `target`. Look for a failure afterwards: the watcher is not told
-  /// of one that came first.
+  /// Lists the watcher unless the counter has passed `target`. Look at the status afterwards: the watcher is not told
+  /// of a failure that came first, nor of anything in a page until somebody looks.
   void watch(watcher& node, std::uint64_t target) noexcept {
-    watchers_.add_unless(node, target, [this, target] { return passed(target); });
+    watchers_.add_unless(node, target, [this, target] { return passed_here(target); });
   }
 
   void unwatch(watcher& node) noexcept { watchers_.remove(node); }
@@ -133,7 +165,27 @@ class timeline {
     std::exception_ptr error;
   };
 
-  timeline() = default;
+  explicit timeline(std::shared_ptr<signal_page> page) noexcept : page_{std::move(page)} {}
+
+  [[nodiscard]] bool passed_here(std::uint64_t target) const noexcept { return value_.load() >= target; }
+
+  void raise_here(std::uint64_t value) noexcept {
+    raise_to(value_, value);
+    notify_up_to(value);
+  }
+
+  void fail_here(std::exception_ptr error, std::uint64_t spared) noexcept {
+    fail_above([this, spared] { return std::max(spared, value_.load()); }, std::move(error));
+  }
+
+  [[gnu::noinline]] void copy_verdicts() noexcept {
+    const verdicts& source = page_->verdicts();
+    const unsigned given = source.given();
+    for (std::size_t i = 0; i < verdicts::count; ++i) {
+      if ((given & (1U << i)) != 0) fail_here(source.error(i), source.bound(i));
+    }
+    copied_verdicts_.fetch_or(given);
+  }
 
   static wait_status status_for(const std::exception_ptr& error) noexcept {
     try {
@@ -165,14 +217,14 @@ class timeline {
   }
 
   [[gnu::noinline]] void notify(std::uint64_t first, std::uint64_t last) noexcept {
-    spinner_.note_wake();
-    const futex_word* sleeper = nullptr;
+    if (!page_) spinner_.note_wake();  // those who sleep on a page learn from its bell
+    futex sleeper;
     const auto tell = [&sleeper](watcher& node) {
       sleeper = node.notify(node);
       return &sleeper;
     };
     while (watchers_.take(first, last, tell) != nullptr) {
-      if (sleeper != nullptr) futex_wake(sleeper);
+      if (sleeper.word != nullptr) futex_wake(sleeper);
     }
   }
 
@@ -198,6 +250,8 @@ class timeline {
 
   // Written only around sleeps and failures.
   alignas(sharing_distance) std::atomic<bool> failed_{false};
+  std::atomic<unsigned> copied_verdicts_{0};
+  std::shared_ptr<signal_page> page_;
   detail::spinner spinner_;
   watch_list<watcher> watchers_;
   process_stamp process_;

@@ -3,17 +3,13 @@
 #include <atomic>
 #include <concepts>
 #include <cstdint>
-#include <limits>
 #include <mutex>
 
 #include <boost/intrusive/set.hpp>
 
-#include <hawser/config.hpp>
+#include <hawser/detail/counter.hpp>
 
 namespace hawser::detail {
-
-/// A value that no counter of commands ever gets to.
-inline constexpr std::uint64_t unreachable = std::numeric_limits<std::uint64_t>::max();
 
 /// The base of whatever a `watch_list` holds. Its hook checks nothing, so that a forked child can drop a list unread.
 struct watch_node : boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {

@@ -8,8 +8,10 @@
 #include <hawser/backend/host/machine.hpp>
 #include <hawser/backend/host/memory.hpp>
 #include <hawser/backend/host/worker_pool.hpp>
+#include <hawser/detail/cpu_mask.hpp>
 #include <hawser/kind.hpp>
 #include <hawser/memory_backend.hpp>
+#include <hawser/shareable.hpp>
 
 namespace hawser::detail::host {
 
@@ -30,6 +32,14 @@ class context {
   [[nodiscard]] static memory allocate(memory_request request, host_kind auto /*kind*/) { return memory{request}; }
   [[nodiscard]] static memory borrow(std::span<std::byte> bytes, host_kind auto /*kind*/) noexcept {
     return memory{bytes};
+  }
+
+  [[nodiscard]] static memory allocate(memory_request request, host_kind auto /*kind*/, shareable_t tag) {
+    return memory{request, tag};
+  }
+  [[nodiscard]] static memory import_memory(const exported_memory& exported, memory_request request,
+                                            host_kind auto /*kind*/) {
+    return memory{request, exported};
   }
 
   [[nodiscard]] worker_pool& workers() noexcept { return workers_; }

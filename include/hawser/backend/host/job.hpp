@@ -50,7 +50,7 @@ class job : public boost::intrusive::list_base_hook<boost::intrusive::link_mode<
     if (none(holders_.fetch_or(awaited, std::memory_order_acquire))) return;
     if (owner.spin([&] { return none(holders_.load(std::memory_order_acquire)); })) return;
     std::uint32_t word = holders_.fetch_or(asleep, std::memory_order_acquire) | asleep;
-    for (; !none(word); word = holders_.load(std::memory_order_acquire)) futex_wait(holders_, word);
+    for (; !none(word); word = holders_.load(std::memory_order_acquire)) futex_wait(&holders_, word);
   }
 
   unsigned wanted_ = 0;    ///< How many more workers should take it up. Guarded by the pool's lock.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -9,35 +8,45 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <span>
+#include <utility>
 
 #include <hawser/detail/address.hpp>
 #include <hawser/detail/cpu.hpp>
-#include <hawser/error.hpp>
+#include <hawser/detail/mapping.hpp>
+#include <hawser/detail/sealed_file.hpp>
 #include <hawser/memory_backend.hpp>
+#include <hawser/shareable.hpp>
+#include <hawser/unique_fd.hpp>
 
 namespace hawser::detail::host {
 
-/// Ordinary memory, for every kind. No two allocations share a cache line.
+/// Ordinary memory, or a memfd's, for every kind. No two allocations share a cache line.
 class memory {
  public:
   explicit memory(memory_request request) {
     if (request.size_bytes < huge_page) {
       take_from_heap(request);
     } else {
-      map(request);
+      // Only aligned memory can be backed by huge pages.
+      adopt(mapping::anonymous("allocate", request.size_bytes, std::max(request.alignment, huge_page)));
     }
   }
 
-  explicit memory(std::span<std::byte> borrowed) noexcept : bytes_{borrowed} {}
-
-  memory(const memory&) = delete;
-  memory& operator=(const memory&) = delete;
-
-  ~memory() {
-    if (origin_ == origin::heap) std::free(data());
-    if (origin_ == origin::mapping) ::munmap(data(), capacity_bytes());
+  memory(memory_request request, shareable_t /*tag*/) {
+    // A file of any size can be made, and fails only when it is touched. So ask what private memory would be granted.
+    const std::size_t size = mapping::anonymous("allocate", request.size_bytes).bytes().size();
+    file_ = make_sealed_file("allocate", "hawser-buffer", size);
+    adopt(mapping::of_file("allocate", file_.get(), size, request.alignment));
   }
+
+  memory(memory_request request, const exported_memory& exported) {
+    check_sealed_file("attach_buffer", exported.file, request.size_bytes);
+    adopt(mapping::of_file("attach_buffer", exported.file.get(), request.size_bytes, request.alignment));
+  }
+
+  explicit memory(std::span<std::byte> borrowed) noexcept : bytes_{borrowed} {}
 
   [[nodiscard]] std::byte* data() const noexcept { return bytes_.data(); }
   [[nodiscard]] std::size_t capacity_bytes() const noexcept { return bytes_.size(); }
@@ -51,41 +60,33 @@ class memory {
     std::memmove(to.data(), data() + offset, to.size());
   }
 
+  [[nodiscard]] exported_memory export_memory() noexcept { return {.file = std::move(file_), .token = {}}; }
+
  private:
-  enum class origin : std::uint8_t { borrowed, heap, mapping };
+  struct free_block {
+    void operator()(std::byte* block) const noexcept { std::free(block); }
+  };
 
   static constexpr std::size_t huge_page = std::size_t{2} << 20;
-
-  [[noreturn]] static void refuse(memory_request request, int cause) {
-    throw_error(errc::out_of_memory, "allocate: the host cannot supply ", request.size_bytes,
-                " bytes: ", errno_text(cause));
-  }
 
   void take_from_heap(memory_request request) {
     const std::size_t alignment = std::max(request.alignment, sharing_distance);
     const std::size_t size = round_up(request.size_bytes, alignment);
-    void* const block = std::aligned_alloc(alignment, size);
-    if (block == nullptr) refuse(request, ENOMEM);
-    bytes_ = {static_cast<std::byte*>(block), size};
-    origin_ = origin::heap;
+    block_.reset(static_cast<std::byte*>(std::aligned_alloc(alignment, size)));
+    if (!block_) refuse_memory("allocate", request.size_bytes, ENOMEM);
+    bytes_ = {block_.get(), size};
   }
 
-  /// Maps too much and trims it, because only aligned memory can be backed by huge pages.
-  void map(memory_request request) {
-    const std::size_t alignment = std::max(request.alignment, huge_page);
-    const std::size_t size = round_up(request.size_bytes, static_cast<std::size_t>(::getpagesize()));
-    void* const region = ::mmap(nullptr, size + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (region == MAP_FAILED) refuse(request, errno);
-    const std::size_t lead = round_up(address_of(region), alignment) - address_of(region);
-    bytes_ = {static_cast<std::byte*>(region) + lead, size};
-    origin_ = origin::mapping;
-    if (lead != 0) ::munmap(region, lead);
-    ::munmap(data() + size, alignment - lead);
-    ::madvise(data(), size, MADV_HUGEPAGE);  // a kernel without huge pages refuses, which costs only speed
+  void adopt(mapping pages) noexcept {
+    pages_ = std::move(pages);
+    bytes_ = pages_.bytes();
+    if (bytes_.size() >= huge_page) pages_.advise(MADV_HUGEPAGE);  // a refusal costs only speed
   }
 
   std::span<std::byte> bytes_;
-  origin origin_ = origin::borrowed;
+  std::unique_ptr<std::byte, free_block> block_;
+  mapping pages_;
+  unique_fd file_;  ///< Until it is exported.
 };
 
 }  // namespace hawser::detail::host

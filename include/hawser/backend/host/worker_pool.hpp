@@ -10,13 +10,12 @@
 #include <boost/intrusive/list.hpp>
 
 #include <hawser/backend/host/job.hpp>
-#include <hawser/backend/host/machine.hpp>
-#include <hawser/backend/host/thread.hpp>
 #include <hawser/detail/cpu.hpp>
+#include <hawser/detail/cpu_mask.hpp>
 #include <hawser/detail/process.hpp>
 #include <hawser/detail/spin_lock.hpp>
 #include <hawser/detail/spinner.hpp>
-#include <hawser/error.hpp>
+#include <hawser/detail/thread.hpp>
 
 namespace hawser::detail::host {
 
@@ -43,10 +42,7 @@ class worker_pool {
   void hire() {
     process_.refuse_if_inherited("queue: the device");
     cpus_.store(cpu_mask::of_process().count(), std::memory_order_relaxed);
-    if (const int refusal = start_thread<&worker_pool::work>(*this); refusal != 0) {
-      throw_error(errc::out_of_resources, "queue: cannot start a thread: ", errno_text(refusal),
-                  "; check the limits on processes and on address space");
-    }
+    if (const int refusal = start_worker(); refusal != 0) refuse_thread("queue", refusal);
   }
 
   /// Ends one thread that has nothing to do, and joins it.
@@ -54,7 +50,7 @@ class worker_pool {
     if (process_.inherited()) return;
     dismissal notice;
     post(notice);
-    while (notice.taken.load(std::memory_order_acquire) == 0) futex_wait(notice.taken, 0);
+    while (notice.taken.load(std::memory_order_acquire) == 0) futex_wait(&notice.taken, 0);
     ::pthread_join(notice.thread, nullptr);
   }
 
@@ -66,7 +62,7 @@ class worker_pool {
     const unsigned wanted = cpus() - 1;
     if (helpers_.load() < wanted) {
       const std::lock_guard lock{hiring_};
-      while (helpers_.load() < wanted && start_thread<&worker_pool::work>(*this) == 0) ++helpers_;
+      while (helpers_.load() < wanted && start_worker() == 0) ++helpers_;
     }
     return std::min(wanted, helpers_.load());
   }
@@ -123,6 +119,12 @@ class worker_pool {
     pthread_t thread{};
     futex_word taken{0};
   };
+
+  /// A worker gives its own id when it is dismissed.
+  int start_worker() noexcept {
+    pthread_t unused{};
+    return start_thread<&worker_pool::work>(*this, unused);
+  }
 
   void work() noexcept {
     for (;;) {

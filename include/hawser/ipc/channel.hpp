@@ -1,0 +1,191 @@
+#pragma once
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/types.h>
+
+#include <array>
+#include <cerrno>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include <hawser/detail/deadline.hpp>
+#include <hawser/detail/ipc/datagram.hpp>
+#include <hawser/detail/ipc/inbox.hpp>
+#include <hawser/detail/ipc/socket.hpp>
+#include <hawser/detail/ipc/socket_path.hpp>
+#include <hawser/error.hpp>
+#include <hawser/ipc/handle.hpp>
+#include <hawser/ipc/message.hpp>
+#include <hawser/unique_fd.hpp>
+
+namespace hawser {
+
+/// Who made the other end of a channel, as the kernel saw it then.
+struct peer_credentials {
+  pid_t process = 0;  ///< 0 if it is outside the caller's pid namespace.
+  uid_t user = 0;
+  gid_t group = 0;
+};
+
+/// One end of a connection that carries messages of bytes and handles, in order and each whole.
+///
+/// Move-only. Const members are thread-safe, and POSIX signals do not cut them short. A forked child may use its copy.
+/// The stream ends when every copy of the other end is closed. Sending leaves the handles with the caller, and throws
+/// `errc::invalid_argument` beyond the limits in `message`. Receiving throws `errc::bad_handle` for a damaged message,
+/// and drops it; or `errc::out_of_resources` if the process has too few descriptors, and leaves it.
+class channel {
+ public:
+  /// One that is closed. Using it throws `errc::invalid_argument`.
+  channel() noexcept = default;
+
+  /// Takes over a Unix `SOCK_SEQPACKET` socket, such as an end that was kept open across `exec`, and makes it
+  /// close-on-exec. Throws `errc::invalid_argument` for anything else.
+  explicit channel(unique_fd socket) : socket_{std::move(socket)} {
+    if (option(SO_DOMAIN) != AF_UNIX || option(SO_TYPE) != SOCK_SEQPACKET || option(SO_ACCEPTCONN) != 0) {
+      detail::throw_error(errc::invalid_argument, "channel: descriptor ", native(),
+                          " is not one end of a Unix SOCK_SEQPACKET connection");
+    }
+    ::fcntl(native(), F_SETFD, FD_CLOEXEC);
+  }
+
+  [[nodiscard]] static std::pair<channel, channel> pair() {
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+      detail::refuse_resource("channel::pair", "socketpair", errno);
+    }
+    std::pair<channel, channel> made;
+    made.first.socket_ = unique_fd{ends[0]};
+    made.second.socket_ = unique_fd{ends[1]};
+    return made;
+  }
+
+  /// Connects to a `listener`, without waiting for it to accept. Throws `errc::no_listener` or
+  /// `errc::permission_denied`.
+  [[nodiscard]] static channel connect(const std::string& path) {
+    constexpr const char* call = "channel::connect";
+    const detail::socket_address address{call, path};
+    unique_fd socket = detail::make_socket(call, SOCK_SEQPACKET);
+    if (const int cause = address.connect(socket); cause != 0) address.refuse(cause, errc::no_listener);
+    return channel{std::move(socket)};
+  }
+
+  /// Waits for room, and throws `errc::channel_closed` if the other end has gone.
+  void send(std::span<const std::byte> bytes, detail::handle_list handles = {}) const {
+    if (send_by(detail::never, bytes, handles) == channel_status::closed) refuse_closed("channel::send");
+  }
+  void send(const ipc_handle& handle) const { send({}, handle); }
+
+  /// These send nothing unless they return `done`.
+  [[nodiscard]] channel_status try_send(std::span<const std::byte> bytes, detail::handle_list handles = {}) const {
+    return send_by(detail::deadline{}, bytes, handles);
+  }
+  [[nodiscard]] channel_status try_send(const ipc_handle& handle) const { return try_send({}, handle); }
+
+  [[nodiscard]] channel_status send_for(std::span<const std::byte> bytes, detail::handle_list handles,
+                                        detail::duration auto timeout) const {
+    return send_by(detail::deadline_after(timeout), bytes, handles);
+  }
+
+  [[nodiscard]] channel_status send_until(std::span<const std::byte> bytes, detail::handle_list handles,
+                                          detail::time_point auto time) const {
+    channel_status status = channel_status::pending;
+    detail::attempt_until(time, [&](detail::deadline limit) {
+      status = send_by(limit, bytes, handles);
+      return status != channel_status::pending;
+    });
+    return status;
+  }
+
+  /// Waits for a message that is one handle and no more. Throws `errc::channel_closed` at the end of the stream. For
+  /// any other message it throws `errc::invalid_argument`, and leaves it for `receive_message`.
+  [[nodiscard]] ipc_handle receive() const {
+    receive_result result = receive_by(detail::never, [](const message& next) {
+      if (next.bytes.empty() && next.handles.size() == 1) return;
+      detail::throw_error(errc::invalid_argument, "channel::receive: the message has ", next.bytes.size(),
+                          " bytes and ", next.handles.size(),
+                          " handles, not one handle alone; take it with receive_message");
+    });
+    if (result.status == channel_status::closed) refuse_closed("channel::receive");
+    return std::move(result.message.handles.front());
+  }
+
+  /// Waits for any message. Returns nothing at the end of the stream.
+  [[nodiscard]] std::optional<message> receive_message() const {
+    receive_result result = receive_by(detail::never, take_any);
+    return result.status == channel_status::done ? std::optional{std::move(result.message)} : std::nullopt;
+  }
+
+  [[nodiscard]] receive_result try_receive() const { return receive_by(detail::deadline{}, take_any); }
+
+  [[nodiscard]] receive_result receive_for(detail::duration auto timeout) const {
+    return receive_by(detail::deadline_after(timeout), take_any);
+  }
+
+  [[nodiscard]] receive_result receive_until(detail::time_point auto time) const {
+    receive_result result;
+    detail::attempt_until(time, [&](detail::deadline limit) {
+      result = receive_by(limit, take_any);
+      return result.status != channel_status::pending;
+    });
+    return result;
+  }
+
+  [[nodiscard]] peer_credentials peer() const {
+    const ucred found = detail::credentials_of_peer("channel::peer", live("channel::peer"));
+    return {.process = found.pid, .user = found.uid, .group = found.gid};
+  }
+
+  /// Closes this copy. After a fork each side closes the end that it does not use, or neither stream can end.
+  void close() noexcept { socket_ = {}; }
+
+  /// The socket, or -1 if it is closed. It is readable when there is a message or the stream has ended.
+  [[nodiscard]] int native() const noexcept { return socket_.get(); }
+
+ private:
+  static void take_any(const message& /*next*/) noexcept {}
+
+  [[noreturn]] static void refuse_closed(const char* call) {
+    detail::throw_error(errc::channel_closed, call, ": the other end has gone");
+  }
+
+  [[nodiscard]] int option(int name) const noexcept {
+    int value = -1;
+    socklen_t size = sizeof value;
+    ::getsockopt(native(), SOL_SOCKET, name, &value, &size);
+    return value;
+  }
+
+  [[nodiscard]] int live(const char* call) const {
+    if (!socket_) detail::throw_error(errc::invalid_argument, call, ": this end is closed, or was moved from");
+    return native();
+  }
+
+  [[nodiscard]] channel_status send_by(detail::deadline limit, std::span<const std::byte> bytes,
+                                       detail::handle_list handles) const {
+    constexpr const char* call = "channel::send";
+    const int socket = live(call);
+    const detail::datagram out = detail::encode_message(call, bytes, handles);
+    for (;;) {
+      const channel_status status = detail::try_send_datagram(call, socket, out);
+      if (status != channel_status::pending || !detail::await_socket(socket, POLLOUT, limit)) return status;
+    }
+  }
+
+  [[nodiscard]] receive_result receive_by(detail::deadline limit, void (*accept)(const message&)) const {
+    constexpr const char* call = "channel::receive";
+    const detail::inbox in{call, live(call)};
+    for (;;) {
+      receive_result result = in.try_take(accept);
+      if (result.status != channel_status::pending || !detail::await_socket(native(), POLLIN, limit)) return result;
+    }
+  }
+
+  unique_fd socket_;
+};
+
+}  // namespace hawser

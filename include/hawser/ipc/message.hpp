@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include <hawser/ipc/handle.hpp>
+
+namespace hawser {
+
+/// What a channel delivers, whole or not at all.
+struct message {
+  static constexpr std::size_t max_bytes = 65536;
+  static constexpr std::size_t max_handles = 32;
+
+  std::vector<std::byte> bytes;
+  std::vector<ipc_handle> handles;
+};
+
+/// How a non-blocking or timed call on a channel ended.
+enum class channel_status : std::uint8_t {
+  done,     ///< The message was sent, or received.
+  pending,  ///< There was no room, or no message, in time.
+  closed,   ///< The other end has gone and, for a receiver, all that it sent has been taken.
+};
+
+struct receive_result {
+  channel_status status = channel_status::pending;
+  hawser::message message;  ///< Empty unless the status is `done`.
+};
+
+}  // namespace hawser

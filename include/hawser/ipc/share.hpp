@@ -1,0 +1,149 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <hawser/buffer.hpp>
+#include <hawser/detail/descriptor.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/detail/ipc/handle_record.hpp>
+#include <hawser/detail/ipc/shared_allocation.hpp>
+#include <hawser/detail/signal_state.hpp>
+#include <hawser/detail/text.hpp>
+#include <hawser/device.hpp>
+#include <hawser/error.hpp>
+#include <hawser/ipc/handle.hpp>
+#include <hawser/shareable.hpp>
+#include <hawser/signal.hpp>
+
+// All of these are thread-safe, and throw `errc::out_of_resources` if the process has no descriptor to spare.
+
+namespace hawser {
+
+/// Asks for a handle to a signal that gives no right to advance or fail it.
+struct wait_only_t {
+  explicit wait_only_t() = default;
+};
+
+inline constexpr wait_only_t wait_only{};
+
+namespace detail {
+
+[[nodiscard]] inline ipc_handle make_handle(handle_record record, unique_fd file) {
+  std::vector<unique_fd> descriptors;
+  if (file) descriptors.push_back(std::move(file));
+  record.descriptors = static_cast<std::uint16_t>(descriptors.size());
+  return {record.encode(), std::move(descriptors)};
+}
+
+[[nodiscard]] inline ipc_handle share_signal(const signal& source, bool advances) {
+  const signal_page* const page = mark_of(source.at(0)).line->page();
+  if (page == nullptr) {
+    throw_error(errc::invalid_argument, "share: the signal is not shareable; make it as signal{dev, shareable}");
+  }
+  if (advances) internals::admit(source, "share");
+  handle_record record;
+  record.wait_only = !advances;
+  record.source = page->object().source;
+  return make_handle(std::move(record),
+                     advances ? page->roll().open_right("share") : duplicate("share", page->object().exported.file));
+}
+
+inline void expect_field(const char* call, const char* field, std::string_view found, std::string_view wanted) {
+  if (found == wanted) return;
+  throw_error(errc::bad_handle, call, ": the handle has the wrong ", field, ": '", printable(found), "', not '", wanted,
+              "'");
+}
+
+/// Reads a handle, and checks that it is to such an object on this device.
+template <class B>
+[[nodiscard]] handle_record open_handle(const char* call, const device<B>& dev, const ipc_handle& handle,
+                                        ipc_object wanted) {
+  const auto name_of = [](ipc_object object) { return object == ipc_object::signal ? "signal" : "buffer"; };
+  handle_record record = handle_record::decode(call, handle.bytes(), handle.descriptors().size());
+  expect_field(call, "kind of object", name_of(record.object), name_of(wanted));
+  expect_field(call, "backend", record.source.backend, B::name);
+  if (wanted == ipc_object::signal || record.source.capacity_bytes != 0) {
+    expect_field(call, "device", record.source.device_uuid, dev.uuid());
+  }
+  return record;
+}
+
+[[nodiscard]] inline shared_object object_of(const char* call, const handle_record& record, const ipc_handle& handle) {
+  unique_fd file = record.descriptors != 0 ? duplicate(call, handle.descriptors().front()) : unique_fd{};
+  return {.source = record.source, .exported = {.file = std::move(file), .token = record.token}};
+}
+
+}  // namespace detail
+
+/// A handle with the right to advance. Throws `errc::invalid_argument` unless `source` is shareable and has that right.
+[[nodiscard]] inline ipc_handle share(const signal& source) { return detail::share_signal(source, true); }
+
+/// A handle without it. Whoever attaches it neither keeps the signal from being abandoned nor harms it by dying.
+[[nodiscard]] inline ipc_handle share(const signal& source, wait_only_t /*tag*/) {
+  return detail::share_signal(source, false);
+}
+
+/// A handle to this range, which exposes the whole allocation to whoever gets it. Throws `errc::invalid_argument` if
+/// there is an allocation and it is not shareable.
+template <element T, memory_backend B, memory_kind Kind>
+  requires shares<B, Kind>
+[[nodiscard]] ipc_handle share(const buffer<T, B, Kind>& source) {
+  const auto& [allocation, range] = detail::internals::state_of(source);
+  detail::handle_record record;
+  record.object = ipc_object::buffer;
+  record.element_size = sizeof(T);
+  record.offset_bytes = range.offset;
+  record.size_bytes = range.size;
+  if (!allocation) {
+    record.source.backend = B::name;
+    record.source.kind = Kind::name;
+    return detail::make_handle(std::move(record), {});
+  }
+  const detail::shared_object* const object = allocation->shared();
+  if (object == nullptr) {
+    detail::throw_error(errc::invalid_argument,
+                        "share: the buffer is not shareable; make it with allocate<T>(dev, count, kind, shareable)");
+  }
+  record.source = object->source;
+  record.token = object->exported.token;
+  return detail::make_handle(std::move(record), detail::duplicate("share", object->exported.file));
+}
+
+/// The signal behind a handle, which is left as it was. Throws `errc::bad_handle`, or `errc::out_of_resources` if the
+/// signal has as many holders as it can.
+///
+/// Unless the handle is `wait_only`, the others get `errc::peer_lost` if this process ends before it drops the signal.
+template <device_backend B>
+[[nodiscard]] signal attach_signal(const device<B>& dev, const ipc_handle& handle) {
+  constexpr const char* call = "attach_signal";
+  const detail::handle_record record = detail::open_handle(call, dev, handle, ipc_object::signal);
+  return detail::internals::make<signal>(
+      detail::signal_state::attach(call, dev, detail::object_of(call, record, handle), !record.wait_only));
+}
+
+/// The range behind a handle, which is left as it was. Throws `errc::bad_handle`. Of `T`, only the size is checked.
+template <element T, memory_backend B, memory_kind Kind>
+  requires shares<B, Kind>
+[[nodiscard]] buffer<T, B, Kind> attach_buffer(const device<B>& dev, const ipc_handle& handle, Kind kind) {
+  constexpr const char* call = "attach_buffer";
+  const detail::handle_record record = detail::open_handle(call, dev, handle, ipc_object::buffer);
+  detail::expect_field(call, "kind of memory", record.source.kind, Kind::name);
+  detail::expect_field(call, "element size", detail::concat(record.element_size), detail::concat(sizeof(T)));
+  if (record.source.capacity_bytes == 0) return {};
+
+  auto made = detail::internals::make<buffer<T, B, Kind>>(
+      detail::attach_allocation(dev, detail::object_of(call, record, handle), kind, alignof(T)),
+      byte_range{.offset = record.offset_bytes, .size = record.size_bytes});
+  if (made.device_address() % alignof(T) != 0) {
+    detail::throw_error(errc::bad_handle, call, ": the handle's range, at offset ", record.offset_bytes,
+                        ", is not aligned to the ", alignof(T), " bytes that its elements need");
+  }
+  return made;
+}
+
+}  // namespace hawser
