@@ -121,12 +121,16 @@ void attached_frame(benchmark::State& state, std::size_t bytes) {
   time_trips(state, [&](std::uint64_t round) { stamp(shared, round), both.trip(round); });
 }
 
-/// The receiver maps the frame and unmaps it again each time.
-void new_frame(benchmark::State& state, std::size_t bytes) {
-  const couple both{[](const side& there) {
+/// The receiver maps the frame and unmaps it again each time. If it `reads`, it also pays for the page faults.
+void new_frame(benchmark::State& state, std::size_t bytes, bool reads) {
+  const couple both{[=](const side& there) {
     for (std::uint64_t round = 1;; ++round) {
       there.theirs.at(round).wait();
-      check_stamps(there.attach(), round);
+      if (const frame shared = there.attach(); reads) {
+        check_stamps(shared, round);
+      } else if (shared.size_bytes() != bytes) {
+        return;
+      }
       there.mine.advance_to(round);
     }
   }};
@@ -144,7 +148,7 @@ void death(const char* name, Wait wait) {
   contender(name, 10, [wait](benchmark::State& state) {
     using clock = std::chrono::steady_clock;
     std::chrono::duration<double> worst{};
-    for (std::chrono::milliseconds delay{2}; state.KeepRunning(); delay += std::chrono::milliseconds{3}) {
+    for (std::chrono::milliseconds delay{2}; state.KeepRunning(); delay += std::chrono::milliseconds{5}) {
       const couple both{answer_by_thread};
       const hawser::point never = both.here.theirs.at(1);
       clock::time_point killed;
@@ -172,7 +176,9 @@ void register_processes() {
   contender("process one core/hawser", on_one_cpu(round_trip<answer_by_thread>));
   for (const auto& [label, size] : {std::pair{"4 KiB", std::size_t{4} << 10}, {"64 MiB", std::size_t{64} << 20}}) {
     contender(std::string{"frame/"} + label, 50'000, [bytes = size](auto& state) { attached_frame(state, bytes); });
-    contender(std::string{"new frame/"} + label, 1000, [bytes = size](auto& state) { new_frame(state, bytes); });
+    contender(std::string{"new frame/"} + label, 1000, [bytes = size](auto& state) { new_frame(state, bytes, false); });
+    contender(std::string{"new frame/"} + label + ", reading both ends", 1000,
+              [bytes = size](auto& state) { new_frame(state, bytes, true); });
   }
 
   constexpr std::chrono::hours patience{1};

@@ -49,7 +49,6 @@ std::vector<job> jobs() {
   const std::vector<row> against_openmp{{"hawser"}, {"OpenMP", 0.95}};
   const std::vector<row> against_ffmpeg{{"hawser"}, {"ffmpeg", 1}};
   const std::vector<row> by_queues{{"1 queue"}, {"1 of 200"}, {"2 in turn"}, {"20 in turn"}, {"200 in turn"}};
-  const std::vector<row> by_size{{"4 KiB"}, {"64 MiB"}};
   return {
       {"streamed",
        "Streamed small launches, each with a buffer",
@@ -94,8 +93,12 @@ std::vector<job> jobs() {
        nanoseconds,
        31,
        {{"hawser"}, {"POSIX semaphore", 1 / 1.5}, {"eventfd"}}},
-      {"frame", "Handing over a frame that is attached already", nanoseconds, 31, by_size},
-      {"new frame", "Handing over a frame with its handle", nanoseconds, 31, by_size},
+      {"frame", "Handing over a frame that is attached already", nanoseconds, 31, {{"4 KiB"}, {"64 MiB"}}},
+      {"new frame",
+       "Handing over a frame with its handle",
+       nanoseconds,
+       31,
+       {{"4 KiB"}, {"64 MiB"}, {"4 KiB, reading both ends"}, {"64 MiB, reading both ends"}}},
       {"death",
        "From killing a peer to knowing it, the worst of 10",
        milliseconds,

@@ -34,15 +34,26 @@ parts = {
     'conformance/queues.cpp',
     'conformance/transfers.cpp',
   ),
+  'sharing': files('conformance/sharing.cpp'),
   'functors': files('conformance/functors.cpp'),
   'packets': files('conformance/counting_signals.cpp', 'conformance/packet_proxies.cpp', 'conformance/rings.cpp'),
 }
 
+# These run again, with every signal a shared one.
+with_signals = files(
+  'conformance/failures.cpp',
+  'conformance/pollables.cpp',
+  'conformance/queues.cpp',
+  'conformance/signals.cpp',
+)
+with_shared_signals = strict
+with_shared_signals.set('HAWSER_TEST_SHARED_SIGNALS', '1')
+
 # A backend joins with one entry here.
 minimal_dep = declare_dependency(include_directories: include_directories('backends'), dependencies: hawser_dep)
 backends = {
-  'host': {'dependency': hawser_host_dep, 'parts': ['memory', 'queues', 'functors', 'packets']},
-  'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues']},
+  'host': {'dependency': hawser_host_dep, 'parts': ['memory', 'queues', 'sharing', 'functors', 'packets']},
+  'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues', 'sharing']},
 }
 
 foreach name, backend : backends
@@ -57,7 +68,43 @@ foreach name, backend : backends
     dependencies: [suite_dep, backend['dependency']],
   )
   test(name, program, suite: 'conformance', env: strict, timeout: 300)
+
+  if name == 'host'
+    again = executable(
+      'conformance_shared_signals',
+      objects: program.extract_objects(with_signals),
+      dependencies: [suite_dep, backend['dependency']],
+    )
+    test('shared signals', again, suite: 'conformance', env: with_shared_signals, timeout: 300)
+  endif
 endforeach
+
+# That check opens a pipe, and some tests leave it no descriptor.
+without_vptr = get_option('b_sanitize').contains('undefined') ? ['-fno-sanitize=vptr'] : []
+
+ipc = executable(
+  'ipc',
+  'ipc/channels.cpp',
+  'ipc/chaos.cpp',
+  'ipc/deaths.cpp',
+  'ipc/handles.cpp',
+  'ipc/listeners.cpp',
+  'ipc/signals.cpp',
+  cpp_args: without_vptr,
+  dependencies: [suite_dep, hawser_host_dep, minimal_dep],
+)
+test('ipc', ipc, suite: 'ipc', env: strict, timeout: 600)
+
+if cpp.get_id() == 'clang' and get_option('b_sanitize').contains('address')
+  fuzzer = executable(
+    'fuzz_decode',
+    'fuzz/decode.cpp',
+    cpp_args: '-fsanitize=fuzzer',
+    link_args: '-fsanitize=fuzzer',
+    dependencies: hawser_host_dep,
+  )
+  test('fuzz', fuzzer, args: ['-seed=1', '-runs=100000', '-max_len=64'], suite: 'ipc', env: strict, timeout: 300)
+endif
 
 unit = executable(
   'unit',
@@ -75,8 +122,7 @@ test('unit', unit, suite: 'unit', env: strict, timeout: 300)
 processes = executable(
   'processes',
   'programs/processes.cpp',
-  # That check opens a pipe, and one test leaves it no descriptor.
-  cpp_args: get_option('b_sanitize').contains('undefined') ? ['-fno-sanitize=vptr'] : [],
+  cpp_args: without_vptr,
   dependencies: [suite_dep, hawser_host_dep],
 )
 test('processes', processes, suite: 'unit', env: strict, timeout: 300)
@@ -89,23 +135,25 @@ endif
 
 # The short examples check their own results.
 foreach name, program : examples
-  if name != 'edges'
+  if not name.startswith('edges')
     test(name, program, suite: 'examples', env: strict)
   endif
 endforeach
 
-with_edges = strict
-with_edges.set('EDGES', examples['edges'].full_path())
-foreach group : ['Formats', 'BadInput', 'RealClip']
-  test(
-    'edges ' + group,
-    python,
-    args: [files('programs/edges.py'), group],
-    depends: examples['edges'],
-    suite: 'examples',
-    env: with_edges,
-    timeout: 600,
-  )
+foreach name, extra : {'edges': [], 'edges_shared': ['TwoProcesses']}
+  with_edges = strict
+  with_edges.set('EDGES', examples[name].full_path())
+  foreach group : ['Formats', 'BadInput', 'RealClip'] + extra
+    test(
+      name + ' ' + group,
+      python,
+      args: [files('programs/edges.py'), group],
+      depends: examples[name],
+      suite: 'examples',
+      env: with_edges,
+      timeout: 600,
+    )
+  endforeach
 endforeach
 
 foreach group : ['Misuse', 'Codegen', 'Docs']

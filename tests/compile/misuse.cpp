@@ -54,5 +54,7 @@ void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::devic
   const auto copy = q;
 #elif CASE == 16  // fails with: conflicting types
   q.copy(visible, hawser::allocate<float>(dev, 1, hawser::cached));
+#elif CASE == 17  // fails with: shares<
+  static_cast<void>(hawser::share(hawser::buffer<int, recording_backend<true>, hawser::cached_t>{}));
 #endif
 }

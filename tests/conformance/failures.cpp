@@ -11,8 +11,8 @@ using namespace std::chrono_literals;
 TEST_SUITE_BEGIN("failures");
 
 TEST_CASE_FIXTURE(with_queue, "a throw fails its point, all later points and their signals") {
-  const hawser::signal before{dev};
-  const hawser::signal after{dev};
+  const hawser::signal before = make_signal();
+  const hawser::signal after = make_signal();
   const auto token = std::make_shared<int>();
   const gate held{q};
   const hawser::point good = q.signal(before, 1);
@@ -36,7 +36,7 @@ TEST_CASE_FIXTURE(with_queue, "anything may be thrown") {
 }
 
 TEST_CASE_FIXTURE(with_queue, "a failed queue stays so, and answers with failed points") {
-  const hawser::signal s{dev};
+  const hawser::signal s = make_signal();
   CHECK(failure_of(q.call(throw_boom)) == "boom");
   q.cancel();
   for (int i = 0; i < 3000; ++i) REQUIRE(failed(q.call(note(i))));
@@ -50,7 +50,7 @@ TEST_CASE_FIXTURE(with_queue, "a failed queue stays so, and answers with failed 
 TEST_CASE_FIXTURE(with_queue, "a failure travels through queued waits to the host") {
   hawser::queue second{dev};
   hawser::queue third{dev};
-  const hawser::signal s{dev};
+  const hawser::signal s = make_signal();
   third.wait(s.at(1));
   const hawser::point end = third.call(note(1));
   const gate held{q};
@@ -64,14 +64,14 @@ TEST_CASE_FIXTURE(with_queue, "a failure travels through queued waits to the hos
 TEST_CASE_FIXTURE(with_queue, "a queued wait for an abandoned signal fails") {
   hawser::point waiting;
   {
-    const hawser::signal s{dev};
+    const hawser::signal s = make_signal();
     waiting = q.wait(s.at(1));
   }
   CHECK(failure_of(waiting) == errc::abandoned);
 }
 
 TEST_CASE_FIXTURE(with_queue, "cancel fails what has not started at once, and lets the running command end") {
-  const hawser::signal s{dev};
+  const hawser::signal s = make_signal();
   const gate held{q};
   const hawser::point waiting = q.call(note(1));
   q.signal(s, 1);
@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(with_queue, "a command that throws after a cancellation keeps 
 
 TEST_CASE_FIXTURE(with_queue, "cancel ends a blocked wait and frees a blocked submitter") {
   hawser::queue small{dev, {.size = 2}};
-  const hawser::signal never{dev};
+  const hawser::signal never = make_signal();
   const hawser::point waiting = small.wait(never.at(1));
   small.submit(command::marker{});
   CHECK(waiting.wait_for(2ms) == wait_status::pending);
@@ -135,7 +135,7 @@ TEST_CASE_FIXTURE(with_queue, "a call may cancel its own queue") {
 TEST_CASE_FIXTURE(with_device, "in a race with cancel, a point is reached exactly if its command ran") {
   for (int round = 0; round < 100; ++round) {
     hawser::queue q{dev, {.size = 16}};
-    const hawser::signal s{dev};
+    const hawser::signal s = make_signal();
     std::size_t ran = 0;
     std::vector<hawser::point> calls;
     std::vector<hawser::point> signals;
@@ -152,7 +152,7 @@ TEST_CASE_FIXTURE(with_device, "in a race with cancel, a point is reached exactl
 }
 
 TEST_CASE_FIXTURE(with_queue, "an unwinding exception cancels a queue instead of waiting for ever") {
-  const hawser::signal never{dev};
+  const hawser::signal never = make_signal();
   hawser::point blocked;
   const auto fail_midway = [&] {
     hawser::queue doomed{dev};

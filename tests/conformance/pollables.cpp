@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <poll.h>
 
 #include <cstdint>
 #include <thread>
@@ -7,19 +6,10 @@
 
 #include "conformance/suite.hpp"
 
-namespace {
-
-bool readable(const hawser::pollable& event, int timeout_ms = 0) {
-  pollfd request{.fd = event.native(), .events = POLLIN, .revents = 0};
-  return ::poll(&request, 1, timeout_ms) == 1 && request.revents == POLLIN;
-}
-
-}  // namespace
-
 TEST_SUITE_BEGIN("pollables");
 
 TEST_CASE_FIXTURE(with_device, "a pollable is readable from when its point is reached until it is rearmed") {
-  const hawser::signal s{dev};
+  const hawser::signal s = make_signal();
   hawser::pollable event{s.at(2)};
   const int fd = event.native();
   s.advance_to(1);
@@ -40,18 +30,18 @@ TEST_CASE_FIXTURE(with_device, "a pollable is readable from when its point is re
 }
 
 TEST_CASE_FIXTURE(with_device, "failure and abandonment make a pollable readable") {
-  const hawser::signal s{dev};
+  const hawser::signal s = make_signal();
   const hawser::pollable early{s.at(1)};
   s.fail(boom());
   CHECK(readable(early));
   CHECK(readable(hawser::pollable{s.at(1)}));
 
-  const hawser::pollable orphan{hawser::signal{dev}.at(1)};
+  const hawser::pollable orphan{make_signal().at(1)};
   CHECK(readable(orphan));
 }
 
 TEST_CASE_FIXTURE(with_device, "a pollable may move, and go before its point, leaving no descriptor") {
-  const hawser::signal s{dev};
+  const hawser::signal s = make_signal();
   const auto before = count_entries("/proc/self/fd");
   {
     hawser::pollable first{s.at(1)};
@@ -67,8 +57,8 @@ TEST_CASE_FIXTURE(with_device, "a pollable may move, and go before its point, le
 
 TEST_CASE_FIXTURE(with_device, "rearming races with advancing, and is never early or late") {
   constexpr std::uint64_t steps = 2000;
-  const hawser::signal asked{dev};
-  const hawser::signal answered{dev};
+  const hawser::signal asked = make_signal();
+  const hawser::signal answered = make_signal();
   hawser::pollable event{{}};
   const std::jthread other{[&] {
     for (std::uint64_t step = 1; step <= steps; ++step) asked.at(step).wait(), answered.advance_to(step);

@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(with_queue, "a command that is an lvalue may be submitted agai
 
 TEST_CASE_FIXTURE(with_queue, "a wait may be queued before what reaches it") {
   hawser::queue other{dev};
-  const hawser::signal s{dev};
+  const hawser::signal s = make_signal();
   q.wait(s.at(1));
   const hawser::point done = q.call(note(2));
   other.call(note(1)).wait();
@@ -96,7 +96,7 @@ TEST_CASE_FIXTURE(with_queue, "a wait may be queued before what reaches it") {
 }
 
 TEST_CASE_FIXTURE(with_queue, "many blocked queues hold up no other") {
-  const hawser::signal s{dev};
+  const hawser::signal s = make_signal();
   std::vector<hawser::queue<backend>> blocked;
   for (int i = 0; i < 40; ++i) {
     hawser::queue<backend>& next = blocked.emplace_back(dev);
@@ -123,7 +123,7 @@ TEST_CASE_FIXTURE(with_queue, "two queues take turns by each other's points") {
 
 TEST_CASE_FIXTURE(with_queue, "a queued signal command keeps its signal from being abandoned") {
   const gate held{q};
-  std::optional<hawser::signal> s{dev};
+  std::optional<hawser::signal> s = make_signal();
   const std::array points{s->at(1), s->at(2)};
   q.signal(*s, 1);
   s.reset();

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 namespace {
 
 struct with_signal : with_device {
-  hawser::signal s{dev};
+  hawser::signal s = make_signal();
 };
 
 }  // namespace
@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(with_signal, "POSIX signals do not end a wait") {
 }
 
 TEST_CASE_FIXTURE(with_signal, "writes pass along a chain of signals") {
-  const hawser::signal second{dev};
+  const hawser::signal second = make_signal();
   int data = 0;
   on_threads(3, [&](std::size_t role) {
     if (role == 0) {
@@ -141,7 +141,7 @@ TEST_CASE_FIXTURE(with_signal, "a lost peer has a status of its own") {
 
 TEST_CASE_FIXTURE(with_device, "a point that was seen reached survives a racing failure") {
   for (int round = 0; round < 200; ++round) {
-    const hawser::signal s{dev};
+    const hawser::signal s = make_signal();
     std::uint64_t seen = 0;
     on_threads(2, [&](std::size_t role) {
       if (role == 1) return s.at(1).wait(), s.fail(boom());
@@ -159,7 +159,7 @@ TEST_CASE_FIXTURE(with_signal, "bad uses of a signal are refused") {
 }
 
 TEST_CASE_FIXTURE(with_device, "dropping the last handle abandons the unreached points") {
-  std::optional<hawser::signal> first{dev};
+  std::optional<hawser::signal> first = make_signal();
   std::optional<hawser::signal> second = first;
   first->advance_to(1);
   const std::array points{first->at(1), first->at(2)};
@@ -172,7 +172,7 @@ TEST_CASE_FIXTURE(with_device, "dropping the last handle abandons the unreached 
 }
 
 TEST_CASE_FIXTURE(with_signal, "wait_all needs every point") {
-  const hawser::signal other{dev};
+  const hawser::signal other = make_signal();
   hawser::wait_all({});
   s.advance_to(1);
   CHECK(hawser::wait_all_for({s.at(1), other.at(1)}, 1ms) == wait_status::pending);
@@ -188,7 +188,7 @@ TEST_CASE_FIXTURE(with_signal, "wait_all needs every point") {
 }
 
 TEST_CASE_FIXTURE(with_signal, "wait_all throws a failure without waiting for the rest") {
-  const hawser::signal other{dev};
+  const hawser::signal other = make_signal();
   const sleeping_thread waiter{[&] { CHECK(THROWN_BY(hawser::wait_all({s.at(1), other.at(1)})) == "boom"); }};
   other.fail(boom());
   CHECK(hawser::wait_all_for({s.at(1), other.at(1)}, 1h) == wait_status::failed);
@@ -198,14 +198,14 @@ TEST_CASE_FIXTURE(with_device, "wait_any wakes for whichever point is reached") 
   for (std::size_t winner = 0; winner < 10; ++winner) {
     std::vector<hawser::signal> signals;
     std::vector<hawser::point> points(10);
-    for (hawser::point& each : points) each = signals.emplace_back(dev).at(1);
+    for (hawser::point& each : points) each = signals.emplace_back(make_signal()).at(1);
     const sleeping_thread waiter{[&] { CHECK(hawser::wait_any(points) == winner); }};
     signals[winner].advance_to(1);
   }
 }
 
 TEST_CASE_FIXTURE(with_signal, "wait_any prefers a reached point to a failed one, and refuses an empty list") {
-  const hawser::signal broken{dev};
+  const hawser::signal broken = make_signal();
   CHECK(THROWN_BY(hawser::wait_any({})) == errc::invalid_argument);
   CHECK(THROWN_BY(hawser::wait_any_for({}, 1ms)) == errc::invalid_argument);
   CHECK(hawser::wait_any_for({s.at(1), broken.at(1)}, 1ms).status == wait_status::pending);

@@ -14,6 +14,8 @@
 
 #include "support/checks.hpp"
 #include "support/gate.hpp"
+#include "support/resources.hpp"
+#include "support/roles.hpp"
 #include "support/threads.hpp"
 
 using backend = hawser::default_backend;
@@ -50,5 +52,11 @@ hawser::buffer<T, backend, Kind> holding(const hawser::device<backend>& dev, con
 }
 
 struct with_device {
+  /// The tests of signals run a second time, on shared ones.
+  [[nodiscard]] hawser::signal make_signal() const {
+    return environment("HAWSER_TEST_SHARED_SIGNALS") != nullptr ? hawser::signal{dev, hawser::shareable}
+                                                                : hawser::signal{dev};
+  }
+
   hawser::device<backend> dev;
 };

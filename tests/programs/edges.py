@@ -5,6 +5,7 @@ import os
 import pathlib
 import random
 import shutil
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -178,6 +179,33 @@ class BadInput(WithFiles):
         result = run("one")
         self.assertEqual(result.returncode, 2)
         self.assertIn(b"usage", result.stderr)
+
+
+class TwoProcesses(unittest.TestCase):
+    """For edges_shared."""
+
+    def start(self):
+        """The first process, with one frame through and waiting for more, and the id of the second."""
+        source, expected = video(4, 4, frames=1)
+        pipe = subprocess.PIPE
+        process = self.enterContext(subprocess.Popen([EDGES, "-", "-"], stdin=pipe, stdout=pipe, stderr=pipe))
+        process.stdin.write(source)
+        process.stdin.flush()
+        self.assertEqual(process.stdout.read(len(expected)), expected)
+        children = subprocess.run(["pgrep", "-P", str(process.pid)], stdout=pipe, check=True)
+        return process, int(children.stdout)
+
+    def test_the_first_reports_the_death_of_the_second(self):
+        process, second = self.start()
+        os.kill(second, signal.SIGKILL)
+        _, errors = process.communicate(b"FRAME\n" + bytes(16))
+        self.assertEqual(process.returncode, 1)
+        self.assertIn(f"process {second} ended without releasing", errors.decode())
+
+    def test_the_second_ends_when_the_first_dies(self):
+        process, _ = self.start()
+        process.kill()
+        self.assertIn(f"process {process.pid} ended without releasing", process.stderr.read().decode())
 
 
 @unittest.skipUnless("CI" in os.environ or (shutil.which("ffmpeg") and CLIP.exists()), "needs ffmpeg and python3-imageio")

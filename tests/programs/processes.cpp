@@ -1,6 +1,5 @@
 // Forks, exits and limits. Each test does its work in a child process.
 
-#include <poll.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,6 +17,7 @@
 
 #include "support/checks.hpp"
 #include "support/gate.hpp"
+#include "support/resources.hpp"
 
 namespace {
 
@@ -45,11 +45,6 @@ bool device_works() {
   const auto b = hawser::allocate<int>(dev, 1 << 20, hawser::cached);
   hawser::queue{dev}.fill(b, 3).wait();
   return b.read().end()[-1] == 3;
-}
-
-bool readable(const hawser::pollable& event) {
-  pollfd request{.fd = event.native(), .events = POLLIN, .revents = 0};
-  return ::poll(&request, 1, 0) == 1;
 }
 
 /// One of everything, in use.
@@ -85,20 +80,10 @@ void scatter(std::array<std::shared_ptr<void>, 4>& slots, const std::array<std::
   slots[order[3]] = std::make_shared<decltype(q)>(std::move(q));
 }
 
-/// Lowers a limit of this process to nothing while `work` runs.
-template <class Work>
-outcome starved_of(decltype(RLIMIT_AS) resource, Work work) {
-  rlimit usual{};
-  ::getrlimit(resource, &usual);
-  const rlimit none{.rlim_cur = 0, .rlim_max = usual.rlim_max};
-  ::setrlimit(resource, &none);
-  try {
-    work();
-  } catch (...) {
-    ::setrlimit(resource, &usual);
-    return failure_of(std::current_exception());
-  }
-  return {};
+/// Root has no limit on threads.
+bool leave_root() {
+  constexpr uid_t nobody = 65534;
+  return ::geteuid() != 0 || ::setuid(nobody) == 0;
 }
 
 }  // namespace
@@ -159,22 +144,30 @@ TEST_CASE("a child that would wait for the parent's threads gets an error, and m
 
 TEST_CASE("running out of descriptors is an error") {
   CHECK(succeeds_in_child([] {
-    const outcome result = starved_of(RLIMIT_NOFILE, [] { const hawser::pollable event{{}}; });
+    const outcome result = limited(RLIMIT_NOFILE, 0, [] { const hawser::pollable event{{}}; });
     return result == errc::out_of_resources && result.mentions("Too many open files");
   }));
 }
 
 TEST_CASE("running out of threads is an error for a new queue, and only slows a launch") {
   CHECK(succeeds_in_child([] {
-    constexpr uid_t nobody = 65534;
-    if (::geteuid() == 0 && ::setuid(nobody) != 0) return false;  // root has no limit
+    if (!leave_root()) return false;
     const device dev;
     hawser::queue q{dev};
     const auto b = hawser::allocate<int>(dev, 1 << 20, hawser::cached);
-    const outcome result = starved_of(RLIMIT_NPROC, [&] {
+    const outcome result = limited(RLIMIT_NPROC, 0, [&] {
       q.fill(b, 1).wait();
       const hawser::queue another{dev};
     });
     return result == errc::out_of_resources && b.read().end()[-1] == 1 && device_works();
+  }));
+}
+
+TEST_CASE("a pollable that is refused a thread for a shared signal keeps its point") {
+  CHECK(succeeds_in_child([] {
+    if (!leave_root()) return false;
+    const hawser::signal shared{device{}, hawser::shareable};
+    hawser::pollable event{{}};
+    return limited(RLIMIT_NPROC, 0, [&] { event.rearm(shared.at(1)); }) == errc::out_of_resources && readable(event);
   }));
 }

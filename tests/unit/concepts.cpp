@@ -51,6 +51,18 @@ struct with_memory : good {
   };
 };
 
+struct imports_nothing : good {
+  struct context : good::context {
+    using good::context::context;
+    void import_memory();
+  };
+};
+
+static_assert(shares<good, cached_t> && shares<good, device_local_t> && !shares<good, uncached_t>);
+static_assert(memory_backend<imports_nothing> && !shares<imports_nothing, cached_t> && !shares<int, cached_t>);
+static_assert(std::movable<ipc_handle> && !std::copyable<ipc_handle> && !std::copyable<channel> &&
+              !std::copyable<listener>);
+
 struct allocates_nothing : good {
   struct context : good::context {
     using good::context::context;

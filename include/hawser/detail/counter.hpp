@@ -15,8 +15,10 @@ namespace hawser::detail {
 inline constexpr std::uint64_t unreachable = std::numeric_limits<std::uint64_t>::max();
 
 /// Makes `counter` at least `value`. Sequentially consistent.
+///
+/// It guesses the old value. Loading that would fetch the line from a spinning waiter once to read, and again to write.
 inline void raise_to(std::atomic<std::uint64_t>& counter, std::uint64_t value) noexcept {
-  std::uint64_t seen = counter.load();
+  std::uint64_t seen = value - 1;
   while (seen < value && !counter.compare_exchange_weak(seen, value)) {
   }
 }

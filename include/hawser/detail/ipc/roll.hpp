@@ -35,6 +35,11 @@ class roll {
  public:
   static constexpr std::size_t most_holders = std::tuple_size_v<decltype(signal_layout::slots)>;
 
+  struct finding {
+    std::optional<pid_t> dead;  ///< A holder that has died, by its id in its own namespace.
+    bool empty = true;  ///< Neither a holder nor a handle is left. That is final, since it takes one to make another.
+  };
+
   /// `file` has no locks, so that it sees everybody's.
   roll(signal_layout& page, const unique_fd& file) noexcept : page_{&page}, file_{&file} {}
 
@@ -70,18 +75,12 @@ class roll {
     page_->slots[slot].store(static_cast<std::uint32_t>((page_->slots[slot].load() | 1U) + 1));
   }
 
-  /// A holder that has died, by its id in its own namespace.
-  [[nodiscard]] std::optional<pid_t> find_dead() const noexcept {
-    for (std::size_t slot = 0; slot < most_holders; ++slot) {
-      const std::uint64_t seen = page_->slots[slot].load();
-      // The count tells a claim that stood throughout from one that was cleared and made again.
-      if (claimant_in(seen) && !locked(byte_of(slot)) && page_->slots[slot].load() == seen) return claimant_in(seen);
-    }
-    return std::nullopt;
+  [[nodiscard]] finding call() const noexcept {
+    const finding first = search();
+    if (first.dead || !first.empty || locked(right_byte)) return {.dead = first.dead, .empty = false};
+    // A handle may have become a holder and died since the search, which must not pass for a release.
+    return {.dead = search().dead, .empty = true};
   }
-
-  /// Whether neither a holder nor a handle is left. That is final, since it takes one to make another.
-  [[nodiscard]] bool empty() const noexcept { return !locked(right_byte); }
 
  private:
   static constexpr off_t right_byte = 0;
@@ -91,6 +90,19 @@ class roll {
 
   static std::optional<pid_t> claimant_in(std::uint64_t slot) noexcept {
     return slot % 2 != 0 ? std::optional{static_cast<pid_t>(slot >> pid_shift)} : std::nullopt;
+  }
+
+  /// Looks at the holders alone.
+  [[nodiscard]] finding search() const noexcept {
+    finding found;
+    for (std::size_t slot = 0; slot < most_holders && !found.dead; ++slot) {
+      const std::uint64_t seen = page_->slots[slot].load();
+      if (!claimant_in(seen)) continue;
+      found.empty = false;
+      // The count tells a claim that stood throughout from one that was cleared and made again.
+      if (!locked(byte_of(slot)) && page_->slots[slot].load() == seen) found.dead = claimant_in(seen);
+    }
+    return found;
   }
 
   static struct flock lock_on(short type, off_t byte) noexcept {

@@ -10,7 +10,6 @@
 #include <exception>
 #include <memory>
 #include <new>
-#include <optional>
 #include <utility>
 
 #include <hawser/detail/counter.hpp>
@@ -47,7 +46,7 @@ class relay_crew;
 /// process that was stopped or killed on its way to the bell.
 class signal_page {
  public:
-  static constexpr clock::duration longest_sleep = std::chrono::milliseconds{25};
+  static constexpr clock::duration longest_sleep = std::chrono::milliseconds{50};
 
   /// Throws `errc::bad_handle` unless the object's file is a signal's.
   signal_page(const char* call, const shared_object& object, std::shared_ptr<relay_crew> relays)
@@ -83,10 +82,9 @@ class signal_page {
   /// Fails the signal if a holder has died, or if none is left.
   [[gnu::noinline]] void call_roll() noexcept {
     if (verdicts_.conclusive()) return;
-    const bool empty = roll().empty();  // first, or a death just after the search would pass for a release
-    if (const std::optional<pid_t> dead = roll().find_dead()) {
-      report_death(*dead);
-    } else if (empty) {
+    if (const roll::finding found = roll().call(); found.dead) {
+      report_death(*found.dead);
+    } else if (found.empty) {
       fail(abandoned_at(value().load()));
     }
   }

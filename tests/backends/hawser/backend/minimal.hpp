@@ -2,6 +2,9 @@
 
 // A second backend for the conformance suite, which uses public headers alone and shares no code with the host's.
 // Its cached memory is not coherent: the CPU and the device each have a copy, and only syncs move bytes between them.
+// Shared memory travels as a token that goes stale, as a GPU vendor's handle does: the id of a System V segment.
+
+#include <sys/shm.h>
 
 #include <condition_variable>
 #include <cstddef>
@@ -20,6 +23,7 @@
 #include <utility>
 
 #include <hawser/queue_backend.hpp>
+#include <hawser/shareable.hpp>
 
 namespace hawser {
 
@@ -31,7 +35,15 @@ struct minimal_backend {
   class memory {
    public:
     explicit memory(memory_request request)
-        : size_{request.size_bytes}, cpu_{obtain(request)}, device_{obtain(request)} {}
+        : size_{request.size_bytes}, device_{obtain(request)}, cpu_{obtain(request)} {}
+
+    memory(memory_request request, int segment)
+        : size_{request.size_bytes}, device_{attach(segment)}, cpu_{obtain(request)}, segment_{segment} {}
+
+    [[nodiscard]] exported_memory export_memory() const {
+      const auto token = std::as_bytes(std::span{&segment_, 1});
+      return {.file = {}, .token = {token.begin(), token.end()}};
+    }
 
     [[nodiscard]] std::byte* data() const { return cpu_.get(); }
     [[nodiscard]] std::size_t capacity_bytes() const { return size_; }
@@ -63,9 +75,18 @@ struct minimal_backend {
               [alignment](std::byte* block) { ::operator delete(block, alignment); }};
     }
 
+    /// From then on the segment lasts only as long as somebody has it attached.
+    static std::shared_ptr<std::byte> attach(int segment) {
+      void* const start = ::shmat(segment, nullptr, 0);
+      ::shmctl(segment, IPC_RMID, nullptr);
+      if (reinterpret_cast<std::intptr_t>(start) == -1) throw error{errc::bad_handle, "the handle is stale"};
+      return {static_cast<std::byte*>(start), ::shmdt};
+    }
+
     std::size_t size_;
-    std::shared_ptr<std::byte> cpu_;
     std::shared_ptr<std::byte> device_;
+    std::shared_ptr<std::byte> cpu_;
+    int segment_ = -1;
   };
 
   struct context {
@@ -75,6 +96,21 @@ struct minimal_backend {
     [[nodiscard]] std::string uuid() const { return "minimal-" + std::to_string(ordinal); }
     static memory allocate(memory_request request, cached_t /*kind*/) { return memory{request}; }
     static memory allocate(memory_request request, device_local_t /*kind*/) { return memory{request}; }
+
+    static memory allocate(memory_request request, memory_kind auto /*kind*/, shareable_t /*tag*/) {
+      const int segment = ::shmget(IPC_PRIVATE, request.size_bytes, 0600);
+      if (segment < 0) throw error{errc::out_of_memory, std::to_string(request.size_bytes) + " bytes"};
+      return memory{request, segment};
+    }
+
+    static memory import_memory(const exported_memory& exported, memory_request request, memory_kind auto /*kind*/) {
+      int segment = -1;
+      if (exported.token.size() == sizeof segment) std::memcpy(&segment, exported.token.data(), sizeof segment);
+      if (shmid_ds status{}; ::shmctl(segment, IPC_STAT, &status) != 0 || status.shm_segsz != request.size_bytes) {
+        throw error{errc::bad_handle, "the handle is stale"};
+      }
+      return memory{request, segment};
+    }
 
     int ordinal;
   };
@@ -162,6 +198,7 @@ struct minimal_backend {
   };
 };
 
-static_assert(queue_backend<minimal_backend> && range_sync_backend<minimal_backend>);
+static_assert(queue_backend<minimal_backend> && range_sync_backend<minimal_backend> &&
+              shares<minimal_backend, cached_t>);
 
 }  // namespace hawser
