@@ -9,6 +9,7 @@
 #include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include <hawser/hawser.hpp>
 
@@ -142,15 +143,21 @@ void new_frame(benchmark::State& state, std::size_t bytes, bool reads) {
   });
 }
 
-/// `wait(side, point)` is under way when the child is killed, at a different phase of its sleep each time.
+/// `wait(side, point)` is under way when the child, which has `ballast` bytes in use, is killed, at a different phase
+/// of its sleep each time.
 template <class Wait>
-void death(const char* name, Wait wait) {
-  contender(name, 10, [wait](benchmark::State& state) {
+void death(const char* name, Wait wait, std::size_t ballast = 0) {
+  contender(name, 10, [=](benchmark::State& state) {
     using clock = std::chrono::steady_clock;
     std::chrono::duration<double> worst{};
     for (std::chrono::milliseconds delay{2}; state.KeepRunning(); delay += std::chrono::milliseconds{5}) {
-      const couple both{answer_by_thread};
-      const hawser::point never = both.here.theirs.at(1);
+      const couple both{[ballast](const side& there) {
+        const std::vector<char> resident(ballast, 1);
+        benchmark::DoNotOptimize(resident.data());
+        answer_by_thread(there);
+      }};
+      both.trip(1);
+      const hawser::point never = both.here.theirs.at(2);
       clock::time_point killed;
       std::thread killer{[&] {
         std::this_thread::sleep_for(delay);
@@ -182,7 +189,9 @@ void register_processes() {
   }
 
   constexpr std::chrono::hours patience{1};
-  death("death/a thread", [=](const side&, const hawser::point& p) { benchmark::DoNotOptimize(p.wait_for(patience)); });
+  const auto block = [=](const side&, const hawser::point& p) { benchmark::DoNotOptimize(p.wait_for(patience)); };
+  death("death/a thread", block);
+  death("death/a thread; the peer has 1 GiB", block, std::size_t{1} << 30);
   death("death/a queue", [=](const side& here, const hawser::point& p) {
     benchmark::DoNotOptimize(hawser::queue{here.dev}.wait(p).wait_for(patience));
   });

@@ -63,7 +63,6 @@ class server {
       return newcomers_.contains(fd) ? greet(fd) : serve(sessions_.at(fd));
     } catch (const std::exception& failure) {
       std::printf("a client has gone: %s\n", failure.what());
-      ::epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, fd != door_.native() ? fd : -1, nullptr);
       newcomers_.erase(fd);
       ended_ += sessions_.erase(fd);
     }
@@ -87,6 +86,7 @@ class server {
     hawser::pollable ready{asked.at(job)};
   };
 
+  /// Until the descriptor is closed.
   void watch(int fd) const {
     epoll_event event{.events = EPOLLIN, .data = {.fd = fd}};
     if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) != 0) throw std::runtime_error{"epoll_ctl failed"};
@@ -116,15 +116,16 @@ class server {
     const int ready = fresh.ready.native();
     watch(ready);
     sessions_.emplace(ready, std::move(fresh));
-    ::epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, fd, nullptr);
     newcomers_.erase(fd);
   }
 
   static void serve(session& client) {
-    client.asked.at(client.job).wait();  // at once; throws peer_lost if it died, and abandoned if it left
-    const auto numbers = client.numbers.read();
-    client.owner->total = std::accumulate(numbers.begin(), numbers.end(), client.owner->total);
-    client.owner->done.advance_to(client.job);
+    client.asked.at(client.job).wait();             // at once; throws peer_lost if it died, and abandoned if it left
+    if (client.job > client.owner->done.value()) {  // or it asked just before it died, too
+      const auto numbers = client.numbers.read();
+      client.owner->total = std::accumulate(numbers.begin(), numbers.end(), client.owner->total);
+      client.owner->done.advance_to(client.job);
+    }
     client.ready.rearm(client.asked.at(++client.job));
   }
 

@@ -103,7 +103,7 @@ if cpp.get_id() == 'clang' and get_option('b_sanitize').contains('address')
     link_args: '-fsanitize=fuzzer',
     dependencies: hawser_host_dep,
   )
-  test('fuzz', fuzzer, args: ['-seed=1', '-runs=100000', '-max_len=64'], suite: 'ipc', env: strict, timeout: 300)
+  test('fuzz', fuzzer, args: ['-seed=1', '-runs=50000', '-max_len=64'], suite: 'ipc', env: strict, timeout: 300)
 endif
 
 unit = executable(

@@ -224,7 +224,8 @@ TEST_CASE_FIXTURE(with_channel, "a channel can be made from the right kind of so
   CHECK(receive_text(copy) == "hello");
   CHECK(::fcntl(copy.native(), F_GETFD) == FD_CLOEXEC);
   CHECK((copy.peer().process == ::getpid() && copy.peer().user == ::geteuid() && copy.peer().group == ::getegid()));
-  for (const int fd : {-1, ::socket(AF_UNIX, SOCK_STREAM, 0), ::open("/dev/null", O_RDWR)}) {
+  for (const int fd :
+       {-1, ::socket(AF_UNIX, SOCK_STREAM, 0), ::socket(AF_UNIX, SOCK_SEQPACKET, 0), ::open("/dev/null", O_RDWR)}) {
     check_refusal(THROWN_BY(channel{hawser::unique_fd{fd}}), errc::invalid_argument, "SOCK_SEQPACKET");
   }
 }

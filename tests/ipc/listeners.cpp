@@ -1,3 +1,4 @@
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -50,7 +51,7 @@ struct with_folder : leak_check {
 
 constexpr uid_t nobody = 65534;
 
-/// Connects as another user to each path that it is sent, shares a signal's value, and says what happened.
+/// Connects as another user to each path that it is sent, advances the signal that it gets, and says what happened.
 void connect_as_nobody(const channel& link) {
   expect(::setuid(nobody) == 0);
   for (std::string path; !(path = receive_text(link)).empty();) {
@@ -131,6 +132,14 @@ TEST_CASE_FIXTURE(with_folder, "of listeners that race for a stale path, exactly
       if (door) check_serves(*door);
     }
   }
+}
+
+TEST_CASE_FIXTURE(with_folder, "in a folder that another program keeps locked, only a stale path is an obstacle") {
+  const hawser::unique_fd locked{::open(folder.c_str(), O_RDONLY)};
+  REQUIRE(::flock(locked.get(), LOCK_EX) == 0);
+  check_serves(listener{path});
+  static_cast<void>(bind(SOCK_SEQPACKET));
+  check_refusal(THROWN_BY(listener{path}), errc::path_in_use, "cannot be locked");
 }
 
 TEST_CASE_FIXTURE(with_folder, "a listener removes its own file alone, wherever the process has moved to") {

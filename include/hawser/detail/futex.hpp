@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -65,8 +66,9 @@ struct futex_waiter {
 
 /// Sleeps while all of the words hold their values. Returns false at once if the kernel cannot do that.
 [[nodiscard]] inline bool futex_wait_any(std::span<const futex_waiter> waiters, deadline limit) noexcept {
-  const std::timespec when = to_timespec(limit.time_since_epoch());
-  return ::syscall(futex_waiter::system_call, waiters.data(), waiters.size(), 0, &when, CLOCK_MONOTONIC) >= 0 ||
+  const std::timespec native = to_timespec(limit.time_since_epoch());
+  const std::array<std::int64_t, 2> when{native.tv_sec, native.tv_nsec};  // of 64 bits on every architecture
+  return ::syscall(futex_waiter::system_call, waiters.data(), waiters.size(), 0, when.data(), CLOCK_MONOTONIC) >= 0 ||
          errno == EAGAIN || errno == ETIMEDOUT || errno == EINTR;
 }
 

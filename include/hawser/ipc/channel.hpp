@@ -46,7 +46,7 @@ class channel {
   /// Takes over a Unix `SOCK_SEQPACKET` socket, such as an end that was kept open across `exec`, and makes it
   /// close-on-exec. Throws `errc::invalid_argument` for anything else.
   explicit channel(unique_fd socket) : socket_{std::move(socket)} {
-    if (option(SO_DOMAIN) != AF_UNIX || option(SO_TYPE) != SOCK_SEQPACKET || option(SO_ACCEPTCONN) != 0) {
+    if (option(SO_DOMAIN) != AF_UNIX || option(SO_TYPE) != SOCK_SEQPACKET || !connected()) {
       detail::throw_error(errc::invalid_argument, "channel: descriptor ", native(),
                           " is not one end of a Unix SOCK_SEQPACKET connection");
     }
@@ -158,6 +158,12 @@ class channel {
     socklen_t size = sizeof value;
     ::getsockopt(native(), SOL_SOCKET, name, &value, &size);
     return value;
+  }
+
+  [[nodiscard]] bool connected() const noexcept {
+    sockaddr address{};
+    socklen_t size = sizeof address;
+    return ::getpeername(native(), &address, &size) == 0;
   }
 
   [[nodiscard]] int live(const char* call) const {
