@@ -18,6 +18,8 @@
 
 namespace {
 
+using namespace std::chrono_literals;
+
 using backend = hawser::host_backend;
 using frame = hawser::buffer<std::uint64_t, backend, hawser::cached_t>;
 
@@ -168,7 +170,7 @@ void death(const char* name, Wait wait, std::size_t ballast = 0) {
       const clock::time_point known = clock::now();
       killer.join();
       worst = std::max<std::chrono::duration<double>>(worst, known - killed);
-      if (never.status() != hawser::wait_status::peer_lost) state.SkipWithError("the death was not reported");
+      if (never.wait_for(1h) != hawser::wait_status::peer_lost) state.SkipWithError("the death was not reported");
     }
     state.counters["figure"] = worst.count();
   });
@@ -188,12 +190,15 @@ void register_processes() {
               [bytes = size](auto& state) { new_frame(state, bytes, true); });
   }
 
-  constexpr std::chrono::hours patience{1};
-  const auto block = [=](const side&, const hawser::point& p) { benchmark::DoNotOptimize(p.wait_for(patience)); };
+  constexpr std::size_t gibibyte = std::size_t{1} << 30;
+  const auto block = [](const side&, const hawser::point& p) { benchmark::DoNotOptimize(p.wait_for(1h)); };
   death("death/a thread", block);
-  death("death/a thread; the peer has 1 GiB", block, std::size_t{1} << 30);
-  death("death/a queue", [=](const side& here, const hawser::point& p) {
-    benchmark::DoNotOptimize(hawser::queue{here.dev}.wait(p).wait_for(patience));
+  death("death/a thread; the peer has 1 GiB", block, gibibyte);
+  death(
+      "death/that peer's socket closing",
+      [](const side& here, const hawser::point&) { benchmark::DoNotOptimize(here.link.receive_message()); }, gibibyte);
+  death("death/a queue", [](const side& here, const hawser::point& p) {
+    benchmark::DoNotOptimize(hawser::queue{here.dev}.wait(p).wait_for(1h));
   });
   death("death/a pollable", [](const side&, const hawser::point& p) { await(hawser::pollable{p}); });
 }

@@ -89,8 +89,10 @@ ipc = executable(
   'ipc/deaths.cpp',
   'ipc/handles.cpp',
   'ipc/listeners.cpp',
+  'ipc/races.cpp',
   'ipc/signals.cpp',
   cpp_args: without_vptr,
+  link_args: '-Wl,--wrap=fcntl64,--wrap=madvise,--wrap=unlinkat',
   dependencies: [suite_dep, hawser_host_dep, minimal_dep],
 )
 test('ipc', ipc, suite: 'ipc', env: strict, timeout: 600)

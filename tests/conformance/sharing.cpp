@@ -68,16 +68,16 @@ TEST_CASE_TEMPLATE_APPLY(turns, shareable_among<all_kinds>::type);
 TEST_CASE_FIXTURE(with_device, "each slice keeps its offset and its length, also when it is passed on") {
   peer other{[](const hawser::channel& link) {
     const device own;
-    for (int i = 0; i < 4; ++i) {
+    for (std::size_t i = 0; i < 4; ++i) {
       const auto part = attach_buffer<int>(own, link.receive(), cached);
-      expect(contents(part) == ints(static_cast<std::size_t>(1500 * i), i));
+      expect(contents(part) == ints(1500 * i, static_cast<int>(i)));
       link.send(share(part.slice(part.size() / 3, part.size() / 2)));
     }
   }};
   const auto whole = offering(dev, ints(20'000, -1));
-  for (int i = 0; i < 4; ++i) {
-    const auto part = whole.slice(static_cast<std::size_t>((5000 * i) + 1), static_cast<std::size_t>(1500 * i));
-    part.copy_from_host(ints(part.size(), i));
+  for (std::size_t i = 0; i < 4; ++i) {
+    const auto part = whole.slice((5000 * i) + 1, 1500 * i);
+    part.copy_from_host(ints(part.size(), static_cast<int>(i)));
     other.link.send(share(part));
     CHECK(attach_buffer<int>(dev, other.link.receive(), cached) == part.slice(part.size() / 3, part.size() / 2));
   }

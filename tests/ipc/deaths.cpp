@@ -1,11 +1,9 @@
 // Every death is reported, and nothing else is. `benchmarks/run death` measures how soon.
 
-#include <pthread.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <atomic>
 #include <csignal>
 #include <optional>
 #include <string>
@@ -16,28 +14,6 @@
 using namespace std::chrono_literals;
 
 namespace {
-
-/// Runs `work` in a forked child that ends with it.
-template <class Work>
-pid_t fork_to(Work work) {
-  const pid_t child = ::fork();
-  if (child == 0) {
-    try {
-      work();
-    } catch (const std::exception& failure) {
-      std::fprintf(stderr, "a forked child failed: %s\n", failure.what());
-      ::_exit(1);
-    }
-    ::_exit(0);
-  }
-  expect(child > 0);
-  return child;
-}
-
-bool succeeds(pid_t child) {
-  int status = -1;
-  return ::waitpid(child, &status, 0) == child && status == 0;
-}
 
 /// The caller's next child is process 1 of a new namespace.
 bool unshare_pids() { return ::unshare(CLONE_NEWPID) == 0 || ::unshare(CLONE_NEWUSER | CLONE_NEWPID) == 0; }
@@ -155,32 +131,6 @@ TEST_CASE_FIXTURE(with_peer, "a forked child that lives on does not hide a death
     ::pause();
   }).kill();
   check_lost();
-}
-
-TEST_CASE_FIXTURE(leak_check, "nor does one that was forked while another thread was attaching") {
-  constexpr std::size_t count = 30;
-  peer other{[](const channel& link) {
-    const hawser::message handles = link.receive_message().value_or(hawser::message{});
-    std::atomic<bool> attached{false};
-    std::vector<hawser::signal> held;
-    std::thread attacher{[&] {
-      for (const hawser::ipc_handle& each : handles.handles) held.push_back(attach_signal(device{}, each));
-      attached = true;
-    }};
-    for (int children = 0; !attached && children < 100; ++children) {
-      fork_to([&] { readable(link.native(), -1); });
-    }
-    attacher.join();
-    send_text(link, "attached");
-    ::pause();
-  }};
-  std::vector<hawser::signal> signals;
-  std::vector<hawser::ipc_handle> handles;
-  while (handles.size() < count) handles.push_back(share(signals.emplace_back(device{}, shareable)));
-  other.link.send({}, handles);
-  REQUIRE(receive_text(other.link) == "attached");
-  other.kill();
-  for (const hawser::signal& each : signals) CHECK(each.at(1).wait_for(1min) == wait_status::peer_lost);
 }
 
 TEST_CASE_FIXTURE(with_peer, "a forked child that drops what it inherited, or dies with it, changes nothing") {

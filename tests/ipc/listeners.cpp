@@ -1,11 +1,8 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
-#include <sys/wait.h>
 
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -18,36 +15,6 @@ using hawser::listener;
 namespace fs = std::filesystem;
 
 namespace {
-
-struct with_folder : leak_check {
-  with_folder() {
-    expect(::mkdtemp(folder.data()) != nullptr);
-    path = folder + "/socket";
-  }
-
-  with_folder(const with_folder&) = delete;
-  with_folder& operator=(const with_folder&) = delete;
-  ~with_folder() { fs::remove_all(folder); }
-
-  /// Bound, but not listening.
-  [[nodiscard]] hawser::unique_fd bind(int type) const {
-    hawser::unique_fd socket{::socket(AF_UNIX, type, 0)};
-    sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-    path.copy(address.sun_path, path.size());
-    expect(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
-    return socket;
-  }
-
-  void check_serves(const listener& door) const {
-    CHECK(!door.try_accept());
-    send_text(channel::connect(path), "hello");
-    CHECK(readable(door.native()));
-    CHECK(receive_text(door.accept()) == "hello");
-  }
-
-  std::string folder = "/tmp/hawser-XXXXXX";  // a longer one might not fit in a socket's address
-  std::string path;
-};
 
 constexpr uid_t nobody = 65534;
 
@@ -122,18 +89,6 @@ TEST_CASE_FIXTURE(with_folder, "no other kind of file is removed") {
   CHECK(fs::file_size(folder + "/file") == 8);
 }
 
-TEST_CASE_FIXTURE(with_folder, "of listeners that race for a stale path, exactly one gets it") {
-  for (int round = 0; round < 200; ++round) {
-    static_cast<void>(bind(SOCK_SEQPACKET));
-    std::array<std::optional<listener>, 3> doors;
-    on_threads(doors.size(), [&](std::size_t i) { static_cast<void>(THROWN_BY(doors[i].emplace(path))); });
-    REQUIRE(std::ranges::count_if(doors, [](const auto& door) { return door.has_value(); }) == 1);
-    for (const std::optional<listener>& door : doors) {
-      if (door) check_serves(*door);
-    }
-  }
-}
-
 TEST_CASE_FIXTURE(with_folder, "in a folder that another program keeps locked, only a stale path is an obstacle") {
   const hawser::unique_fd locked{::open(folder.c_str(), O_RDONLY)};
   REQUIRE(::flock(locked.get(), LOCK_EX) == 0);
@@ -148,9 +103,7 @@ TEST_CASE_FIXTURE(with_folder, "a listener removes its own file alone, wherever 
   std::optional<listener> first{"socket"};
   fs::current_path(home);
 
-  const pid_t child = ::fork();
-  if (child == 0) first.reset(), ::_exit(0);
-  ::waitpid(child, nullptr, 0);
+  CHECK(succeeds(fork_to([&] { first.reset(); })));
   check_serves(*first);
 
   SUBCASE("its own") {

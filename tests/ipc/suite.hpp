@@ -4,12 +4,17 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
+#include <filesystem>
 #include <span>
+#include <string>
 #include <vector>
 
 #include <doctest/doctest.h>
@@ -53,6 +58,36 @@ struct leak_check {
 struct with_signal : leak_check {
   device dev;
   hawser::signal s{dev, shareable};
+};
+
+struct with_folder : leak_check {
+  with_folder() {
+    expect(::mkdtemp(folder.data()) != nullptr);
+    path = folder + "/socket";
+  }
+
+  with_folder(const with_folder&) = delete;
+  with_folder& operator=(const with_folder&) = delete;
+  ~with_folder() { std::filesystem::remove_all(folder); }
+
+  /// Bound, but not listening.
+  [[nodiscard]] hawser::unique_fd bind(int type) const {
+    hawser::unique_fd socket{::socket(AF_UNIX, type, 0)};
+    sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+    path.copy(address.sun_path, path.size());
+    expect(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+    return socket;
+  }
+
+  void check_serves(const hawser::listener& door) const {
+    CHECK(!door.try_accept());
+    send_text(channel::connect(path), "hello");
+    CHECK(readable(door.native()));
+    CHECK(receive_text(door.accept()) == "hello");
+  }
+
+  std::string folder = "/tmp/hawser-XXXXXX";  // a longer one might not fit in a socket's address
+  std::string path;
 };
 
 inline void check_refusal(const outcome& result, errc code, const char* reason) {

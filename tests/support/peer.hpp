@@ -52,6 +52,28 @@ inline void await_fate(const hawser::channel& link) {
   static_cast<void>(link.receive_message());
 }
 
+/// Runs `work` in a forked child that ends with it.
+template <class Work>
+pid_t fork_to(Work work) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    try {
+      work();
+    } catch (const std::exception& failure) {
+      std::fprintf(stderr, "a forked child failed: %s\n", failure.what());
+      ::_exit(1);
+    }
+    ::_exit(0);
+  }
+  expect(child > 0);
+  return child;
+}
+
+inline bool succeeds(pid_t child) {
+  int status = -1;
+  return ::waitpid(child, &status, 0) == child && status == 0;
+}
+
 /// This program again, running `Work{}(channel)`. It inherits no objects and no threads, as GPU runtimes require.
 class peer {
  public:

@@ -21,10 +21,11 @@ struct promise {
   signal target;
   std::uint64_t value;
 
+  [[nodiscard]] timeline& line() const noexcept { return *internals::state_of(target)->line(); }
+
   /// Fails the signal above `spared` and above what it has reached, unless it has no need of this command.
-  void fail(std::exception_ptr error, std::uint64_t spared = 0) const {
-    timeline& line = *internals::state_of(target)->line();
-    if (spared < value && !line.passed(value)) line.fail(std::move(error), spared);
+  void fail(std::exception_ptr error, std::uint64_t spared = 0) const noexcept {
+    if (spared < value && !line().passed(value)) line().fail(std::move(error), spared);
   }
 };
 
@@ -50,7 +51,7 @@ class signal_schedule {
       if (std::exception_ptr error = queue.error(next.ticket)) {
         next.fail(std::move(error));
       } else {
-        next.target.advance_to(next.value);
+        next.line().raise(next.value);
       }
       std::ranges::pop_heap(heap_, std::greater{}, &promise::ticket);
       heap_.pop_back();

@@ -41,11 +41,14 @@ namespace detail {
 }
 
 [[nodiscard]] inline ipc_handle share_signal(const signal& source, bool advances) {
-  const signal_page* const page = mark_of(source.at(0)).line->page();
+  const bool has_right = source.may_advance();  // throws for a signal that was moved from
+  const signal_page* const page = internals::state_of(source)->line()->page();
   if (page == nullptr) {
     throw_error(errc::invalid_argument, "share: the signal is not shareable; make it as signal{dev, shareable}");
   }
-  if (advances) internals::admit(source, "share");
+  if (advances && !has_right) {
+    throw_error(errc::invalid_argument, "share: the signal was shared wait_only, and can be passed on only so");
+  }
   handle_record record;
   record.wait_only = !advances;
   record.source = page->object().source;

@@ -21,6 +21,7 @@ namespace hawser::detail::host {
   std::array<char, 4096> page{};
   const unique_fd file{::open(path, O_RDONLY | O_CLOEXEC)};
   if (!file && lacks_descriptors(errno)) refuse_resource("device", path, errno);
+  // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it misses a guard's unlock, and /proc does not block
   const ssize_t size = file ? ::read(file.get(), page.data(), page.size()) : -1;
   const std::string_view text{page.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
   const std::size_t found = text.find(key);
