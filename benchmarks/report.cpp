@@ -106,7 +106,7 @@ std::vector<job> jobs() {
        {{"a thread", {}, 100},
         {"a queue", {}, 100},
         {"a pollable", {}, 100},
-        {"a thread; the peer has 1 GiB", {}, 100},
+        {"a thread; the peer has 1 GiB"},
         {"that peer's socket closing"}}},
       {"idle",
        "Doing nothing",
