@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include <chrono>
 #include <cstdint>
 #include <thread>
 #include <utility>
@@ -53,6 +54,22 @@ TEST_CASE_FIXTURE(with_device, "a pollable may move, and go before its point, le
   }
   s.advance_to(2);
   CHECK(count_entries("/proc/self/fd") == before);
+}
+
+TEST_CASE_FIXTURE(with_device, "a pollable is readable once an advance or a failure returns, whoever else is looking") {
+  hawser::pollable event{{}};
+  for (int round = 0; round < 300; ++round) {
+    const hawser::signal s = make_signal();
+    event.rearm(s.at(1));
+    const std::jthread onlooker{[&] { static_cast<void>(s.at(20).wait_for(std::chrono::hours{1})); }};
+    for (std::uint64_t value = 1; value < 20; ++value) {
+      s.advance_to(value);
+      CHECK(readable(event));
+      event.rearm(s.at(value + 1));
+    }
+    s.fail(boom());
+    CHECK(readable(event));
+  }
 }
 
 TEST_CASE_FIXTURE(with_device, "rearming races with advancing, and is never early or late") {

@@ -100,17 +100,24 @@ class timeline {
 
   /// Raises the value to at least `value`. For any number of writers.
   void raise(std::uint64_t value) noexcept {
-    if (!page_) return raise_here(value);
-    page_->raise(value);
-    if (watchers_.due(value)) catch_up();
+    if (page_) {
+      page_->raise(value);
+      if (watchers_.due(value)) catch_up();
+    } else {
+      raise_to(value_, value);
+      notify_up_to(value);
+    }
   }
 
-  /// Copies the page's value and failures, and tells the watchers. In that order, as for any reader.
+  /// Copies the page's value and failures, and tells the watchers. It reads the value first, as any reader does.
+  ///
+  /// Like every change, it returns only when they have been told, even if another thread got there first.
   void catch_up() noexcept {
     const std::uint64_t value = page_->value().load();
     if ((page_->verdicts().given() & ~copied_verdicts_.load()) != 0) [[unlikely]]
       copy_verdicts();
-    if (!passed_here(value)) raise_here(value);
+    if (!passed_here(value)) raise_to(value_, value);
+    notify_up_to(value);
   }
 
   void increment() noexcept { notify_up_to(value_.fetch_add(1) + 1); }
@@ -121,11 +128,12 @@ class timeline {
     std::unique_lock lock{failure_mutex_};
     failed_.store(true);
     const std::uint64_t bound = read_bound();
-    if (failure_count_ != 0 && bound >= failures_[failure_count_ - 1].bound) return;
-    if (failure_count_ != failures_.size()) {
-      failures_[failure_count_++] = {.status = status_for(error), .error = std::move(error)};
+    if (failure_count_ == 0 || bound < failures_[failure_count_ - 1].bound) {
+      if (failure_count_ != failures_.size()) {
+        failures_[failure_count_++] = {.status = status_for(error), .error = std::move(error)};
+      }
+      failures_[failure_count_ - 1].bound = bound;
     }
-    failures_[failure_count_ - 1].bound = bound;
     lock.unlock();
     if (bound != unreachable) notify(bound + 1, unreachable);
   }
@@ -168,11 +176,6 @@ class timeline {
   explicit timeline(std::shared_ptr<signal_page> page) noexcept : page_{std::move(page)} {}
 
   [[nodiscard]] bool passed_here(std::uint64_t target) const noexcept { return value_.load() >= target; }
-
-  void raise_here(std::uint64_t value) noexcept {
-    raise_to(value_, value);
-    notify_up_to(value);
-  }
 
   void fail_here(std::exception_ptr error, std::uint64_t spared) noexcept {
     fail_above([this, spared] { return std::max(spared, value_.load()); }, std::move(error));

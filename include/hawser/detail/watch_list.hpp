@@ -49,7 +49,7 @@ class watch_list {
   [[nodiscard]] bool due(std::uint64_t value) const noexcept { return lowest_.load() <= value; }
 
   /// Takes out one node with a target in [first, last] and returns `visit(node)`, called under the lock; returns null
-  /// if there is none.
+  /// if there is none. The node is `due` until the visit has ended, so that nobody passes over one in progress.
   template <std::invocable<Node&> Visit>
   [[nodiscard]] auto take(std::uint64_t first, std::uint64_t last, Visit visit) noexcept
       -> std::invoke_result_t<Visit, Node&> {
@@ -57,8 +57,9 @@ class watch_list {
     const auto found = nodes_.lower_bound(first, [](const Node& node, std::uint64_t key) { return node.target < key; });
     if (found == nodes_.end() || found->target > last) return nullptr;
     Node& node = *found;
+    const auto result = visit(node);
     unlink(node);
-    return visit(node);
+    return result;
   }
 
  private:
