@@ -14,7 +14,7 @@ namespace hawser {
 /// A signal or a buffer on its way between processes: file descriptors, and bytes that describe them.
 ///
 /// Move-only, and const members are thread-safe. It may be sent and attached any number of times. While it exists it
-/// keeps a signal from being abandoned, unless it is `wait_only`. A default one is empty, and attaches as nothing.
+/// keeps a signal from being abandoned, unless it is `wait_only`. Attaching a default one is `errc::bad_handle`.
 class ipc_handle {
  public:
   /// The most that a channel carries for one handle. What `share` makes is within them.
