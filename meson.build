@@ -7,6 +7,8 @@ project(
   default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=3'],
 )
 
+cpp = meson.get_compiler('cpp')
+
 # The vocabulary, which needs no backend.
 hawser_dep = declare_dependency(
   include_directories: include_directories('include'),
@@ -22,7 +24,25 @@ if host.allowed()
   meson.override_dependency('hawser-host', hawser_host_dep)
 endif
 
-cpp = meson.get_compiler('cpp')
+# Debian ships no pkg-config file for the runtime. AMD's own packages put it under /opt/rocm.
+hsa_runtime = dependency('', required: false)
+if get_option('hsa').allowed()
+  hsa_runtime = cpp.find_library('hsa-runtime64', has_headers: 'hsa/hsa_ext_amd.h', required: false)
+endif
+if not hsa_runtime.found()
+  hsa_runtime = dependency(
+    'hsa-runtime64',
+    modules: 'hsa-runtime64::hsa-runtime64',
+    cmake_args: '-DCMAKE_PREFIX_PATH=/opt/rocm',
+    include_type: 'system',
+    required: get_option('hsa'),
+  )
+endif
+if hsa_runtime.found()
+  hawser_hsa_dep = declare_dependency(dependencies: [hawser_dep, hsa_runtime, dependency('dl')])
+  meson.override_dependency('hawser-hsa', hawser_hsa_dep)
+endif
+
 add_project_arguments(
   cpp.get_supported_arguments('-Wconversion', '-Wshadow', '-Wold-style-cast', '-Wundef'),
   language: 'cpp',
@@ -34,6 +54,10 @@ foreach name : ['examples', 'tests', 'benchmarks']
   wanted = get_option(name).disable_auto_if(meson.is_subproject())
   programs += {name: wanted.require(host.allowed(), error_message: 'the host backend is disabled')}
 endforeach
+
+if hsa_runtime.found() and (programs['tests'].allowed() or programs['benchmarks'].allowed() or not meson.is_subproject())
+  subdir('tests/rigs/rocm')
+endif
 
 # The tests and the benchmarks run the examples.
 if programs['examples'].allowed() or programs['tests'].allowed() or programs['benchmarks'].allowed()
