@@ -48,6 +48,8 @@ add_project_arguments(
   language: 'cpp',
 )
 
+unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=all']
+
 # The programs run on the host backend. A project that uses Hawser gets them only by asking.
 programs = {}
 foreach name : ['examples', 'tests', 'benchmarks']
@@ -57,6 +59,7 @@ endforeach
 
 if hsa_runtime.found() and (programs['tests'].allowed() or programs['benchmarks'].allowed() or not meson.is_subproject())
   subdir('tests/rigs/rocm')
+  hipcc = find_program('hipcc', required: false)
 endif
 
 # The tests and the benchmarks run the examples.

@@ -30,6 +30,25 @@ need() {
     apt-get install -qq -y --no-install-recommends "${missing[@]}" </dev/null >&2
 }
 
+# Installs what the HSA tests need, and sets `second_rocm` to the Meson option for conda-forge's ROCm, or for none.
+need_rocm() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/hawser/rocm-6.3.3
+  need libhsa-runtime-dev hipcc clang-19 lld-19
+  if [[ ! -e $prefix/complete ]] && command -v micromamba >/dev/null; then
+    echo "Installing ROCm 6.3.3 from conda-forge in $prefix" >&2
+    rm -rf "$prefix"
+    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge rocr-runtime=6.3.3 hip-runtime-amd=6.3.3 \
+      </dev/null >&2 && touch "$prefix/complete"
+  fi
+  if [[ ! -e $prefix/complete ]]; then
+    echo "ROCm 6.3.3, which micromamba installs, is missing. The tests on it cannot run." >&2
+    [[ -z ${CI:-} ]] || exit 1
+    prefix=
+  fi
+  # shellcheck disable=SC2034
+  second_rocm=-Dsecond_rocm=$prefix
+}
+
 # configure NAME [MESON OPTIONS]: sets up build/NAME, silently unless that fails.
 configure() {
   local folder=$root/build/$1 again=() log

@@ -12,26 +12,32 @@ endif
 openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
 
 # The peers get the best flags that there are. Hawser gets the plain -O2 of the build type, as a user's program would.
+best_flags = ['-O3', '-DNDEBUG'] + cpp.get_supported_arguments('-march=native')
 peers = static_library(
   'peers',
   'launch_peers.cpp',
   'opencl.cpp',
   'openmp.cpp',
   'process_peers.cpp',
-  cpp_args: ['-O3', '-DNDEBUG'] + cpp.get_supported_arguments('-march=native'),
+  cpp_args: best_flags,
   dependencies: [hawser_dep, google_benchmark, tbb, opencl, openmp],
 )
 
 executable('instructions', 'instructions.cpp', dependencies: [hawser_host_dep, google_benchmark])
 
+report = static_library('report', 'report.cpp', dependencies: google_benchmark)
 executable(
   'benchmarks',
   'arrays.cpp',
   'launches.cpp',
+  'main.cpp',
   'processes.cpp',
   'programs.cpp',
-  'report.cpp',
   'resources.cpp',
-  link_with: peers,
+  link_with: [peers, report],
   dependencies: [hawser_host_dep, google_benchmark, openmp],
 )
+
+if hsa_runtime.found() and hipcc.found()
+  subdir('hsa')
+endif

@@ -11,8 +11,8 @@
 
 #include <hawser/config.hpp>
 
-// A benchmark is named "job/contender" and reports one counter, "figure", of which less is better. `report.cpp` has
-// each job's unit and targets.
+// A benchmark is named "job/contender" and reports one counter, "figure", of which less is better. The program's
+// `main` has each job's unit and targets.
 
 /// The smallest kernel that has to do something with a buffer.
 struct add_one {

@@ -17,13 +17,12 @@ suite_dep = declare_dependency(
 )
 
 # A sanitizer's first report ends the program. A forked child starts threads of its own in one of the tests.
-strict = environment(
-  {
-    'ASAN_OPTIONS': 'detect_stack_use_after_return=1',
-    'TSAN_OPTIONS': 'halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0',
-    'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
-  },
-)
+sanitizer_options = {
+  'ASAN_OPTIONS': 'detect_stack_use_after_return=1',
+  'TSAN_OPTIONS': 'halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0',
+  'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+}
+strict = environment(sanitizer_options)
 
 # The conformance suite, in parts by what they need of a backend.
 parts = {
@@ -36,6 +35,7 @@ parts = {
   ),
   'sharing': files('conformance/sharing.cpp'),
   'functors': files('conformance/functors.cpp'),
+  'timing': files('conformance/timing.cpp'),
   'packets': files('conformance/counting_signals.cpp', 'conformance/packet_proxies.cpp', 'conformance/rings.cpp'),
 }
 
@@ -49,12 +49,16 @@ with_signals = files(
 with_shared_signals = strict
 with_shared_signals.set('HAWSER_TEST_SHARED_SIGNALS', '1')
 
-# A backend joins with one entry here.
+# A backend joins with one entry here. Its `runs`, if it has any, are the environments to run in, by name.
 minimal_dep = declare_dependency(include_directories: include_directories('backends'), dependencies: hawser_dep)
 backends = {
-  'host': {'dependency': hawser_host_dep, 'parts': ['memory', 'queues', 'sharing', 'functors', 'packets']},
+  'host': {
+    'dependency': declare_dependency(include_directories: 'host', sources: 'host/packets.cpp', dependencies: hawser_host_dep),
+    'parts': ['memory', 'queues', 'sharing', 'functors', 'timing', 'packets'],
+  },
   'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues', 'sharing']},
 }
+subdir('hsa')
 
 foreach name, backend : backends
   sources = []
@@ -67,13 +71,15 @@ foreach name, backend : backends
     cpp_args: '-DHAWSER_BACKEND=' + name,
     dependencies: [suite_dep, backend['dependency']],
   )
-  test(name, program, suite: 'conformance', env: strict, timeout: 300)
+  foreach run, settings : backend.get('runs', {name: strict})
+    test(run, program, suite: 'conformance', env: settings, depends: backend.get('needs', []), timeout: 600)
+  endforeach
 
   if name == 'host'
     again = executable(
       'conformance_shared_signals',
       objects: program.extract_objects(with_signals),
-      dependencies: [suite_dep, backend['dependency']],
+      dependencies: [suite_dep, hawser_host_dep],
     )
     test('shared signals', again, suite: 'conformance', env: with_shared_signals, timeout: 300)
   endif
@@ -164,7 +170,7 @@ foreach group : ['Misuse', 'Codegen', 'Docs']
     python,
     args: [files('compile/check.py'), group],
     suite: 'compile',
-    env: {'CXX': ' '.join(cpp.cmd_array())},
+    env: kernel_folder + {'CXX': ' '.join(cpp.cmd_array())},
     timeout: 600,
   )
 endforeach

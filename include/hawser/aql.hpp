@@ -8,3 +8,4 @@
 #include <hawser/aql/packet.hpp>
 #include <hawser/aql/proxy.hpp>
 #include <hawser/aql/ring.hpp>
+#include <hawser/aql/share.hpp>

@@ -20,6 +20,13 @@ struct buffer_access {
   std::source_location where;
 };
 
+/// For authors of backends: asks `pointer_for` and `bind` for the CPU's pointers, whatever the buffers' backend.
+struct cpu_view {};
+
+/// Who is to use a pointer: the device of a backend, or the CPU.
+template <class T>
+concept viewer = std::same_as<T, cpu_view> || device_backend<T>;
+
 /// A buffer as a command's argument; see `in`, `out` and `inout`. It borrows: a handle to the allocation must live
 /// until the command has been submitted.
 template <element T, memory_backend B, memory_kind Kind, access_mode Mode>
@@ -46,11 +53,11 @@ class buffer_argument {
     return {.mode = Mode, .allocation = state_, .range = range_, .where = where_};
   }
 
-  /// The address as a queue of `QueueBackend` sees it: the device's on the buffer's own backend, else the CPU's.
-  template <device_backend QueueBackend>
+  /// The device's address if `Viewer` is the buffer's own backend or the CPU has none, and else the CPU's.
+  template <viewer Viewer>
   [[nodiscard]] pointer pointer_for() const {
     if (state_ == nullptr) return nullptr;
-    if constexpr (std::same_as<QueueBackend, B>) {
+    if constexpr (std::same_as<Viewer, B> || !cpu_visible<Kind>) {
       return detail::pointer_at<T>(state_->memory().device_address() + range_.offset);
     } else {
       return reinterpret_cast<T*>(state_->memory().data() + range_.offset);
@@ -111,10 +118,10 @@ struct lowering<buffer_argument<T, B, Kind, Mode>> {
 template <class T>
 using lowered = typename lowering<T>::type;
 
-template <class QueueBackend, class T>
+template <class Viewer, class T>
 [[nodiscard]] decltype(auto) lower(T& argument) {
   if constexpr (is_buffer_argument<T>) {
-    return argument.template pointer_for<QueueBackend>();
+    return argument.template pointer_for<Viewer>();
   } else {
     return std::move(argument);
   }
@@ -133,5 +140,9 @@ concept output_argument = detail::is_buffer_argument<T> && T::mode != access_mod
 /// What a kernel can be given: a value, or a buffer wrapped in `in`, `out` or `inout`.
 template <class T>
 concept kernel_argument = std::move_constructible<T> && !detail::is_buffer<T>;
+
+/// The same for a compiled kernel, which gets a value's bytes.
+template <class T>
+concept grid_argument = kernel_argument<T> && std::is_trivially_copyable_v<detail::lowered<T>>;
 
 }  // namespace hawser

@@ -16,29 +16,50 @@
 #include <hawser/detail/command_base.hpp>
 #include <hawser/detail/text.hpp>
 #include <hawser/error.hpp>
+#include <hawser/grid.hpp>
 #include <hawser/kernel.hpp>
 #include <hawser/point.hpp>
 #include <hawser/range.hpp>
 #include <hawser/signal.hpp>
+#include <hawser/stopwatch.hpp>
 
 namespace hawser::detail {
 
-template <class QueueBackend, class F, class... Args>
+template <class Viewer, class F, class... Args>
 [[nodiscard]] bound_kernel<F, lowered<Args>...> bind_kernel(F& function, std::tuple<Args...>& arguments) {
   return std::apply(
       [&function](Args&... each) {
-        return bound_kernel<F, lowered<Args>...>{{{detail::lower<QueueBackend>(each)}..., std::move(function)}};
+        return bound_kernel<F, lowered<Args>...>{{{detail::lower<Viewer>(each)}..., std::move(function)}};
       },
       arguments);
 }
+
+/// A function, to call once, of whatever comes before the arguments.
+template <class Viewer, class F, class... Args>
+[[nodiscard]] auto bind_call(F& function, std::tuple<Args...>& arguments) {
+  return std::apply(
+      [&function](Args&... each) {
+        return [f = std::move(function), ... values = detail::lower<Viewer>(each)](auto... leading) mutable {
+          static_cast<void>(std::invoke(std::move(f), leading..., std::move(values)...));
+        };
+      },
+      arguments);
+}
+
+template <class Command>
+concept is_timed = requires(const Command& command) { command.watch; };
+
+template <class Command>
+concept has_grid = requires(const Command& command) { command.grid; };
 
 }  // namespace hawser::detail
 
 /// What queues are given and interceptors see. Besides its own members, each command has `kind`, `name()`, `where()`
 /// and `accesses()`.
 ///
-/// A command borrows its buffers and its label, so it is valid only while it is being submitted. `bind<B>()` is for
-/// backends: it moves the function and its arguments into a value that borrows nothing, with pointers for buffers.
+/// A command borrows its buffers, its compiled kernel and its label, so it is valid only while it is being submitted.
+/// `bind<B>()` is for backends: it moves the function and its arguments into a value that borrows nothing, with
+/// pointers for buffers.
 namespace hawser::command {
 
 /// Calls `function(indices..., arguments...)` once for each index, in any order and on any number of threads.
@@ -61,6 +82,30 @@ struct launch : detail::command_base<launch<Rank, F, Args...>, command_kind::lau
 
   hawser::range<Rank> range;
   F function;
+  std::tuple<Args...> arguments;
+};
+
+/// Runs a compiled kernel on a grid of blocks. Its kind is `launch` too.
+template <class Kernel, grid_argument... Args>
+  requires compiled_kernel<Kernel>
+struct grid_launch
+    : detail::command_base<grid_launch<Kernel, Args...>, command_kind::launch, detail::count_buffers<Args...>> {
+  using kernel_type = Kernel;
+
+  grid_launch(const hawser::grid& shape, const Kernel& code, Args... args)
+      : grid_launch::command_base{shape.where()}, grid{shape}, kernel{&code}, arguments{args...} {}
+
+  [[nodiscard]] std::string_view name() const noexcept {
+    if constexpr (std::is_function_v<Kernel>) {
+      return "kernel";
+    } else {
+      return kernel->name();
+    }
+  }
+  [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
+
+  hawser::grid grid;
+  const Kernel* kernel;
   std::tuple<Args...> arguments;
 };
 
@@ -182,15 +227,9 @@ struct call : detail::command_base<call<F, Args...>, command_kind::call, detail:
   [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
   [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
 
-  template <device_backend B>
+  template <viewer Viewer>
   [[nodiscard]] std::invocable auto bind() {
-    return std::apply(
-        [this](Args&... each) {
-          return [f = std::move(function), ... values = detail::lower<B>(each)]() mutable {
-            static_cast<void>(std::invoke(std::move(f), std::move(values)...));
-          };
-        },
-        arguments);
+    return detail::bind_call<Viewer>(function, arguments);
   }
 
   F function;
@@ -202,6 +241,28 @@ call(F, std::source_location) -> call<F>;
 template <class F, class... Args>
 call(F, Args...) -> call<F, Args...>;
 
+/// Runs `function(stream, arguments...)` in the queue's order, to issue work through the backend's own API.
+template <std::move_constructible F, kernel_argument... Args>
+struct call_native
+    : detail::command_base<call_native<F, Args...>, command_kind::call_native, detail::count_buffers<Args...>> {
+  /// `where()` is that of the first buffer, and empty if there is none.
+  explicit call_native(F issuer, Args... args)
+      : call_native::command_base{std::source_location{}}, function(std::move(issuer)), arguments{std::move(args)...} {
+    if constexpr (detail::count_buffers<Args...> != 0) this->where_ = this->accesses().front().where;
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
+  [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
+
+  template <device_backend B>
+  [[nodiscard]] std::invocable<typename B::native_stream> auto bind() {
+    return detail::bind_call<B>(function, arguments);
+  }
+
+  F function;
+  std::tuple<Args...> arguments;
+};
+
 /// Does nothing, but has a point and a label.
 struct marker : detail::command_base<marker, command_kind::marker> {
   explicit marker(std::string_view text = {}, std::source_location where = std::source_location::current()) noexcept
@@ -210,6 +271,15 @@ struct marker : detail::command_base<marker, command_kind::marker> {
   [[nodiscard]] std::string_view name() const noexcept { return label; }
 
   std::string_view label;
+};
+
+/// Any other command, with the same kind and members, whose times go to `watch`.
+template <any_command Command>
+  requires(!detail::is_timed<Command>)
+struct timed : Command {
+  timed(Command command, const stopwatch& timer) : Command(std::move(command)), watch{timer} {}
+
+  stopwatch watch;
 };
 
 }  // namespace hawser::command

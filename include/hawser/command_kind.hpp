@@ -11,7 +11,7 @@
 namespace hawser {
 
 /// More may come, so give a `switch` over it a default.
-enum class command_kind : std::uint8_t { launch, reduce, copy, fill, wait, signal, call, marker };
+enum class command_kind : std::uint8_t { launch, reduce, copy, fill, wait, signal, call, marker, call_native };
 
 [[nodiscard]] constexpr std::string_view to_string(command_kind kind) noexcept {
   switch (kind) {
@@ -23,6 +23,7 @@ enum class command_kind : std::uint8_t { launch, reduce, copy, fill, wait, signa
     case command_kind::signal: return "signal";
     case command_kind::call: return "call";
     case command_kind::marker: return "marker";
+    case command_kind::call_native: return "call_native";
   }
   return "unknown";
 }

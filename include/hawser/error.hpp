@@ -27,6 +27,9 @@ enum class errc {          // NOLINT(performance-enum-size): an error_code holds
   no_listener = 15,        ///< Nothing listens at the path.
   path_in_use = 16,        ///< A live socket, or another kind of file, is at the path.
   permission_denied = 17,  ///< The system refused access to a file.
+  device_failed = 18,      ///< A kernel trapped, the device faulted, or its runtime failed in some other way.
+  bad_code_object = 19,    ///< A code object is damaged or is for another device.
+  not_supported = 20,      ///< The installed runtime or driver cannot do this.
 };
 
 }  // namespace hawser
@@ -63,6 +66,9 @@ class errc_category final : public std::error_category {
       case errc::no_listener: return "no listener";
       case errc::path_in_use: return "path in use";
       case errc::permission_denied: return "permission denied";
+      case errc::device_failed: return "device failed";
+      case errc::bad_code_object: return "bad code object";
+      case errc::not_supported: return "not supported";
     }
     return concat("unknown error ", code);
   }
@@ -110,6 +116,15 @@ template <class... Parts>
     return std::make_exception_ptr(error{code, concat("hawser: ", parts...)});
   } catch (...) {
     return std::current_exception();
+  }
+}
+
+/// Gives an error to a user's callback, if there is one. What that throws has nowhere to go.
+template <class Callback>
+void report(const Callback& on_error, const std::exception_ptr& cause) noexcept {
+  try {
+    if (on_error) on_error(cause);
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
   }
 }
 

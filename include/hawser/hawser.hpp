@@ -9,7 +9,9 @@
 #include <hawser/config.hpp>
 #include <hawser/default_backend.hpp>
 #include <hawser/device.hpp>
+#include <hawser/dma_buf.hpp>
 #include <hawser/error.hpp>
+#include <hawser/grid.hpp>
 #include <hawser/guard.hpp>
 #include <hawser/ipc.hpp>
 #include <hawser/kind.hpp>
@@ -21,6 +23,7 @@
 #include <hawser/range.hpp>
 #include <hawser/shareable.hpp>
 #include <hawser/signal.hpp>
+#include <hawser/stopwatch.hpp>
 #include <hawser/unique_fd.hpp>
 #include <hawser/wait.hpp>
 #include <hawser/with_backend.hpp>

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -45,6 +46,12 @@ concept reduction = std::move_constructible<Op> && requires(const Op& op, const 
 template <class Op>
 concept commutative =
     detail::is_one_of<Op, std::plus, std::multiplies, std::bit_and, std::bit_or, std::bit_xor> || Op::commutative;
+
+/// What a `grid` launch runs: a `__global__` function, or a backend's object for a kernel that it has loaded.
+template <class K>
+concept compiled_kernel = std::is_function_v<K> || requires(const K& loaded) {
+  { loaded.name() } noexcept -> std::same_as<std::string_view>;
+};
 
 /// A function that `call` can run once with the arguments, which it gets as rvalues.
 template <class F, class... Args>

@@ -27,9 +27,9 @@ class logging_interceptor {
     std::string line = detail::concat("#", ++count_, " ", to_string(Command::kind));
     if (!command.name().empty() && command.name() != to_string(Command::kind)) append_name(line, command.name());
     if constexpr (requires { command.range; }) {
-      const char* separator = " range=";
-      for (const std::size_t each : command.range.extents())
-        line += detail::concat(std::exchange(separator, "x"), each);
+      line += " range=" + product(command.range.extents());
+    } else if constexpr (requires { command.grid; }) {
+      line += detail::concat(" blocks=", product(command.grid.blocks()), " threads=", product(command.grid.threads()));
     } else if constexpr (Command::kind == command_kind::wait) {
       line += detail::concat(" for=", command.target.value());
     } else if constexpr (Command::kind == command_kind::signal) {
@@ -46,6 +46,12 @@ class logging_interceptor {
   }
 
  private:
+  static std::string product(const auto& sizes) {
+    std::string text;
+    for (const std::size_t each : sizes) text += detail::concat(text.empty() ? "" : "x", each);
+    return text;
+  }
+
   static const char* label(access_mode mode) noexcept {
     if (mode == access_mode::read_write) return "inout";
     return mode == access_mode::read ? "in" : "out";

@@ -30,7 +30,7 @@ namespace hawser {
 /// commands throws `errc::would_deadlock`. The destructor waits for the commands, and cancels them first if an
 /// exception is unwinding.
 ///
-/// `launch`, `reduce`, `copy`, `fill`, `wait`, `signal` and `call` are in `detail/queue_interface.hpp`.
+/// The members that build commands, such as `launch` and `copy`, are in `detail/queue_interface.hpp`.
 template <queue_backend B>
 class queue : public detail::queue_interface<queue<B>, B> {
  public:
@@ -130,6 +130,7 @@ class queue : public detail::queue_interface<queue<B>, B> {
       if (detail::tracked* allocation = detail::internals::state_of(argument))
         allocation->note_use(self.account, ticket);
     });
+    if constexpr (requires { code_of(*command.kernel); }) code_of(*command.kernel).note_use(self.account, ticket);
     if constexpr (signals) self.account->schedule(promise_of(command, ticket));
     return ticket;
   }

@@ -41,7 +41,22 @@ concept functor_backend = queue_backend<B> && B::launches_functors;
 template <class B>
 concept cpu_backend = queue_backend<B> && B::runs_on_cpu;
 
+/// A backend whose queues launch this type of compiled kernel on a `grid`.
+template <class B, class Kernel>
+concept launches = queue_backend<B> && B::template launches_kernel<Kernel>;
+
+/// A backend whose queues have `call_native`, which hands a function a `B::native_stream`.
+template <class B>
+concept native_call_backend = queue_backend<B> && requires { typename B::native_stream; };
+
+/// A backend whose queues take `timed` commands.
+template <class B>
+concept timing_backend = queue_backend<B> && B::times_commands;
+
 namespace detail {
+
+template <class C>
+concept runs_functor = !has_grid<C> && (C::kind == command_kind::launch || C::kind == command_kind::reduce);
 
 template <class B, class Operand>
 concept reaches = !is_buffer_argument<Operand> || std::same_as<B, typename Operand::backend_type> ||
@@ -59,7 +74,9 @@ concept buffers_are_within_reach = reaches_all<B, operands_of<C>>;
 
 /// A command that a queue of backend `B` can run, on buffers that it can reach.
 template <class C, class B>
-concept command_for = any_command<C> && detail::buffers_are_within_reach<C, B> &&
-                      (functor_backend<B> || (C::kind != command_kind::launch && C::kind != command_kind::reduce));
+concept command_for =
+    any_command<C> && detail::buffers_are_within_reach<C, B> && (!detail::runs_functor<C> || functor_backend<B>) &&
+    (!detail::has_grid<C> || launches<B, typename C::kernel_type>) &&
+    (C::kind != command_kind::call_native || native_call_backend<B>) && (!detail::is_timed<C> || timing_backend<B>);
 
 }  // namespace hawser

@@ -5,6 +5,7 @@ import pathlib
 import platform
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -62,9 +63,17 @@ class Docs(unittest.TestCase):
             with self.subTest(page=page.name), tempfile.TemporaryDirectory() as folder:
                 source = pathlib.Path(folder, "doc.cpp")
                 source.write_text(code)
-                result = compile_cpp("-Wall", "-Wextra", "-Werror", source, "-o", f"{folder}/doc")
+                flags = ["-Wall", "-Wextra", "-Werror", f"-I{ROOT}/tests/rigs/rocm"]
+                command = [f"{folder}/doc"]
+                if "backend/hsa.hpp" in code:
+                    if "HAWSER_TEST_KERNELS" not in os.environ:
+                        self.skipTest("it needs hsa-runtime64 and hipcc")
+                    shutil.copy(pathlib.Path(os.environ["HAWSER_TEST_KERNELS"], "bundle.co"), f"{folder}/scale.co")
+                    flags += [ROOT / "tests/hsa/twins.cpp", "-lhsa-runtime64"]
+                    command.insert(0, ROOT / "tests/rigs/rocm/run")
+                result = compile_cpp(source, *flags, "-o", f"{folder}/doc")
                 self.assertEqual(result.returncode, 0, result.stderr)
-                subprocess.run(f"{folder}/doc", check=True, timeout=60, capture_output=True)
+                subprocess.run(command, cwd=folder, check=True, timeout=300, capture_output=True)
 
 
 if __name__ == "__main__":

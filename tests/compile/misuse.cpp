@@ -56,5 +56,13 @@ void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::devic
   q.copy(visible, hawser::allocate<float>(dev, 1, hawser::cached));
 #elif CASE == 17  // fails with: shares<
   static_cast<void>(hawser::share(hawser::buffer<int, recording_backend<true>, hawser::cached_t>{}));
+#elif CASE == 18  // fails with: launches<
+  q.launch(hawser::grid{1, 1}, std::terminate);
+#elif CASE == 19  // fails with: native_call_backend
+  q.call_native([](auto) {});
+#elif CASE == 20  // fails with: timing_backend
+  static_cast<void>(other_queue.timed(hawser::stopwatch{}));
+#elif CASE == 21  // fails with: exports_dma_buf<
+  static_cast<void>(hawser::export_dma_buf(hidden));
 #endif
 }

@@ -70,7 +70,7 @@ TEST_CASE_FIXTURE(with_device, "a counting signal gathers the writes of many thr
 TEST_CASE_FIXTURE(with_packets, "a signal may be destroyed as soon as its wait returns") {
   aql::ring ring{dev};
   for (int round = 0; round < 2000; ++round) drain(ring);
-  CHECK(ring.read_index() == 2000);
+  CHECK(ring.write_index() == 2000);
 }
 
 TEST_SUITE_END();

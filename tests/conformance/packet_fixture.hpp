@@ -1,36 +1,18 @@
 #pragma once
 
-#include <atomic>
-#include <cstdint>
-#include <deque>
-#include <functional>
-#include <mutex>
-#include <utility>
+#include <chrono>
 
 #include <hawser/aql.hpp>
 
 #include "conformance/suite.hpp"
 
-namespace aql = hawser::aql;
+// The one part of the packet tests that depends on the backend, from its own folder of tests.
+#include "dispatches.hpp"
 
-/// Makes dispatch packets that run C++ functions. This is the one part of the packet tests that depends on the backend.
-class dispatches {
- public:
-  /// Thread-safe. The packet may be used any number of times while this object lives.
-  aql::kernel_dispatch_packet of(std::function<void()> function, aql::signal_handle completion = {}) {
-    const aql::host_kernel kernel = [](const aql::workgroup& group) {
-      (*static_cast<std::function<void()>*>(group.kernarg))();
-    };
-    const std::lock_guard lock{mutex_};
-    return {.kernel_object = backend::kernel_object(kernel),
-            .kernarg_address = &functions_.emplace_back(std::move(function)),
-            .completion_signal = completion};
-  }
-
- private:
-  std::mutex mutex_;
-  std::deque<std::function<void()>> functions_;
-};
+/// Gives a barrier time to pass wrongly. No gate can be put inside one.
+inline bool stays_blocked(const aql::counting_signal<backend>& completion) {
+  return !completion.wait_for(aql::condition::less, 1, std::chrono::milliseconds{2});
+}
 
 struct with_packets : with_device {
   /// A dispatch that appends `value` to `order`.
@@ -46,6 +28,6 @@ struct with_packets : with_device {
   }
 
   ints order;
-  dispatches dispatch;
+  dispatches dispatch{dev};
   aql::counting_signal<backend> done{dev, 1};
 };

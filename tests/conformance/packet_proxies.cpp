@@ -65,13 +65,13 @@ TEST_CASE_FIXTURE(with_proxy, "an expansion beyond the ring runs in order, and c
   const gate last;
   proxy.add_handler([&](const aql::packet& packet, std::uint64_t, aql::writer write) {
     if (!is_dispatch(packet)) return write(packet);
-    for (int i = 0; i < 50; ++i) write(note(i));
+    for (int i = 0; i < 150; ++i) write(note(i));
     write(packet);
     write(packet);
   });
   proxy.submit(dispatch.of(last.obstacle(), done.native()));
   last.wait_for_arrival();
-  CHECK(order == counting(50));
+  CHECK(order == counting(150));
   CHECK(done.value() == 1);
   last.open();
   drain(proxy);
@@ -153,17 +153,14 @@ TEST_CASE_FIXTURE(with_proxy, "a handler that throws loses its own packet alone,
   CHECK(order == ints{0, 2});
 }
 
-TEST_CASE_FIXTURE(with_proxy, "neither a handler nor a kernel may use its own proxy") {
-  const auto misuse = [this] {
+TEST_CASE_FIXTURE(with_proxy, "a handler may not use its own proxy") {
+  proxy.add_handler([&](const aql::packet& packet, std::uint64_t, aql::writer write) {
     CHECK(THROWN_BY(proxy.submit(note(1))) == errc::would_deadlock);
     CHECK(THROWN_BY(proxy.remove_handler({})) == errc::would_deadlock);
-  };
-  proxy.add_handler([&](const aql::packet& packet, std::uint64_t, aql::writer write) {
-    misuse();
     CHECK(THROWN_BY(write(aql::packet{})) == errc::bad_packet);
     write(packet);
   });
-  proxy.submit(dispatch.of(misuse, done.native()));
+  proxy.submit(note(0, done.native()));
   done.wait();
   CHECK(proxy.write_index() == 1);
 }

@@ -53,4 +53,20 @@ TEST_CASE("accesses tell allocations apart") {
   CHECK(within[1].range == hawser::byte_range{.offset = 16, .size = 16});
 }
 
+TEST_CASE("a grid takes sizes of any integer type, in up to three dimensions") {
+  struct dim3 {
+    unsigned x, y, z;
+  };
+  using sizes = hawser::grid::sizes;
+  constexpr hawser::grid flat{std::size_t{4}, 256};
+  static_assert(flat.blocks() == sizes{4, 1, 1} && flat.threads() == sizes{256, 1, 1} && flat.shared_bytes() == 0);
+  constexpr hawser::grid deep{{2, 3L}, dim3{4, 5, 6}, sizeof(double)};
+  static_assert(deep.blocks() == sizes{2, 3, 1} && deep.threads() == sizes{4, 5, 6} && deep.shared_bytes() == 8);
+  static_assert(hawser::grid{{1, 1, 0}, 1}.empty() && !flat.empty());
+  CHECK(hawser::grid{1, 1}.where().line() == __LINE__);
+  CHECK(THROWN_BY(hawser::grid{-1, 1}).mentions("the size -1 is not from 0"));
+  CHECK(THROWN_BY(hawser::grid{1, 1, std::size_t{1} << 32}) == hawser::errc::invalid_argument);
+  CHECK(THROWN_BY(hawser::grid{1, {4, 0}}).mentions("4 x 0 x 1 threads has none"));
+}
+
 TEST_SUITE_END();

@@ -12,6 +12,7 @@
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/memory_backend.hpp>
+#include <hawser/shareable.hpp>
 
 namespace hawser::aql {
 
@@ -19,7 +20,7 @@ namespace hawser::aql {
 enum class producers : std::uint8_t { many, one };
 
 struct ring_options {
-  /// How many packets the ring holds: a power of two, at most 2^20.
+  /// How many packets the ring holds: a power of two, at most 2^20. A GPU rounds it into its own limits.
   std::size_t size = 1024;
 
   aql::producers producers = aql::producers::many;
@@ -32,11 +33,13 @@ struct ring_options {
   std::function<void(std::exception_ptr)> on_error = nullptr;
 };
 
-/// A backend that consumes raw packets. `aql::ring` and `aql::counting_signal` document what the members must do.
+/// A backend that consumes raw packets. Its `packet_queue` is behind a `ring`, its `packet_inlet` is what a `proxy`
+/// offers to producers, and its `counter` is behind a `counting_signal`. Those document what the members must do.
 template <class B>
 concept packet_backend =
     device_backend<B> &&
     std::constructible_from<typename B::packet_queue, std::shared_ptr<typename B::context>, const ring_options&> &&
+    std::constructible_from<typename B::packet_inlet, const typename B::packet_queue&, std::function<void()>> &&
     std::constructible_from<typename B::counter, std::shared_ptr<typename B::context>, std::int64_t> &&
     requires(typename B::packet_queue& queue, typename B::counter& counter, std::uint64_t index, std::size_t count) {
       { queue.slots() } -> std::same_as<std::span<packet>>;
@@ -45,6 +48,17 @@ concept packet_backend =
       queue.wait_for_read_index(index);
       { counter.load() } -> std::same_as<std::int64_t>;
       { counter.handle() } -> std::same_as<signal_handle>;
+    };
+
+/// A backend whose counting signals can cross processes. A counter that is made from a false or stale export throws
+/// `errc::bad_handle`.
+template <class B>
+concept shares_counters =
+    packet_backend<B> &&
+    std::constructible_from<typename B::counter, std::shared_ptr<typename B::context>, std::int64_t, shareable_t> &&
+    std::constructible_from<typename B::counter, std::shared_ptr<typename B::context>, const exported_memory&> &&
+    requires(const typename B::counter& counter) {
+      { counter.export_counter() } -> std::same_as<exported_memory>;
     };
 
 }  // namespace hawser::aql

@@ -3,13 +3,30 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include <hawser/aql/backend.hpp>
 #include <hawser/aql/packet.hpp>
 #include <hawser/detail/deadline.hpp>
 #include <hawser/detail/internals.hpp>
+#include <hawser/detail/ipc/attachments.hpp>
+#include <hawser/detail/ipc/shared_object.hpp>
 #include <hawser/device.hpp>
 #include <hawser/error.hpp>
+#include <hawser/shareable.hpp>
+
+namespace hawser::detail {
+
+template <class B>
+struct counter_state {
+  template <class... Args>
+  explicit counter_state(const Args&... args) : counter{args...} {}
+
+  typename B::counter counter;
+  std::optional<shared_object> shared;  ///< What handles to it are made from.
+};
+
+}  // namespace hawser::detail
 
 namespace hawser::aql {
 
@@ -21,28 +38,38 @@ template <packet_backend B>
 class counting_signal {
  public:
   explicit counting_signal(const device<B>& dev, std::int64_t initial = 0)
-      : counter_{std::make_shared<typename B::counter>(detail::internals::state_of(dev), initial)} {}
+      : state_{std::make_shared<state>(detail::internals::state_of(dev), initial)} {}
+
+  /// One that `share` accepts.
+  counting_signal(const device<B>& dev, std::int64_t initial, shareable_t tag)
+    requires shares_counters<B>
+      : state_{std::make_shared<state>(detail::internals::state_of(dev), initial, tag)} {
+    const detail::shared_object& object = state_->shared.emplace(detail::shared_object{
+        .source = detail::make_origin("counting_signal", dev, "", 0), .exported = state_->counter.export_counter()});
+    static_cast<void>(detail::internals::attachments_of(dev).obtain(
+        detail::attachments::role::counting_signal, detail::identity_of(object), [this] { return state_; }));
+  }
 
   // Moving copies, so that there is no empty state.
   counting_signal(const counting_signal&) = default;
   counting_signal& operator=(const counting_signal&) = default;
   ~counting_signal() = default;
 
-  [[nodiscard]] std::int64_t value() const noexcept { return counter_->load(); }
+  [[nodiscard]] std::int64_t value() const noexcept { return state_->counter.load(); }
 
-  void store(std::int64_t value) const noexcept { counter_->exchange(value); }
-  void add(std::int64_t operand) const noexcept { counter_->add(operand); }
-  void subtract(std::int64_t operand) const noexcept { counter_->subtract(operand); }
-  void bit_and(std::int64_t operand) const noexcept { counter_->bit_and(operand); }
-  void bit_or(std::int64_t operand) const noexcept { counter_->bit_or(operand); }
-  void bit_xor(std::int64_t operand) const noexcept { counter_->bit_xor(operand); }
+  void store(std::int64_t value) const noexcept { state_->counter.exchange(value); }
+  void add(std::int64_t operand) const noexcept { state_->counter.add(operand); }
+  void subtract(std::int64_t operand) const noexcept { state_->counter.subtract(operand); }
+  void bit_and(std::int64_t operand) const noexcept { state_->counter.bit_and(operand); }
+  void bit_or(std::int64_t operand) const noexcept { state_->counter.bit_or(operand); }
+  void bit_xor(std::int64_t operand) const noexcept { state_->counter.bit_xor(operand); }
 
   /// Returns the old value.
-  [[nodiscard]] std::int64_t exchange(std::int64_t value) const noexcept { return counter_->exchange(value); }
+  [[nodiscard]] std::int64_t exchange(std::int64_t value) const noexcept { return state_->counter.exchange(value); }
 
   /// Stores `desired` if the value is `expected`. Returns the old value either way.
   [[nodiscard]] std::int64_t compare_exchange(std::int64_t expected, std::int64_t desired) const noexcept {
-    return counter_->compare_exchange(expected, desired);
+    return state_->counter.compare_exchange(expected, desired);
   }
 
   /// Waits for the count to run out. Throws `errc::packet_failed` if it is negative, as a failed packet leaves it.
@@ -56,21 +83,26 @@ class counting_signal {
   /// Blocks until the value meets the condition, and returns the value that did.
   std::int64_t wait(condition test, std::int64_t operand) const {  // NOLINT(modernize-use-nodiscard)
     std::optional<std::int64_t> seen;
-    while (!seen) seen = counter_->wait(test, operand, detail::never);
+    while (!seen) seen = state_->counter.wait(test, operand, detail::never);
     return *seen;
   }
 
   /// Returns nothing if time ran out.
   [[nodiscard]] std::optional<std::int64_t> wait_for(condition test, std::int64_t operand,
                                                      detail::duration auto timeout) const {
-    return counter_->wait(test, operand, detail::deadline_after(timeout));
+    return state_->counter.wait(test, operand, detail::deadline_after(timeout));
   }
 
   /// For a packet's fields.
-  [[nodiscard]] signal_handle native() const noexcept { return counter_->handle(); }
+  [[nodiscard]] signal_handle native() const noexcept { return state_->counter.handle(); }
 
  private:
-  std::shared_ptr<typename B::counter> counter_;
+  friend detail::internals;
+  using state = detail::counter_state<B>;
+
+  explicit counting_signal(std::shared_ptr<state> attached) noexcept : state_{std::move(attached)} {}
+
+  std::shared_ptr<state> state_;
 };
 
 }  // namespace hawser::aql

@@ -33,6 +33,16 @@ enum class condition : std::uint32_t {  // NOLINT(performance-enum-size): a pack
   greater_equal = 3,
 };
 
+[[nodiscard]] constexpr bool meets(std::int64_t value, condition test, std::int64_t operand) noexcept {
+  switch (test) {
+    case condition::equal: return value == operand;
+    case condition::not_equal: return value != operand;
+    case condition::less: return value < operand;
+    case condition::greater_equal: return value >= operand;
+  }
+  return false;
+}
+
 /// A packet's first 16 bits, unpacked. The defaults order it after all earlier packets and for all agents.
 struct header {
   packet_type type = packet_type::invalid;

@@ -12,11 +12,11 @@
 #include <hawser/aql/backend.hpp>
 #include <hawser/aql/handler.hpp>
 #include <hawser/aql/ring.hpp>
-#include <hawser/detail/block.hpp>
 #include <hawser/detail/handler_chain.hpp>
 #include <hawser/detail/owned_mutex.hpp>
 #include <hawser/detail/packet_ring.hpp>
 #include <hawser/detail/ring_interface.hpp>
+#include <hawser/detail/spin_lock.hpp>
 
 namespace hawser::aql {
 
@@ -50,31 +50,34 @@ class proxy : public detail::ring_interface<proxy<B>> {
     }
   }
 
-  // These are the owned ring's.
+  /// Stops the owned ring.
   void inactivate() const { this->queue().target.inactivate(); }
-  [[nodiscard]] std::exception_ptr error() const { return this->queue().target.error(); }
 
-  /// The handle of the ring that producers see.
-  [[nodiscard]] packet* native() const { return this->slots().data(); }
+  /// Why the owned ring has stopped; or else what a handler first threw for a packet that came through `native()`.
+  [[nodiscard]] std::exception_ptr error() const { return this->queue().error(); }
+
+  /// The backend's handle for the ring that producers see. On HSA it is a queue with a doorbell of its own, for which
+  /// handlers run on one of the library's threads.
+  [[nodiscard]] decltype(auto) native() const { return this->queue().inlet.native(); }
 
  private:
   friend detail::internals;
 
   /// The ring that producers see, which the doorbell consumes.
   struct front {
-    explicit front(ring<B> owned) : packets{owned.size()}, target{std::move(owned)} {}
+    explicit front(ring<B> owned)
+        : target{std::move(owned)}, inlet{detail::internals::queue_of(target), [this] { answer_native_doorbell(); }} {}
 
-    [[nodiscard]] std::span<packet> slots() const noexcept { return packets.slots(); }
-    [[nodiscard]] std::uint64_t write_index() const noexcept { return packets.write_index(); }
-    [[nodiscard]] std::uint64_t read_index() const noexcept { return consumed->counter().load(); }
-    void wait_for_read_index(std::uint64_t index) const { detail::block_until_passed({consumed.get(), index}); }
-
+    [[nodiscard]] std::span<packet> slots() const noexcept { return inlet.slots(); }
+    [[nodiscard]] std::uint64_t write_index() const noexcept { return inlet.write_index(); }
+    [[nodiscard]] std::uint64_t read_index() const noexcept { return inlet.read_index(); }
+    void wait_for_read_index(std::uint64_t index) const { inlet.wait_for_read_index(index); }
     [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count) noexcept {
-      return packets.try_reserve(count, [this] { return read_index(); });
+      return inlet.try_reserve(count);
     }
 
     void admit() const {
-      detail::internals::state_of(target)->admit();
+      detail::internals::queue_of(target).admit();
       if (mutex.held_by_this_thread()) {
         detail::throw_error(errc::would_deadlock, "aql::proxy: called from one of its own handlers; use the writer");
       }
@@ -89,10 +92,11 @@ class proxy : public detail::ring_interface<proxy<B>> {
     void ring_doorbell(std::uint64_t /*id*/) {
       const auto turn = take_turn();
       std::exception_ptr first_error;
-      for (std::uint64_t id = read_index(); detail::is_published(packets.slot(id)); ++id) {
-        const packet input = packets.slot(id);
-        detail::invalidate(packets.slot(id));
-        consumed->publish(id + 1);
+      for (const std::span<packet> all = slots(); detail::is_published(all[next & (all.size() - 1)]);) {
+        const std::uint64_t id = next++;
+        const packet input = all[id & (all.size() - 1)];
+        detail::invalidate(all[id & (all.size() - 1)]);
+        inlet.set_read_index(next);
         try {
           target.submit(handlers.rewrite(input, id));
         } catch (...) {
@@ -103,11 +107,26 @@ class proxy : public detail::ring_interface<proxy<B>> {
       if (first_error) std::rethrow_exception(first_error);
     }
 
-    detail::packet_ring packets;
-    detail::timeline_ptr consumed = detail::timeline::make();
+    void answer_native_doorbell() noexcept try { ring_doorbell(0); } catch (...) {
+      const std::lock_guard lock{unclaimed_lock};
+      if (!unclaimed_error) unclaimed_error = std::current_exception();
+    }
+
+    [[nodiscard]] std::exception_ptr error() {
+      if (std::exception_ptr stopped = target.error()) return stopped;
+      const std::lock_guard lock{unclaimed_lock};
+      return unclaimed_error;
+    }
+
     detail::owned_mutex mutex;
     detail::handler_chain handlers;
-    ring<B> target;  ///< Last, so that it drains while the handlers are still alive.
+    std::uint64_t next = 0;  ///< The read index, under the mutex.
+    detail::spin_lock unclaimed_lock;
+    std::exception_ptr unclaimed_error;
+
+    // In this order, so that each drains while what it feeds is still alive.
+    ring<B> target;
+    typename B::packet_inlet inlet;
   };
 
   std::unique_ptr<front> state_;

@@ -7,6 +7,7 @@
 #include <hawser/backend/host/context.hpp>
 #include <hawser/backend/host/counter.hpp>
 #include <hawser/backend/host/memory.hpp>
+#include <hawser/backend/host/packet_inlet.hpp>
 #include <hawser/backend/host/packet_queue.hpp>
 #include <hawser/backend/host/stream.hpp>
 #include <hawser/backend/host/workgroup.hpp>
@@ -23,11 +24,13 @@ struct host_backend {
   static constexpr std::string_view name = "host";
   static constexpr bool launches_functors = true;
   static constexpr bool runs_on_cpu = true;
+  static constexpr bool times_commands = true;
 
   using context = detail::host::context;
   using memory = detail::host::memory;
   using stream = detail::host::stream<host_backend>;
   using packet_queue = detail::host::packet_queue;
+  using packet_inlet = detail::host::packet_inlet;
   using counter = detail::host::counter;
 
   [[nodiscard]] static int count() noexcept { return 1; }

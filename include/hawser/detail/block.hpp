@@ -30,13 +30,15 @@ template <class Marks, class Done>
 /// `done` may only turn true when one of `marks` is passed or fails.
 template <class Marks, std::predicate Done>
 bool block_until(const Marks& marks, Done done, deadline limit = never) {
+  timeline* first = nullptr;
   for (const auto& each : marks) {
     const mark target = mark_of(each);
-    if (target.passed()) continue;
+    if (target.line == first || target.passed()) continue;
     target.line->note_awaited(target.value);
-    return target.line->spinner().spin(done, limit) || sleep_until(marks, done, limit);
+    if (first == nullptr) first = target.line;
   }
-  return done();
+  if (first == nullptr) return done();
+  return first->spinner().spin(done, limit) || sleep_until(marks, done, limit);
 }
 
 /// Blocks until the counter gets to the mark, whether or not the mark has failed.

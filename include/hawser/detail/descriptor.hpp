@@ -24,8 +24,8 @@ namespace hawser::detail {
 }
 
 /// Another descriptor for the same open file, close-on-exec. None gives none.
-[[nodiscard]] inline unique_fd duplicate(const char* call, const unique_fd& file) {
-  return file ? own_descriptor(call, "dup", ::fcntl(file.get(), F_DUPFD_CLOEXEC, 0)) : unique_fd{};
+[[nodiscard]] inline unique_fd duplicate(const char* call, int fd) {
+  return fd >= 0 ? own_descriptor(call, "dup", ::fcntl(fd, F_DUPFD_CLOEXEC, 0)) : unique_fd{};
 }
 
 }  // namespace hawser::detail

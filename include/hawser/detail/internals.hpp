@@ -24,6 +24,12 @@ struct internals {
     return *dev.attachments_;
   }
 
+  /// The backend's side of an AQL ring. Throws if that was moved from.
+  template <class Ring>
+  [[nodiscard]] static auto& queue_of(const Ring& ring) {
+    return ring.queue();
+  }
+
   /// Throws what submitting to a queue, or advancing a signal, would throw on this thread. Does nothing else.
   template <class T>
   static void admit(const T& object, const char* call) {

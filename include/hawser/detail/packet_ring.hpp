@@ -10,13 +10,17 @@
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/detail/cpu.hpp>
+#include <hawser/detail/slot_limit.hpp>
 
 namespace hawser::detail {
 
+[[nodiscard]] inline std::uint32_t load_head(aql::packet& slot) noexcept {
+  return std::atomic_ref{slot.head}.load(std::memory_order_acquire);
+}
+
 /// Whether a slot has been handed to the consumer. If so, this acquires the packet.
 [[nodiscard]] inline bool is_published(aql::packet& slot) noexcept {
-  return aql::header::from_bits(std::atomic_ref{slot.head}.load(std::memory_order_acquire)).type !=
-         aql::packet_type::invalid;
+  return aql::header::from_bits(load_head(slot)).type != aql::packet_type::invalid;
 }
 
 /// Hands a slot over, in either direction, releasing what was written to it.
@@ -25,6 +29,13 @@ inline void store_head(aql::packet& slot, std::uint32_t head) noexcept {
 }
 
 inline void invalidate(aql::packet& slot) noexcept { store_head(slot, aql::packet{}.head); }
+
+/// Writes a slot that the caller has reserved, with the head last.
+inline void write_packet(aql::packet& slot, const aql::packet& packet) noexcept {
+  slot.body = packet.body;
+  slot.completion_signal = packet.completion_signal;
+  store_head(slot, packet.head);
+}
 
 /// The slots and the write index of an AQL ring in ordinary memory. The read index is the consumer's.
 ///
@@ -50,11 +61,7 @@ class packet_ring {
   [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count, ReadIndex read_index) noexcept {
     std::uint64_t id = write_index();
     do {
-      if (id + count > free_below_.load(std::memory_order_acquire)) [[unlikely]] {
-        const std::uint64_t limit = read_index() + size_;
-        if (id + count > limit) return std::nullopt;
-        free_below_.store(limit, std::memory_order_release);
-      }
+      if (!limit_.admits(id + count, size_, read_index)) return std::nullopt;
     } while (!write_index_.compare_exchange_weak(id, id + count, std::memory_order_relaxed));
     return id;
   }
@@ -70,9 +77,9 @@ class packet_ring {
   alignas(sharing_distance) std::unique_ptr<aql::packet, free_slots> slots_;
   std::size_t size_;
 
-  // The producers'. They keep a stale copy of the limit, so as to leave the consumer's line alone.
+  // The producers'.
   alignas(sharing_distance) std::atomic<std::uint64_t> write_index_{0};
-  std::atomic<std::uint64_t> free_below_{0};
+  slot_limit limit_;
 };
 
 }  // namespace hawser::detail

@@ -9,11 +9,16 @@
 
 #include <hawser/argument.hpp>
 #include <hawser/command.hpp>
+#include <hawser/grid.hpp>
 #include <hawser/kernel.hpp>
 #include <hawser/point.hpp>
 #include <hawser/queue_backend.hpp>
+#include <hawser/stopwatch.hpp>
 
 namespace hawser::detail {
+
+template <class Queue, class B>
+class timed_queue;
 
 /// The members that `queue` and `proxy_queue` share. Each builds a command, submits it and returns its point.
 template <class Queue, queue_backend B>
@@ -27,6 +32,13 @@ class queue_interface {
     requires functor_backend<B> && kernel<F, Rank, Args...>
   point launch(range<Rank> indices, F function, Args... args) {
     return self().submit(command::launch<Rank, F, Args...>{indices, std::move(function), std::move(args)...});
+  }
+
+  /// Runs a compiled kernel. Throws `errc::invalid_argument` if the grid or the arguments do not suit it.
+  template <compiled_kernel Kernel, grid_argument... Args>
+    requires launches<B, Kernel>
+  point launch(const grid& shape, const Kernel& code, Args... args) {
+    return self().submit(command::grid_launch<Kernel, Args...>{shape, code, args...});
   }
 
   /// Stores `init op function(0, args...) op ...` in `result[0]`. `op` must be associative.
@@ -75,12 +87,43 @@ class queue_interface {
     return self().submit(command::call<F>{std::move(function), where});
   }
 
+  /// Runs `function(stream, args...)` after the commands so far, with the device's pointers for buffers. What it issues
+  /// to the stream is part of this command.
+  template <std::move_constructible F, kernel_argument... Args>
+    requires native_call_backend<B> && std::invocable<F, typename B::native_stream, lowered<Args>...>
+  point call_native(F function, Args... args) {
+    return self().submit(command::call_native<F, Args...>{std::move(function), std::move(args)...});
+  }
+
+  /// For `q.timed(watch).launch(...)`, or any other of these members. The result borrows both.
+  [[nodiscard]] timed_queue<Queue, B> timed(const stopwatch& watch) noexcept
+    requires timing_backend<B>
+  {
+    return {self(), watch};
+  }
+
  private:
   friend Queue;
 
   queue_interface() = default;
 
   Queue& self() noexcept { return static_cast<Queue&>(*this); }
+};
+
+/// Submits commands to a queue as `command::timed`.
+template <class Queue, class B>
+class timed_queue : public queue_interface<timed_queue<Queue, B>, B> {
+ public:
+  timed_queue(Queue& queue, const stopwatch& watch) noexcept : queue_{&queue}, watch_{&watch} {}
+
+  template <command_for<B> Command>
+  point submit(Command command) {
+    return queue_->submit(command::timed<Command>{std::move(command), *watch_});
+  }
+
+ private:
+  Queue* queue_;
+  const stopwatch* watch_;
 };
 
 }  // namespace hawser::detail

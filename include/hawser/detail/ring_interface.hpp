@@ -54,11 +54,17 @@ class ring_interface {
       throw_error(errc::out_of_range, "aql: id ", id, " is not an unpublished reservation; the read index is ",
                   read_index(), " and the write index ", write_index());
     }
-    write(id, packet);
+    write_packet(slot(id), packet);
   }
 
   /// Makes sure that the consumer looks at the ring. `id` is that of the last packet published.
-  void ring_doorbell(std::uint64_t id) { queue().ring_doorbell(id); }
+  void ring_doorbell(std::uint64_t id) {
+    if (id >= write_index()) {
+      throw_error(errc::out_of_range, "aql: the doorbell takes the id of the last packet published, and ", id,
+                  " is not below the write index ", write_index());
+    }
+    queue().ring_doorbell(id);
+  }
 
   /// Returns the packet's id.
   std::uint64_t submit(const aql::packet& packet) {
@@ -78,6 +84,7 @@ class ring_interface {
 
  private:
   friend Ring;
+  friend internals;
 
   ring_interface() = default;
 
@@ -95,18 +102,11 @@ class ring_interface {
     }
   }
 
-  void write(std::uint64_t id, const aql::packet& packet) {
-    aql::packet& target = slot(id);
-    target.body = packet.body;
-    target.completion_signal = packet.completion_signal;
-    store_head(target, packet.head);
-  }
-
   std::uint64_t submit_piece(std::span<const aql::packet> packets) {
     const std::uint64_t first = reserve(packets.size());
     // Last to first, so that the consumer finds them all at once.
-    for (std::size_t i = packets.size(); i-- != 0;) write(first + i, packets[i]);
-    ring_doorbell(first + packets.size() - 1);
+    for (std::size_t i = packets.size(); i-- != 0;) write_packet(slot(first + i), packets[i]);
+    queue().ring_doorbell(first + packets.size() - 1);
     return first;
   }
 };

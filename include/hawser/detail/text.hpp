@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
+#include <cstdio>
 #include <string>
 #include <string_view>
 
@@ -12,6 +15,16 @@ namespace hawser::detail {
 inline void append(std::string& text, std::string_view part) { text += part; }
 
 void append(std::string& text, std::integral auto number) { text += std::to_string(number); }
+
+struct hexadecimal {
+  std::uint64_t value;
+};
+
+inline void append(std::string& text, hexadecimal number) {
+  std::array<char, 20> digits{};
+  std::snprintf(digits.data(), digits.size(), "0x%llx", static_cast<unsigned long long>(number.value));
+  text += digits.data();
+}
 
 /// Joins strings and integers, whatever the locale.
 template <class... Parts>

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include <hawser/detail/cpu_mask.hpp>
+#include <hawser/detail/process.hpp>
 #include <hawser/error.hpp>
 
 namespace hawser::detail {
@@ -35,5 +36,29 @@ template <auto Main, class Self>
   throw_error(errc::out_of_resources, call, ": cannot start a thread: ", errno_text(cause),
               "; check the limits on processes and on address space");
 }
+
+/// The one thread that serves an object.
+class service_thread {
+ public:
+  /// Throws `errc::out_of_resources`.
+  template <auto Main, class Self>
+  void start(const char* call, Self& self) {
+    if (const int refusal = start_thread<Main>(self, thread_); refusal != 0) refuse_thread(call, refusal);
+    started_ = true;
+  }
+
+  /// Calls `ask_to_end()` and waits, unless there is no thread, as in a forked child.
+  template <class Ask>
+  void join(Ask ask_to_end) const noexcept {
+    if (!started_ || process_.inherited()) return;
+    ask_to_end();
+    ::pthread_join(thread_, nullptr);
+  }
+
+ private:
+  pthread_t thread_{};
+  bool started_ = false;
+  process_stamp process_;
+};
 
 }  // namespace hawser::detail

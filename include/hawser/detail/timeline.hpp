@@ -155,7 +155,20 @@ class timeline {
 
   /// The target that somebody last began to wait for. A hint that lets a queue's worker batch commands until then.
   [[nodiscard]] std::uint64_t awaited() const noexcept { return awaited_.load(std::memory_order_relaxed); }
-  void note_awaited(std::uint64_t target) noexcept { awaited_.store(target, std::memory_order_relaxed); }
+
+  void note_awaited(std::uint64_t target) noexcept {
+    awaited_.store(target, std::memory_order_relaxed);
+    if (napping_.load(std::memory_order_relaxed) != 0) [[unlikely]]
+      end_nap();
+  }
+
+  /// For the one thread that advances the value: sleeps until `limit`, unless somebody waits for more than `value`.
+  /// A waiter that comes at the same moment may go unnoticed, so keep it short.
+  void nap_unless_awaited(std::uint64_t value, deadline limit) noexcept {
+    napping_.store(1);
+    if (awaited() <= value && !watchers_.due(unreachable - 1)) futex_wait(&napping_, 1, limit);
+    napping_.store(0, std::memory_order_relaxed);
+  }
 
   /// Whether the caller holds the only reference, so that nobody else can see what happens next.
   [[nodiscard]] bool unshared() const noexcept { return references_.load(std::memory_order_acquire) == 1; }
@@ -176,6 +189,11 @@ class timeline {
   explicit timeline(std::shared_ptr<signal_page> page) noexcept : page_{std::move(page)} {}
 
   [[nodiscard]] bool passed_here(std::uint64_t target) const noexcept { return value_.load() >= target; }
+
+  [[gnu::noinline]] void end_nap() noexcept {
+    napping_.store(0, std::memory_order_relaxed);
+    futex_wake(&napping_);
+  }
 
   void fail_here(std::exception_ptr error, std::uint64_t spared) noexcept {
     fail_above([this, spared] { return std::max(spared, value_.load()); }, std::move(error));
@@ -250,6 +268,7 @@ class timeline {
 
   // Written by whoever waits.
   alignas(sharing_distance) std::atomic<std::uint64_t> awaited_{0};
+  futex_word napping_{0};
 
   // Written only around sleeps and failures.
   alignas(sharing_distance) std::atomic<bool> failed_{false};

@@ -8,7 +8,7 @@
 namespace hawser {
 
 /// What a handle stands for. The numbers never change, and more may come.
-enum class ipc_object : std::uint8_t { signal = 1, buffer = 2 };
+enum class ipc_object : std::uint8_t { signal = 1, buffer = 2, counting_signal = 3 };
 
 /// What a handle says of itself, for choosing how to attach it. Only attaching shows whether that is true.
 struct ipc_description {

@@ -40,6 +40,12 @@ namespace detail {
   return {record.encode(), std::move(descriptors)};
 }
 
+[[nodiscard]] inline ipc_handle make_handle(handle_record record, const shared_object& object) {
+  record.source = object.source;
+  record.token = object.exported.token;
+  return make_handle(std::move(record), duplicate("share", object.exported.file.get()));
+}
+
 [[nodiscard]] inline ipc_handle share_signal(const signal& source, bool advances) {
   const bool has_right = source.may_advance();  // throws for a signal that was moved from
   const signal_page* const page = internals::state_of(source)->line()->page();
@@ -52,8 +58,8 @@ namespace detail {
   handle_record record;
   record.wait_only = !advances;
   record.source = page->object().source;
-  return make_handle(std::move(record),
-                     advances ? page->roll().open_right("share") : duplicate("share", page->object().exported.file));
+  return make_handle(std::move(record), advances ? page->roll().open_right("share")
+                                                 : duplicate("share", page->object().exported.file.get()));
 }
 
 inline void expect_field(const char* call, const char* field, std::string_view found, std::string_view wanted) {
@@ -66,18 +72,17 @@ inline void expect_field(const char* call, const char* field, std::string_view f
 template <class B>
 [[nodiscard]] handle_record open_handle(const char* call, const device<B>& dev, const ipc_handle& handle,
                                         ipc_object wanted) {
-  const auto name_of = [](ipc_object object) { return object == ipc_object::signal ? "signal" : "buffer"; };
   handle_record record = handle_record::decode(call, handle.bytes(), handle.descriptors().size());
   expect_field(call, "kind of object", name_of(record.object), name_of(wanted));
   expect_field(call, "backend", record.source.backend, B::name);
-  if (wanted == ipc_object::signal || record.source.capacity_bytes != 0) {
+  if (wanted != ipc_object::buffer || record.source.capacity_bytes != 0) {
     expect_field(call, "device", record.source.device_uuid, dev.uuid());
   }
   return record;
 }
 
 [[nodiscard]] inline shared_object object_of(const char* call, const handle_record& record, const ipc_handle& handle) {
-  unique_fd file = record.descriptors != 0 ? duplicate(call, handle.descriptors().front()) : unique_fd{};
+  unique_fd file = duplicate(call, handle.native());
   return {.source = record.source, .exported = {.file = std::move(file), .token = record.token}};
 }
 
@@ -105,16 +110,14 @@ template <element T, memory_backend B, memory_kind Kind>
   if (!allocation) {
     record.source.backend = B::name;
     record.source.kind = Kind::name;
-    return detail::make_handle(std::move(record), {});
+    return detail::make_handle(std::move(record), unique_fd{});
   }
   const detail::shared_object* const object = allocation->shared();
   if (object == nullptr) {
     detail::throw_error(errc::invalid_argument,
                         "share: the buffer is not shareable; make it with allocate<T>(dev, count, kind, shareable)");
   }
-  record.source = object->source;
-  record.token = object->exported.token;
-  return detail::make_handle(std::move(record), detail::duplicate("share", object->exported.file));
+  return detail::make_handle(std::move(record), *object);
 }
 
 /// The signal behind a handle, which is left as it was. Throws `errc::bad_handle`, or `errc::out_of_resources` if the

@@ -1,5 +1,4 @@
 # The stand-in plays the kernel and the hardware, so no sanitizer looks into it.
-unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=all']
 standin = shared_module(
   'standin',
   'standin/aql.cpp',
@@ -21,4 +20,5 @@ standin = shared_module(
   dependencies: [dependency('threads'), hsa_runtime.partial_dependency(compile_args: true, includes: true)],
   build_by_default: false,
 )
+rig_folder = meson.current_build_dir()
 rig_dep = declare_dependency(include_directories: include_directories('.'))

@@ -14,16 +14,6 @@
 
 namespace hawser::detail::host {
 
-[[nodiscard]] constexpr bool meets(std::int64_t value, aql::condition test, std::int64_t operand) noexcept {
-  switch (test) {
-    case aql::condition::equal: return value == operand;
-    case aql::condition::not_equal: return value != operand;
-    case aql::condition::less: return value < operand;
-    case aql::condition::greater_equal: return value >= operand;
-  }
-  return false;
-}
-
 /// The host's `counting_signal`. Its value may move either way, so waiters watch a timeline that counts the changes:
 /// they take `next_change()`, then test the value, then block on the mark.
 class counter {

@@ -35,7 +35,7 @@ class packet_executor {
       succeeded_ = true;
     } catch (...) {
       progress.fail(ticket, std::current_exception());
-      report(std::current_exception());
+      report(options_.on_error, std::current_exception());
     }
   }
 
@@ -59,13 +59,6 @@ class packet_executor {
       default:
         throw_error(errc::bad_packet, "aql: bad packet format: the ring does not take packets of type ",
                     static_cast<unsigned>(packet.type()), ", found at id ", own.value - 1);
-    }
-  }
-
-  void report(std::exception_ptr error) const noexcept {
-    try {
-      if (options_.on_error) options_.on_error(std::move(error));
-    } catch (...) {  // NOLINT(bugprone-empty-catch): the ring has its error already
     }
   }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -112,7 +111,7 @@ class stream {
       prefetch(pointer_at<annex>(address_of(&task) + (annex_lead * sizeof(annex))));  // harmless past the end
     }
     try {
-      if constexpr (std::same_as<Task, wait_task>) context.progress.await(ticket, task.dependency);
+      if (const point* const dependency = dependency_of(task)) context.progress.await(ticket, *dependency);
       if (context.progress.start(ticket)) task(context.threads);
     } catch (...) {
       context.progress.fail(ticket, std::current_exception());

@@ -15,6 +15,7 @@
 #include <hawser/command.hpp>
 #include <hawser/detail/allocation.hpp>
 #include <hawser/point.hpp>
+#include <hawser/stopwatch.hpp>
 
 // A task is a command in the form that lies in the ring: a function of a `team` that borrows nothing from the
 // submitter.
@@ -40,6 +41,24 @@ struct call_task {
 
   Function function;
 };
+
+template <class Task>
+struct timed_task {
+  void operator()(team& threads) {
+    watch.time([&] { task(threads); });
+  }
+
+  Task task;
+  stopwatch watch;
+};
+
+/// What a task must wait for before it starts, if anything.
+template <class Task>
+constexpr const point* dependency_of(const Task& /*task*/) noexcept {
+  return nullptr;
+}
+inline const point* dependency_of(const wait_task& task) noexcept { return &task.dependency; }
+inline const point* dependency_of(const timed_task<wait_task>& timed) noexcept { return &timed.task.dependency; }
 
 /// The syncs around the CPU's access to a buffer of a backend that is not coherent.
 template <class B, class Kind>
@@ -107,9 +126,8 @@ auto make_bare_task(Command& command) {
   }
 }
 
-/// Moves what a queue of backend `B` needs out of a command.
 template <class B, class Command>
-auto make_task(Command& command) {
+auto make_bracketed_task(Command& command) {
   const auto brackets =
       std::apply([](const auto&... each) { return std::tuple_cat(host::bracket_for(each)...); }, command.operands());
   return [&]<class... Brackets>(const std::tuple<Brackets...>& all) {
@@ -119,6 +137,16 @@ auto make_task(Command& command) {
       return bracketed_task<decltype(make_bare_task<B>(command)), Brackets...>{make_bare_task<B>(command), all};
     }
   }(brackets);
+}
+
+/// Moves what a queue of backend `B` needs out of a command.
+template <class B, class Command>
+auto make_task(Command& command) {
+  if constexpr (is_timed<Command>) {
+    return timed_task<decltype(make_bracketed_task<B>(command))>{make_bracketed_task<B>(command), command.watch};
+  } else {
+    return make_bracketed_task<B>(command);
+  }
 }
 
 }  // namespace hawser::detail::host

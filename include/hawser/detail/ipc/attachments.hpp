@@ -19,7 +19,14 @@ namespace hawser::detail {
 class attachments {
  public:
   /// The ways in which one identity can be in the table. The identity and the role together fix an entry's type.
-  enum class role : std::uint8_t { allocation, signal_page, signal_holder, signal_observer, relay_crew };
+  enum class role : std::uint8_t {
+    allocation,
+    signal_page,
+    signal_holder,
+    signal_observer,
+    relay_crew,
+    counting_signal
+  };
 
   /// The live object of that identity and role, or else `make()`, which must not come back here.
   template <class Make>

@@ -14,6 +14,16 @@ namespace hawser::detail {
 
 inline constexpr format handle_format{.name = "handle", .magic = "HAWSERHD", .version = 1};
 
+/// Null if there is no such object.
+[[nodiscard]] constexpr const char* name_of(ipc_object object) noexcept {
+  switch (object) {
+    case ipc_object::signal: return "signal";
+    case ipc_object::buffer: return "buffer";
+    case ipc_object::counting_signal: return "counting signal";
+  }
+  return nullptr;
+}
+
 /// The bytes of a handle, as `docs/formats.md` describes them.
 struct handle_record {
   [[nodiscard]] std::vector<std::byte> encode() const {
@@ -48,15 +58,14 @@ struct handle_record {
     record.token = in.take_field();
     in.expect_end();
 
-    const bool is_buffer = record.object == ipc_object::buffer;
-    if (!is_buffer && record.object != ipc_object::signal) in.refuse("is to an unknown type of object, ", object);
-    if (flags > (is_buffer ? 0 : 1)) in.refuse("has the unknown flags ", flags);
+    if (name_of(record.object) == nullptr) in.refuse("is to an unknown type of object, ", object);
+    if (flags > (record.object == ipc_object::signal ? 1 : 0)) in.refuse("has the unknown flags ", flags);
     if (attached < record.descriptors) {
       in.refuse("is truncated: it has ", attached, " of its ", record.descriptors, " descriptors");
     }
     if (attached > std::min<std::size_t>(record.descriptors, 1))
       in.refuse("is damaged: it has ", attached, " descriptors");
-    if (is_buffer) record.check_range(in);
+    if (record.object == ipc_object::buffer) record.check_range(in);
     return record;
   }
 

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include <array>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -13,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include <hawser/detail/descriptor.hpp>
 #include <hawser/detail/ipc/wire.hpp>
+#include <hawser/detail/random.hpp>
 #include <hawser/shareable.hpp>
 
 namespace hawser::detail {
@@ -35,9 +33,7 @@ template <class Device>
               .backend = std::string{Device::backend_type::name},
               .device_uuid = dev.uuid(),
               .kind = std::string{kind}};
-  while (::getrandom(made.id.data(), made.id.size(), 0) < 0) {
-    if (errno != EINTR) refuse_resource(call, "getrandom", errno);
-  }
+  fill_randomly(call, made.id);
   return made;
 }
 

@@ -96,8 +96,9 @@ int event_table::wait(kfd_ioctl_wait_events_args& args) {
     each.sleepers.emplace(&self, place);
   }
 
-  // "For ever" is 2^32 - 1 ms, which is long enough taken as it stands.
-  const bool woken = self.changed.wait_for(lock, std::chrono::milliseconds{args.timeout}, [&] {
+  // Without event ages the runtime can miss a wake-up while it destroys a queue. It looks again after a timeout.
+  const std::chrono::milliseconds timeout{std::min(args.timeout, u32{200})};
+  const bool woken = self.changed.wait_for(lock, timeout, [&] {
     const auto met = static_cast<std::size_t>(std::count(self.satisfied.begin(), self.satisfied.end(), true));
     return self.orphaned || met >= (args.wait_for_all != 0 ? wanted.size() : 1);
   });

@@ -1,0 +1,97 @@
+// The jobs of the host backend, and their targets.
+
+#include <vector>
+
+#include "report.hpp"
+#include "support.hpp"
+
+namespace {
+
+std::vector<job> jobs() {
+  const std::vector<row> against_openmp{{"hawser"}, {"OpenMP", 0.95}};
+  const std::vector<row> against_ffmpeg{{"hawser"}, {"ffmpeg", 1}};
+  const std::vector<row> by_queues{{"1 queue"}, {"1 of 200"}, {"2 in turn"}, {"20 in turn"}, {"200 in turn"}};
+  return {
+      {"streamed",
+       "Streamed small launches, each with a buffer",
+       nanoseconds,
+       31,
+       {{"hawser"},
+        {"hawser, 64 items and 3 buffers"},
+        {"bare ring"},
+        {"moodycamel", 2},
+        {"moodycamel, bulk dequeue"},
+        {"TBB"},
+        {"PoCL", 50}}},
+      {"round trip", "Launch and wait", nanoseconds, 31, {{"hawser"}, {"two spinning words", 1 / 2.0}, {"PoCL"}}},
+      {"one core", "Launch and wait, all on one core", nanoseconds, 31, {{"hawser"}, {"condition variable", 1 / 1.5}}},
+      {"queues streamed", "Streamed launches, by queues", nanoseconds, 31, by_queues},
+      {"queues round trip", "Launch and wait, by queues", nanoseconds, 31, by_queues},
+      {"copy", "Copy, 256 MiB an array", milliseconds, 31, against_openmp},
+      {"scale", "Scale", milliseconds, 31, against_openmp},
+      {"add", "Add", milliseconds, 31, against_openmp},
+      {"triad", "Triad", milliseconds, 31, against_openmp},
+      {"dot", "Dot", milliseconds, 31, against_openmp},
+      {"ordered dot", "Dot, with the terms kept in order", milliseconds, 31, {{"hawser"}, {"OpenMP"}}},
+      {"interceptor",
+       "A launch, on both threads",
+       {"instructions", 1},
+       1,
+       {{"concurrent pass-through"}, {"plain queue", 1 / 1.02}}},
+      {"edges 720p", "edges, a 720p frame", milliseconds, 5, against_ffmpeg},
+      {"edges 4K", "edges, a 4K frame", milliseconds, 5, against_ffmpeg},
+      {"process round trip",
+       "A round trip between two processes",
+       nanoseconds,
+       31,
+       {{"hawser"},
+        {"two spinning words", 1 / 1.5},
+        {"POSIX semaphore", 100},
+        {"eventfd", 100},
+        {"hawser, to a queue"},
+        {"hawser, to a pollable"}}},
+      {"process one core",
+       "The same, all on one core",
+       nanoseconds,
+       31,
+       {{"hawser"}, {"POSIX semaphore", 1 / 1.5}, {"eventfd"}}},
+      {"frame", "Handing over a frame that is attached already", nanoseconds, 31, {{"4 KiB"}, {"64 MiB"}}},
+      {"new frame",
+       "Handing over a frame with its handle",
+       nanoseconds,
+       31,
+       {{"4 KiB"}, {"64 MiB"}, {"4 KiB, reading both ends"}, {"64 MiB, reading both ends"}}},
+      {"death",
+       "From killing a peer to knowing it, the worst of 10",
+       milliseconds,
+       3,
+       {{"a thread", {}, 100},
+        {"a queue", {}, 100},
+        {"a pollable", {}, 100},
+        {"a thread; the peer has 1 GiB"},
+        {"that peer's socket closing"}}},
+      {"idle",
+       "Doing nothing",
+       {"% of a core", 100},
+       3,
+       {{"a queue after its last command", {}, 1},
+        {"a thread and a queue, waiting", {}, 1},
+        {"a thread, on a shared signal", {}, 1},
+        {"pollables, on 100 of them", {}, 1}}},
+      {"growth", "Memory gained over 100 million commands", {"KiB", 1.0 / 1024}, 1, {{"hawser", {}, 1024}}},
+  };
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  register_launches();
+  register_launch_peers();
+  register_opencl();
+  register_arrays();
+  register_resources();
+  register_programs();
+  register_processes();
+  register_process_peers();
+  return report(argc, argv, jobs());
+}

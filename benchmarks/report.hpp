@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+struct unit {
+  const char* name;
+  double scale;
+};
+
+inline constexpr unit nanoseconds{.name = "ns", .scale = 1e9};
+inline constexpr unit milliseconds{.name = "ms", .scale = 1e3};
+
+/// A contender.
+struct row {
+  const char* name;
+  std::optional<double> least = std::nullopt;    ///< The target for its ratio to the job's first row.
+  std::optional<double> ceiling = std::nullopt;  ///< The target for the figure itself.
+};
+
+struct job {
+  const char* name;
+  const char* title;
+  unit measured_in;
+  int rounds;
+  std::vector<row> rows;
+};
+
+/// The `main` of a benchmark program, whose contenders have been registered. The status says whether everything ran,
+/// not whether the targets were met.
+int report(int argc, char** argv, const std::vector<job>& table);

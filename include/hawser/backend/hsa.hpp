@@ -1,0 +1,56 @@
+#pragma once
+
+#include <concepts>
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include <hawser/aql/backend.hpp>
+#include <hawser/backend/hsa/code_object.hpp>
+#include <hawser/backend/hsa/context.hpp>
+#include <hawser/backend/hsa/counter.hpp>
+#include <hawser/backend/hsa/memory.hpp>
+#include <hawser/backend/hsa/packet_queue.hpp>
+#include <hawser/backend/hsa/runtime.hpp>
+#include <hawser/backend/hsa/soft_queue.hpp>
+#include <hawser/backend/hsa/stream.hpp>
+#include <hawser/dma_buf.hpp>
+#include <hawser/queue_backend.hpp>
+#include <hawser/shareable.hpp>
+
+namespace hawser {
+
+/// AMD's GPUs through hsa-runtime64, from ROCm 5.2 on. Link with `-lhsa-runtime64`.
+///
+/// Kernels come from an `hsa::code_object`, so queues have neither functor launches nor `reduce`.
+struct hsa_backend {
+  static constexpr std::string_view name = "hsa";
+  static constexpr bool times_commands = true;
+
+  template <compiled_kernel Kernel>
+  static constexpr bool launches_kernel = std::same_as<Kernel, hsa::kernel>;
+
+  using context = detail::hsa::context;
+  using memory = detail::hsa::memory;
+  using stream = detail::hsa::stream<hsa_backend>;
+  using native_stream = hsa_queue_t*;
+  using packet_queue = detail::hsa::packet_queue;
+  using packet_inlet = detail::hsa::soft_queue;
+  using counter = detail::hsa::counter;
+
+  /// Starts the runtime, for the rest of the process.
+  [[nodiscard]] static int count() noexcept try {
+    const detail::hsa::runtime& started = detail::hsa::runtime::get();
+    return detail::hsa::runtime::inherited() ? 0 : static_cast<int>(started.gpus().size());
+  } catch (const std::exception&) {
+    return 0;
+  }
+
+  [[nodiscard]] static std::string why_unavailable() { return detail::hsa::runtime::get().why_unavailable(); }
+};
+
+static_assert(launches<hsa_backend, hsa::kernel> && native_call_backend<hsa_backend> && timing_backend<hsa_backend> &&
+              aql::shares_counters<hsa_backend> && shares<hsa_backend, device_local_t> &&
+              exports_dma_buf<hsa_backend, device_local_t> && imports_dma_buf<hsa_backend, device_local_t>);
+
+}  // namespace hawser

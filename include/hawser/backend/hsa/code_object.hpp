@@ -1,0 +1,114 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <hawser/backend/hsa/loaded_code.hpp>
+#include <hawser/detail/file.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/device.hpp>
+#include <hawser/error.hpp>
+
+namespace hawser {
+
+struct hsa_backend;
+
+namespace hsa {
+
+/// A kernel of a `code_object`, for `q.launch(grid{...}, kernel, args...)`. It keeps the code loaded, and so does a
+/// launch until it has completed. Thread-safe, and never empty.
+class kernel {
+ public:
+  // Moving copies, so that there is no empty state.
+  kernel(const kernel&) = default;
+  kernel& operator=(const kernel&) = default;
+  ~kernel() = default;
+
+  [[nodiscard]] std::string_view name() const noexcept { return state_->layout.name; }
+
+  /// The most threads that a block may have.
+  [[nodiscard]] std::uint32_t max_threads() const noexcept { return state_->layout.most_threads; }
+
+  // For a dispatch packet of your own.
+  [[nodiscard]] std::uint64_t native() const noexcept { return state_->object; }
+  [[nodiscard]] std::size_t kernarg_size() const noexcept { return state_->layout.block_size; }
+  [[nodiscard]] std::uint32_t group_segment_size() const noexcept { return state_->layout.shared_bytes; }
+  [[nodiscard]] std::uint32_t private_segment_size() const noexcept { return state_->layout.private_bytes; }
+
+ private:
+  friend detail::internals;
+
+  explicit kernel(std::shared_ptr<const detail::hsa::loaded_kernel> loaded) noexcept : state_{std::move(loaded)} {}
+
+  friend detail::tracked& code_of(const kernel& self) noexcept { return *self.state_->code; }
+
+  std::shared_ptr<const detail::hsa::loaded_kernel> state_;
+};
+
+/// Compiled kernels, loaded on one GPU: an ELF file of code object version 4 or later, or a bundle of them as
+/// `hipcc --genco` writes it. Copies share it. Thread-safe, and never empty.
+///
+/// The constructors throw `errc::bad_code_object` for a file that is unreadable, damaged or for other GPUs.
+class code_object {
+ public:
+  /// It keeps a copy of the bytes.
+  template <std::same_as<hsa_backend> B>
+  code_object(const device<B>& dev, std::span<const std::byte> bytes)
+      : state_{detail::hsa::loaded_code::make(detail::internals::state_of(dev), bytes, "the image")} {}
+
+  template <std::same_as<hsa_backend> B>
+  code_object(const device<B>& dev, const std::string& path)
+      : state_{detail::hsa::loaded_code::make(detail::internals::state_of(dev),
+                                              detail::read_file("code_object", path, errc::bad_code_object),
+                                              detail::concat("'", path, "'"))} {}
+
+  code_object(const code_object&) = default;
+  code_object& operator=(const code_object&) = default;
+  ~code_object() = default;
+
+  /// The name is mangled unless the kernel is `extern "C"`. Throws `errc::invalid_argument` if there is no such kernel,
+  /// and `errc::not_supported` if it takes an image, a sampler or an OpenCL `local` pointer.
+  [[nodiscard]] hsa::kernel kernel(std::string_view name) const {
+    const auto all = state_->kernels();
+    const auto found = std::ranges::find_if(all, [name](const auto& each) { return each.layout.name == name; });
+    if (found == all.end()) refuse_missing(name);
+    if (!found->layout.unsupported.empty()) {
+      detail::throw_error(errc::not_supported, "code_object::kernel: '", name, "' has an argument of the kind ",
+                          found->layout.unsupported, ", which a launch cannot fill in");
+    }
+    return detail::internals::make<hsa::kernel>(std::shared_ptr<const detail::hsa::loaded_kernel>{state_, &*found});
+  }
+
+  [[nodiscard]] std::vector<std::string> kernel_names() const {
+    std::vector<std::string> names;
+    for (const detail::hsa::loaded_kernel& each : state_->kernels()) names.push_back(each.layout.name);
+    return names;
+  }
+
+  [[nodiscard]] hsa_executable_t native() const noexcept { return state_->native(); }
+
+ private:
+  [[noreturn]] void refuse_missing(std::string_view name) const {
+    constexpr std::size_t most_listed = 16;
+    const auto all = state_->kernels();
+    std::string names;
+    for (const auto& each : all.first(std::min(all.size(), most_listed))) {
+      names += detail::concat(names.empty() ? ": " : ", ", detail::printable(each.layout.name));
+    }
+    detail::throw_error(errc::invalid_argument, "code_object::kernel: ", state_->origin(), " has no kernel '", name,
+                        "'; it has ", all.size(), names, all.size() > most_listed ? ", ..." : "");
+  }
+
+  std::shared_ptr<detail::hsa::loaded_code> state_;
+};
+
+}  // namespace hsa
+}  // namespace hawser

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+
+#include <hawser/backend/hsa/gpu.hpp>
+#include <hawser/backend/hsa/region.hpp>
+#include <hawser/detail/address.hpp>
+#include <hawser/queue_progress.hpp>
+
+namespace hawser::detail::hsa {
+
+/// Room for one queue's kernel arguments, which stays untouched until their commands have completed. It grows to what
+/// is in flight at once. Not thread-safe.
+class kernarg_arena {
+ public:
+  kernarg_arena(const gpu& home, queue_progress progress) noexcept : home_{&home}, progress_{progress} {}
+
+  /// `alignment` is a power of two up to a page. Tickets never fall. Throws `errc::out_of_memory`.
+  [[nodiscard]] std::byte* take(std::size_t size, std::size_t alignment, std::uint64_t ticket) {
+    next_ = (next_ + alignment - 1) & ~(alignment - 1);
+    if (next_ + size > end_) [[unlikely]]
+      change_block(size, ticket);
+    next_ += size;
+    return pointer_at<std::byte>(next_ - size);
+  }
+
+ private:
+  static constexpr std::size_t block_size = 64 << 10;
+
+  struct block {
+    region memory;
+    std::uint64_t last_use = 0;
+  };
+
+  [[gnu::noinline]] void change_block(std::size_t size, std::uint64_t ticket) {
+    if (!blocks_.empty()) blocks_.back().last_use = ticket - 1;
+    if (!blocks_.empty() && blocks_.front().last_use <= progress_.completed() && blocks_.front().memory.size >= size) {
+      blocks_.splice(blocks_.end(), blocks_, blocks_.begin());
+    } else {
+      blocks_.push_back({allocate_region(*home_, home_->kernarg, {.size_bytes = std::max(size, block_size)})});
+    }
+    next_ = blocks_.back().memory.start.address;
+    end_ = next_ + blocks_.back().memory.size;
+  }
+
+  std::uint64_t next_ = 0;
+  std::uint64_t end_ = 0;
+  const gpu* home_;
+  queue_progress progress_;
+  std::list<block> blocks_;  ///< The one in use last, and the one that has waited longest first.
+};
+
+}  // namespace hawser::detail::hsa

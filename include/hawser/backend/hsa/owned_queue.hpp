@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include <hawser/aql/packet.hpp>
+#include <hawser/backend/hsa/api.hpp>
+#include <hawser/backend/hsa/runtime.hpp>
+#include <hawser/detail/sanitizer.hpp>
+#include <hawser/detail/slot_limit.hpp>
+
+namespace hawser::detail::hsa {
+
+/// Owns one of the runtime's queues, whether a GPU or the library consumes it. Thread-safe.
+class owned_queue {
+ public:
+  explicit owned_queue(hsa_queue_t* adopted) noexcept
+      : native_{adopted}, slots_{static_cast<aql::packet*>(adopted->base_address), adopted->size} {}
+
+  owned_queue(const owned_queue&) = delete;
+  owned_queue& operator=(const owned_queue&) = delete;
+
+  /// Also waits for its error callback, if that is running.
+  ~owned_queue() {
+    if (!runtime::inherited()) ::hsa_queue_destroy(native_);
+  }
+
+  [[nodiscard]] hsa_queue_t* native() const noexcept { return native_; }
+  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return slots_; }
+  [[nodiscard]] aql::packet& slot(std::uint64_t id) const noexcept { return slots_[id & (slots_.size() - 1)]; }
+  [[nodiscard]] std::uint64_t write_index() const noexcept { return ::hsa_queue_load_write_index_relaxed(native_); }
+
+  /// Acquires.
+  [[nodiscard]] std::uint64_t read_index() const noexcept {
+    const std::uint64_t index = ::hsa_queue_load_read_index_scacquire(native_);
+    note_acquire(native_);
+    return index;
+  }
+
+  void ring_doorbell(std::uint64_t id) const noexcept {
+    ::hsa_signal_store_screlease(native_->doorbell_signal, static_cast<std::int64_t>(id));
+  }
+
+  /// Whether the slots of all ids below `end` are free.
+  template <class ReadIndex>
+  [[nodiscard]] bool admits(std::uint64_t end, ReadIndex read) noexcept {
+    return limit_.admits(end, slots_.size(), read);
+  }
+
+  /// As `packet_ring` does it, beside producers that call the runtime themselves.
+  template <class ReadIndex>
+  [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count, ReadIndex read) noexcept {
+    for (std::uint64_t id = write_index(); admits(id + count, read);) {
+      const std::uint64_t found = ::hsa_queue_cas_write_index_scacq_screl(native_, id, id + count);
+      if (found == id) return id;
+      id = found;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  hsa_queue_t* native_;
+  std::span<aql::packet> slots_;
+  slot_limit limit_;
+};
+
+}  // namespace hawser::detail::hsa

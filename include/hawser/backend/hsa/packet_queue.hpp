@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <hawser/aql/backend.hpp>
+#include <hawser/aql/packet.hpp>
+#include <hawser/backend/hsa/context.hpp>
+#include <hawser/backend/hsa/guarded_ring.hpp>
+#include <hawser/detail/engine.hpp>
+#include <hawser/detail/poll.hpp>
+
+namespace hawser::detail::hsa {
+
+/// HSA's `aql::ring`. Its ledger counts nothing, and holds only the failure.
+class packet_queue {
+ public:
+  packet_queue(std::shared_ptr<context> device, const aql::ring_options& options)
+      : engine_{new ring_engine{std::move(device), options}} {}
+
+  [[nodiscard]] const gpu& hardware() const noexcept { return engine_->context->hardware(); }
+  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return ring().queue().slots(); }
+  [[nodiscard]] hsa_queue_t* native() const noexcept { return ring().queue().native(); }
+  [[nodiscard]] std::uint64_t write_index() const noexcept { return ring().queue().write_index(); }
+  [[nodiscard]] std::uint64_t read_index() const noexcept { return ring().read_index(); }
+
+  void wait_for_read_index(std::uint64_t index) const {
+    poll_until([this, index] { return read_index() >= index; });
+  }
+
+  void admit() const {
+    if (engine_->account->line().runner().is_this_thread()) {
+      throw_error(errc::would_deadlock, "aql::ring: called from its own error callback");
+    }
+  }
+
+  [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count) const noexcept {
+    return ring().try_reserve(count);
+  }
+  void ring_doorbell(std::uint64_t id) const noexcept { ring().ring_doorbell(id); }
+  void inactivate() const { engine_->account->cancel(); }
+  [[nodiscard]] std::exception_ptr error() const noexcept { return engine_->account->error(); }
+
+ private:
+  using ring_engine = engine<context, guarded_ring>;
+
+  static void drain(ring_engine& self) { self.stream.drain(); }
+
+  [[nodiscard]] guarded_ring& ring() const noexcept { return engine_->stream; }
+
+  std::unique_ptr<ring_engine, engine_deleter<&drain>> engine_;
+};
+
+}  // namespace hawser::detail::hsa

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <utility>
+
+#include <hawser/aql/packet.hpp>
+#include <hawser/backend/hsa/hardware_queue.hpp>
+#include <hawser/backend/hsa/signal.hpp>
+#include <hawser/detail/packet_ring.hpp>
+#include <hawser/detail/poll.hpp>
+
+namespace hawser::detail::hsa {
+
+/// The GPU's side of a queue: a ring with one producer, and one signal that falls as its commands complete.
+///
+/// `has_room`, `write` and `lend` are for one thread at a time, and the rest for any.
+class packet_writer {
+ public:
+  packet_writer(const gpu& home, std::size_t size)
+      : queue_{home, {.size = size, .producers = aql::producers::one}, [this](std::exception_ptr error) {
+                 fail(std::move(error));
+               }} {}
+
+  [[nodiscard]] const hardware_queue& queue() const noexcept { return queue_; }
+
+  [[nodiscard]] bool has_room(const aql::packet& packet) noexcept { return has_room(packet.completion_signal ? 2 : 1); }
+
+  /// Hands over a command's packet, which has the barrier bit. If it has a signal of its own, a barrier does the count.
+  void write(const aql::packet& packet) noexcept {
+    if (packet.completion_signal) [[unlikely]] {
+      place(packet, packet.completion_signal);
+      place(aql::barrier_and_packet{}, countdown_.handle());
+    } else {
+      place(packet, countdown_.handle());
+    }
+    ring();
+  }
+
+  /// Lets `issue(queue)` write packets of its own, and waits for them even if it throws.
+  template <class Issue>
+  void lend(Issue& issue) {
+    try {
+      issue(queue_.native());
+    } catch (...) {
+      take_back();
+      throw;
+    }
+    take_back();
+  }
+
+  /// How many of the packets given to `write` have completed. Acquires their writes.
+  [[nodiscard]] std::uint64_t count_completed() const noexcept {
+    return static_cast<std::uint64_t>(start - countdown_.load());
+  }
+
+  /// Waits for that number to differ from `count`, or for an interruption. It may return early. For one thread.
+  void wait(std::uint64_t count) const noexcept {
+    await_change(countdown_, start - static_cast<std::int64_t>(count), interrupted_, 0);
+    if (interrupted_.load() != 0) interrupted_.change(::hsa_signal_exchange_scacq_screl, std::int64_t{0});
+  }
+
+  /// Ends the current `wait`, or the next.
+  void interrupt() const noexcept { interrupted_.store(1); }
+
+  /// Why no more packets will complete; null if they will. A failure interrupts.
+  [[nodiscard]] std::exception_ptr failure() const noexcept { return failed_.load() ? failure_ : nullptr; }
+
+ private:
+  /// Far from negative values, which tools take for errors.
+  static constexpr std::int64_t start = std::int64_t{1} << 62;
+
+  [[nodiscard]] bool has_room(std::size_t count) noexcept {
+    return queue_.admits(next_id_ + count, [this] { return queue_.read_index(); });
+  }
+
+  void place(const aql::packet& packet, aql::signal_handle completion) noexcept {
+    aql::packet& slot = queue_.slot(next_id_++);
+    slot.body = packet.body;
+    slot.completion_signal = completion;
+    store_head(slot, packet.head);
+  }
+
+  void ring() const noexcept {
+    ::hsa_queue_store_write_index_screlease(queue_.native(), next_id_);
+    queue_.ring_doorbell(next_id_ - 1);
+  }
+
+  void take_back() {
+    const auto throw_if_failed = [this] {
+      if (const std::exception_ptr error = failure()) std::rethrow_exception(error);
+    };
+    next_id_ = queue_.write_index();
+    poll_until([&] { return throw_if_failed(), has_room(1); });
+    returned_.store(1);
+    place(aql::barrier_and_packet{}, returned_.handle());
+    ring();
+    returned_.await_completion(throw_if_failed);
+  }
+
+  void fail(std::exception_ptr error) noexcept {
+    std::call_once(first_failure_, [&] { failure_ = std::move(error); });
+    failed_.store(true);
+    interrupt();
+  }
+
+  std::uint64_t next_id_ = 0;
+  signal countdown_{start};
+  signal interrupted_{0};
+  signal returned_{0};
+
+  std::once_flag first_failure_;
+  std::exception_ptr failure_;
+  std::atomic<bool> failed_{false};
+
+  hardware_queue queue_;  ///< Last, so that it stops before its signals go.
+};
+
+}  // namespace hawser::detail::hsa

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <tuple>
+
+#include <hawser/aql/packet.hpp>
+#include <hawser/backend/hsa/context.hpp>
+#include <hawser/backend/hsa/dispatch.hpp>
+#include <hawser/backend/hsa/feeder.hpp>
+#include <hawser/backend/hsa/kernarg_arena.hpp>
+#include <hawser/backend/hsa/step.hpp>
+#include <hawser/command.hpp>
+#include <hawser/queue_backend.hpp>
+
+namespace hawser::detail::hsa {
+
+/// Lowers a launch to a dispatch packet, a command that does nothing to a barrier, and the others to steps.
+///
+/// Every packet has the barrier bit and system-wide fences, since every command has a point that anybody may wait for.
+template <class B>
+class stream {
+ public:
+  stream(context& device, const queue_options& options, queue_progress progress)
+      : device_{&device}, state_{new state{device.hardware(), options.size, progress}} {}
+
+  template <class Command>
+  [[nodiscard]] std::uint64_t try_submit(Command& command) {
+    if constexpr (Command::kind == command_kind::launch || Command::kind == command_kind::call_native) {
+      for_each_buffer(command, [&](const auto& argument) { this->refuse_if_out_of_reach(argument); });
+    }
+    if constexpr (Command::kind == command_kind::launch) {
+      return std::apply([&](const auto&... each) { return this->try_launch(command, value_of(each)...); },
+                        command.arguments);
+    } else if constexpr (Command::kind == command_kind::signal || Command::kind == command_kind::marker) {
+      return try_submit_blank(command);
+    } else {
+      if constexpr (Command::kind == command_kind::wait) {
+        if (command.target.status() == wait_status::reached) return try_submit_blank(command);
+      }
+      return state_->order.try_submit_step([&] { return make_step<B>(command, device_->copies()); });
+    }
+  }
+
+  [[nodiscard]] std::uint64_t submitted() const noexcept { return state_->order.submitted(); }
+
+  /// For its priority and CU mask. Packets may be written to it only inside `call_native`.
+  [[nodiscard]] hsa_queue_t* native() const noexcept { return state_->order.native(); }
+
+ private:
+  struct state {
+    state(const gpu& home, std::size_t size, queue_progress progress)
+        : arguments{home, progress}, order{home, size, progress} {}
+
+    kernarg_arena arguments;
+    feeder order;
+  };
+
+  /// A forked child leaks it, since other threads may have been changing it.
+  struct delete_unless_inherited {
+    void operator()(const state* owned) const noexcept {
+      if (!runtime::inherited()) delete owned;
+    }
+  };
+
+  template <class T>
+  static decltype(auto) value_of(const T& argument) {
+    if constexpr (is_buffer_argument<T>) {
+      return argument.template pointer_for<B>();
+    } else {
+      return argument;
+    }
+  }
+
+  template <class Argument>
+  void refuse_if_out_of_reach(const Argument& argument) const {
+    auto* const source = internals::state_of(argument);
+    if (source == nullptr || source->memory().start().reach[device_->hardware().ordinal]) [[likely]]
+      return;
+    throw_error(errc::invalid_argument, "launch: GPU ", device_->hardware().ordinal, " cannot reach a buffer of GPU ",
+                source->memory().start().home->ordinal, "; copy it over first");
+  }
+
+  template <class Command, class... Values>
+  std::uint64_t try_launch(const Command& command, const Values&... values) {
+    const loaded_kernel& kernel = *internals::state_of(*command.kernel);
+    check_launch<Values...>(kernel, device_->hardware(), command.grid);
+    if (command.grid.empty()) return try_submit_blank(command);
+    return try_submit_packet(command, [&](std::uint64_t ticket) {
+      std::byte* const block = state_->arguments.take(kernel.layout.block_size, kernel.layout.alignment, ticket);
+      return write_dispatch(kernel, command.grid, native(), block, values...);
+    });
+  }
+
+  template <class Command>
+  std::uint64_t try_submit_blank(const Command& command) {
+    return try_submit_packet(command, [](std::uint64_t /*ticket*/) { return aql::barrier_and_packet{}; });
+  }
+
+  template <class Command, class Make>
+  std::uint64_t try_submit_packet([[maybe_unused]] const Command& command, Make make) {
+    return state_->order.try_submit_packet([&](std::uint64_t ticket) {
+      aql::packet packet = make(ticket);
+      if constexpr (is_timed<Command>) packet.completion_signal = state_->order.stamps().add(ticket, command.watch);
+      return packet;
+    });
+  }
+
+  context* device_;
+  std::unique_ptr<state, delete_unless_inherited> state_;
+};
+
+}  // namespace hawser::detail::hsa

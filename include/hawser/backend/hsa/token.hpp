@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include <hawser/backend/hsa/api.hpp>
+#include <hawser/error.hpp>
+#include <hawser/shareable.hpp>
+
+namespace hawser::detail::hsa {
+
+/// How VRAM or a counting signal travels, as `docs/formats.md` describes it.
+///
+/// The runtime follows the fields of its handle without checking them, so the digest keeps a damaged one from it.
+struct token {
+  /// Throws `errc::bad_handle` unless it is whole.
+  [[nodiscard]] static token read(const char* call, const exported_memory& exported) {
+    token found;
+    if (exported.token.size() == sizeof found) std::memcpy(&found, exported.token.data(), sizeof found);
+    if (found.digest != found.compute_digest()) throw_error(errc::bad_handle, call, ": the handle's token is damaged");
+    return found;
+  }
+
+  [[nodiscard]] exported_memory write() {
+    digest = compute_digest();
+    const auto bytes = std::as_bytes(std::span{this, 1});
+    return {.file = {}, .token = {bytes.begin(), bytes.end()}};
+  }
+
+  /// FNV-1a.
+  [[nodiscard]] std::uint64_t compute_digest() const noexcept {
+    std::uint64_t hash = 0xCBF2'9CE4'8422'2325;
+    for (const std::byte each : std::as_bytes(std::span{this, 1}).first(offsetof(token, digest))) {
+      hash = (hash ^ static_cast<std::uint64_t>(each)) * 0x100'0000'01B3;
+    }
+    return hash;
+  }
+
+  hsa_amd_ipc_memory_t handle{};
+  std::uint64_t size = 0;
+  std::array<std::byte, 16> seal{};
+  std::uint64_t digest = 0;
+};
+
+static_assert(sizeof(token) == 64);
+
+[[noreturn]] inline void refuse_stale(const char* call) {
+  throw_error(errc::bad_handle, call, ": the handle is stale; its exporter must keep the object until it is attached");
+}
+
+}  // namespace hawser::detail::hsa

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <hawser/config.hpp>
+
+#if defined(__SANITIZE_THREAD__)
+#define HAWSER_DETAIL_TSAN
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define HAWSER_DETAIL_TSAN
+#endif
+#endif
+
+#ifdef HAWSER_DETAIL_TSAN
+#include <sanitizer/tsan_interface.h>
+#endif
+
+// ThreadSanitizer cannot see the atomic operations inside a vendor's library. These tell it of them, and otherwise do
+// nothing.
+
+namespace hawser::detail {
+
+/// Before an operation that releases.
+inline void note_release([[maybe_unused]] void* object) noexcept {
+#ifdef HAWSER_DETAIL_TSAN
+  ::__tsan_release(object);
+#endif
+}
+
+/// After one that acquires.
+inline void note_acquire([[maybe_unused]] void* object) noexcept {
+#ifdef HAWSER_DETAIL_TSAN
+  ::__tsan_acquire(object);
+#endif
+}
+
+}  // namespace hawser::detail
+
+#undef HAWSER_DETAIL_TSAN

@@ -1,0 +1,187 @@
+// What needs the rig: injected faults, and its count of the driver's buffers.
+
+#include <array>
+#include <chrono>
+#include <optional>
+
+#include "hsa/fixture.hpp"
+#include "rig.hpp"
+#include "support/peer.hpp"
+
+using rig::fault;
+
+TEST_SUITE_BEGIN("hsa faults");
+
+TEST_CASE_FIXTURE(with_gpu, "a trap fails its point, the later ones and their signals, and no other queue") {
+  const hawser::signal after{dev};
+  hawser::queue dependent{dev};
+  std::array<hawser::point, 5> points;
+  {
+    const gate held;
+    const rig::injection trap{fault::queue_error, 2};
+    dispatch.launch(q, held.obstacle());
+    points = {append(q, 0), append(q, 1), append(q, 2), q.call([this] { order.push_back(1); }), append(q, 3)};
+    q.signal(after, 1);
+    dependent.wait(points[2]);
+    held.open();
+    refused(THROWN_BY(q.finish()), errc::device_failed, "HSA_STATUS_ERROR_EXCEPTION");
+  }
+  CHECK(reached(points[0]));
+  for (const hawser::point& each : {points[1], points[2], points[3], points[4], after.at(1), append(q, 4)}) {
+    CHECK(failure_of(each) == errc::device_failed);
+  }
+  CHECK(THROWN_BY(dependent.finish()) == errc::device_failed);
+  CHECK(order.empty());
+  append(hawser::queue{dev}, 5).wait();
+  CHECK(appended() == ints{0, 5});
+}
+
+TEST_CASE_FIXTURE(with_gpu, "a trap frees the submitters that race with it, and a point is reached if its kernel ran") {
+  for (int round = 0; round < 20; ++round) {
+    list.copy_from_host(ints{0});
+    hawser::queue small{dev, {.size = 8}};
+    const rig::injection trap{fault::queue_error, 10L * round};
+    std::array<std::vector<hawser::point>, 2> points;
+    on_threads(2, [&](std::size_t thread) {
+      while (!failed(points[thread].emplace_back(append(small, 1)))) {
+      }
+    });
+    CHECK(THROWN_BY(small.finish()) == errc::device_failed);
+    CHECK(std::ranges::count_if(points[0], reached) + std::ranges::count_if(points[1], reached) == 10 * round);
+    CHECK(appended().size() == 10 * round);
+  }
+}
+
+TEST_CASE_FIXTURE(with_gpu, "a trap in a timed launch or inside call_native fails the queue") {
+  const rig::injection trap{fault::queue_error};
+  const hawser::stopwatch watch;
+  CHECK(failure_of(append(q.timed(watch), 1)) == errc::device_failed);
+  CHECK(!watch.reading());
+  CHECK(failure_of(hawser::queue{dev}.call_native([this](hsa_queue_t* queue) { submit_by_hand(queue, note(1)); })) ==
+        errc::device_failed);
+}
+
+TEST_CASE_FIXTURE(with_packets, "a trap on a ring fails the signal of a dispatch that has left its slot") {
+  const rig::injection trap{fault::queue_error};
+  aql::ring ring{dev};
+  ring.submit(note(1, done.native()));
+  CHECK(THROWN_BY(done.wait()) == errc::packet_failed);
+  CHECK(failure_of(ring.error()) == errc::device_failed);
+}
+
+TEST_CASE("a memory fault fails every queue, ring and copy, and the process ends in good order") {
+  peer other{[](const hawser::channel&) {
+    const device dev;
+    const hawser::hsa::kernel append = hawser::hsa::code_object{dev, code_path()}.kernel("append");
+    const auto values = holding(dev, ints(2), hawser::device_local);
+    const auto shared = hawser::allocate<int>(dev, 1, hawser::device_local, hawser::shareable);
+    const aql::counting_signal never{dev, 1};
+    const aql::counting_signal blocked{dev, 1};
+    aql::ring ring{dev};
+    ring.submit(aql::barrier_and_packet{.dependencies = {never.native()}, .completion_signal = blocked.native()});
+    hawser::queue idle{device{1}};
+    hawser::queue q{dev};
+
+    const outcome result = failure_of(q.launch(grid{1, 1}, append, hawser::detail::pointer_at<int>(0xABC000), 1));
+    expect(result == errc::device_failed && result.mentions("memory fault at address 0xabc000"));
+    expect(THROWN_BY(blocked.wait()) == errc::packet_failed);
+    expect(failure_of(idle.submit(hawser::command::marker{})) == errc::device_failed ||
+           failure_of(idle.last_point()) == errc::device_failed);
+    expect(THROWN_BY(contents(values)) == errc::device_failed);
+    expect(THROWN_BY(hawser::queue{dev}) == errc::device_failed);
+    expect(THROWN_BY(hawser::hsa::code_object{dev, code_path()}) == errc::device_failed);
+  }};
+  CHECK(other.succeeds());
+}
+
+TEST_CASE("a copy that faults returns") {
+  peer other{[](const hawser::channel&) {
+    const device dev;
+    const auto values = holding(dev, ints(2), hawser::device_local);
+    auto host = holding(dev, ints(2));
+    const auto dangling = hawser::borrow(dev, host.data(), 2, hawser::cached);
+    hawser::queue q{dev};
+    q.copy(values, dangling).wait();
+    host = {};
+    expect(failure_of(q.copy(values, dangling)).mentions("memory fault"));
+  }};
+  CHECK(other.succeeds());
+}
+
+TEST_CASE_FIXTURE(with_gpu, "whichever allocation of the driver's fails, there is an error and nothing leaks") {
+  // The queue is made beforehand, since a runtime that was built with assertions aborts if it cannot allocate a ring.
+  const auto work = [this](const device& own, hawser::queue<backend>& own_queue) {
+    ints ordinary(2);
+    const auto pinned = hawser::borrow(own, ordinary.data(), 2, hawser::cached);
+    const auto shared = hawser::allocate<int>(own, 2, hawser::cached, hawser::shareable);
+    const auto large = hawser::allocate<int>(own, 1 << 20, hawser::device_local);
+    own_queue.fill(large, 0);
+    own_queue.launch(grid{1, 1}, appender, inout(large), 7);
+    own_queue.copy(large.slice(0, 2), pinned);
+    own_queue.finish();
+    CHECK(ordinary == ints{1, 7});
+  };
+  work(dev, q);
+  const std::size_t buffers = rig::find()->count_buffers();
+  long spared = 0;
+  for (;; ++spared) {
+    const device own;
+    hawser::queue own_queue{own};
+    const rig::injection no_memory{fault::allocation, spared};
+    const outcome result = THROWN_BY(work(own, own_queue));
+    if (result == "nothing was thrown") break;
+    REQUIRE_MESSAGE((result == errc::out_of_memory || result == errc::out_of_resources), result.message);
+  }
+  CHECK(spared >= 4);
+  CHECK(rig::find()->count_buffers() <= buffers);
+}
+
+TEST_CASE_FIXTURE(with_gpu, "a launch that finds no memory for its arguments is refused, and the queue goes on") {
+  {
+    const rig::injection no_memory{fault::allocation};
+    CHECK(THROWN_BY(append(q, 1)) == errc::out_of_memory);
+  }
+  append(q, 2).wait();
+  CHECK(appended() == ints{2});
+}
+
+TEST_CASE_FIXTURE(with_gpu, "a queue or a ring that the driver refuses is out of resources") {
+  const rig::injection no_queue{fault::queue_creation};
+  refused(THROWN_BY(hawser::queue{dev}), errc::out_of_resources, "1024 packets on GPU 0");
+  CHECK(THROWN_BY(aql::ring{dev}) == errc::out_of_resources);
+}
+
+TEST_CASE_FIXTURE(with_device, "VRAM that is used up is an error with the sizes, and comes back") {
+  constexpr std::size_t size = std::size_t{3} << 30;
+  for (int round = 0; round < 2; ++round) {
+    const auto most = hawser::allocate<std::byte>(dev, size, hawser::device_local);
+    refused(THROWN_BY(hawser::allocate<std::byte>(dev, size, hawser::device_local)), errc::out_of_memory,
+            "3221225472 bytes of device memory; the pool has 4294967296");
+  }
+}
+
+TEST_CASE_FIXTURE(with_gpu, "a stream of launches takes no more memory as it goes on") {
+  hawser::queue small{dev, {.size = 64}};
+  for (int i = 0; i < 3000; ++i) append(small, i);
+  const std::size_t buffers = rig::find()->count_buffers();
+  for (int i = 0; i < 20'000; ++i) append(small, i);
+  CHECK(rig::find()->count_buffers() == buffers);
+}
+
+TEST_CASE_FIXTURE(with_gpu, "another driver's dma-buf is imported whole, on every release") {
+  const std::size_t buffers = rig::find()->count_buffers();
+  hawser::unique_fd file{rig::find()->make_dma_buf(8192)};
+  auto first = hawser::import_dma_buf<int>(dev, file.get(), hawser::device_local);
+  file = {};
+  const hawser::dma_buf again = export_dma_buf(first.slice(2, 3));
+  auto second = hawser::import_dma_buf<int>(dev, again.fd.get(), hawser::device_local);
+  CHECK(first.size() == 2048);
+  CHECK(again.offset == 8);
+  CHECK(rig::find()->count_buffers() == buffers + 2);
+  first.copy_from_host(ints{4, 5}, 2046);
+  CHECK(contents(second.slice(2046, 2)) == ints{4, 5});
+  first = second = {};
+  CHECK(rig::find()->count_buffers() == buffers);
+}
+
+TEST_SUITE_END();

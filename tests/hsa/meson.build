@@ -1,0 +1,141 @@
+kernel_folder = {}
+
+# What cannot run here is counted as skipped.
+skip = ['-c', 'import sys; print(sys.argv[1]); sys.exit(77)']
+if not hsa_runtime.found() or not hipcc.found()
+  test('hsa', python, args: skip + 'needs hsa-runtime64 and hipcc', suite: 'hsa')
+  subdir_done()
+endif
+
+# The tests use a real GPU if there is one. Those that inject faults or check the rig itself stay on the rig.
+has_gpu = import('fs').exists('/dev/kfd')
+architecture = 'gfx90a'
+if has_gpu
+  architecture = run_command('rocm_agent_enumerator', '-t', 'GPU', check: true).stdout().split()[-1]
+endif
+
+# Debian's hipcc cannot link code object version 5.
+clang = find_program('clang++-19', required: false)
+genco = [hipcc, '--genco']
+newer_genco = genco
+if clang.found() and hipcc.full_path() == '/usr/bin/hipcc'
+  newer_genco = [clang, '-x', 'hip', '--cuda-device-only', '--rocm-path=/usr', '--rocm-device-lib-path=/usr/lib/@0@-linux-gnu/amdgcn/bitcode'.format(host_machine.cpu())]
+endif
+
+kernels = []
+foreach build, flags : {
+  'bundle': ['--offload-arch=gfx700', '--offload-arch=gfx90a', '--offload-arch=' + architecture],
+  'foreign': ['--offload-arch=gfx700', '--offload-arch=gfx701'],
+  'version4': ['--offload-arch=' + architecture, '--no-gpu-bundle-output', '-mcode-object-version=4'],
+  'version5': ['--offload-arch=' + architecture, '--no-gpu-bundle-output', '-mcode-object-version=5'],
+}
+  kernels += custom_target(
+    input: 'kernels.hip',
+    output: build + '.co',
+    command: [build == 'version5' ? newer_genco : genco, '-O2', flags, '@INPUT@', '-o', '@OUTPUT@'],
+    depend_files: ['kernels.hpp', '../../examples/hsa_launch.hip'],
+    build_by_default: true,
+  )
+endforeach
+
+kernel_folder = {'HAWSER_TEST_KERNELS': meson.current_build_dir()}
+
+hsa_dep = declare_dependency(include_directories: '.', dependencies: [hawser_hsa_dep, rig_dep])
+with_twins = declare_dependency(
+  link_whole: static_library('hsa_twins', 'twins.cpp', dependencies: rig_dep),
+  dependencies: hsa_dep,
+)
+options = {'cpp_args': '-DHAWSER_BACKEND=hsa', 'dependencies': [suite_dep, with_twins]}
+on_any_gpu = executable('hsa', 'code_objects.cpp', 'launches.cpp', 'memory.cpp', 'packets.cpp', kwargs: options)
+on_the_rig = executable('hsa_faults', 'faults.cpp', kwargs: options)
+
+# These meet programs that have no sanitizer.
+plain = {'cpp_args': unsanitized, 'link_args': unsanitized}
+hip_object = custom_target(
+  input: 'hip_program.hip',
+  output: 'hip_program.o',
+  command: [hipcc, '-c', '-fPIC', '--offload-arch=gfx90a', '@INPUT@', '-o', '@OUTPUT@'],
+  depend_files: '../../examples/hsa_launch.hip',
+)
+built = {
+  'EXAMPLE': hsa_launch,
+  'EXAMPLE_TOOL': hsa_tool,
+  'HIP_PROGRAM': executable('hip_program', hip_object, link_language: 'cpp', link_args: unsanitized + '-lamdhip64'),
+  'MISTAKES': executable('mistakes', 'mistakes.cpp', dependencies: hsa_dep, include_directories: '..'),
+  'TOOL': shared_module('tool', 'tool.cpp', dependencies: hsa_dep, include_directories: '..', kwargs: plain),
+  'TWINS': shared_module('twins', 'twins.cpp', dependencies: rig_dep, kwargs: plain),
+}
+releases = {'system': {'libraries': [], 'built': built, 'groups': ['Checks', 'Example', 'Tools']}}
+
+# The same programs run on a second release. Only a tool, and what links HIP, are built again for it.
+second = get_option('second_rocm')
+if second == ''
+  test('hsa on a second ROCm', python, args: skip + 'needs micromamba, or -Dsecond_rocm=PREFIX', suite: 'hsa')
+else
+  for_second = {
+    'cpp_args': unsanitized + ['-isystem', second / 'include'],
+    'link_args': unsanitized,
+    'dependencies': hsa_dep,
+    'include_directories': '..',
+  }
+  again = {
+    'EXAMPLE_TOOL': shared_module('second_example_tool', '../../examples/hsa_tool.cpp', kwargs: for_second),
+    'TOOL': shared_module('second_tool', 'tool.cpp', kwargs: for_second),
+    'MISMATCHED_TOOL': hsa_tool,
+    'HIP_PROGRAM': executable(
+      'second_hip_program',
+      hip_object,
+      link_language: 'cpp',
+      link_args: unsanitized + [second / 'lib/libamdhip64.so', '-Wl,--allow-shlib-undefined'],
+    ),
+  }
+  groups = ['Checks', 'Example', 'Tools', 'OtherRelease']
+  releases += {'second': {'libraries': [second / 'lib'], 'built': built + again, 'groups': groups}}
+endif
+
+# A sanitizer cannot see the runtime's own synchronisation, nor the stand-in's.
+common = sanitizer_options + kernel_folder + {
+  'ASAN_OPTIONS': sanitizer_options['ASAN_OPTIONS'] + ':verify_asan_link_order=0',
+  'TSAN_OPTIONS': sanitizer_options['TSAN_OPTIONS'] + ':ignore_noninstrumented_modules=1',
+}
+needs = kernels + standin
+runs = {}
+foreach release, rocm : releases
+  libraries = {'LD_LIBRARY_PATH': ':'.join(rocm['libraries'] + rig_folder)}
+  on_gpu = {}
+  foreach bar : ['small', 'large']
+    name = f'hsa, @release@ ROCm, rig with a @bar@ BAR'
+    rigged = common + libraries + {'LD_PRELOAD': 'libstandin.so', 'ROCM_RIG_BAR': bar}
+    test(name + ', faults', on_the_rig, env: rigged, depends: needs, suite: 'hsa', timeout: 300)
+    on_gpu += has_gpu ? {f'hsa, @release@ ROCm, real GPU': common + libraries} : {name: rigged}
+  endforeach
+  foreach name, settings : on_gpu
+    test(name, on_any_gpu, env: settings, depends: needs, suite: 'hsa', timeout: 300)
+  endforeach
+  runs += on_gpu
+
+  settings = common + {'RIG': standin.full_path(), 'ROCM_LIBRARIES': ':'.join(rocm['libraries'])}
+  programs_needed = needs
+  foreach name, program : rocm['built']
+    settings += {'BUILT_' + name: program.full_path()}
+    programs_needed += program
+  endforeach
+  test(
+    f'hsa, @release@ ROCm, programs',
+    python,
+    args: [files('programs.py'), rocm['groups'], release == 'system' and unsanitized == [] ? 'Script' : []],
+    env: settings,
+    depends: programs_needed,
+    suite: 'hsa',
+    timeout: 900,
+  )
+endforeach
+
+backends += {
+  'hsa': {
+    'dependency': with_twins,
+    'parts': ['memory', 'queues', 'sharing', 'timing', 'packets'],
+    'runs': runs,
+    'needs': needs,
+  },
+}
