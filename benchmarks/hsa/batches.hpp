@@ -90,21 +90,24 @@ void gpu_contender(const std::string& job, const std::string& name, Function fun
   benchmark::RegisterBenchmark((job + " busy/" + name).c_str(), function, gpu_is::busy)->Iterations(batches);
 }
 
-/// Writes a slot, with the header last.
-inline void publish(const hsa_queue_t* queue, std::uint64_t id, const hawser::aql::packet& packet) {
+/// The usual way, which any number of threads may take.
+inline std::uint64_t reserve_by_hand(const hsa_queue_t* queue) {
+  const std::uint64_t id = hsa_queue_add_write_index_relaxed(queue, 1);
+  while (id - hsa_queue_load_read_index_scacquire(queue) >= queue->size) std::this_thread::yield();
+  return id;
+}
+
+inline void ring_by_hand(const hsa_queue_t* queue, std::uint64_t id) {
+  hsa_signal_store_screlease(queue->doorbell_signal, static_cast<hsa_signal_value_t>(id));
+}
+
+inline void submit_by_hand(const hsa_queue_t* queue, const hawser::aql::packet& packet) {
+  const std::uint64_t id = reserve_by_hand(queue);
   hawser::aql::packet& slot = static_cast<hawser::aql::packet*>(queue->base_address)[id & (queue->size - 1)];
   slot.body = packet.body;
   slot.completion_signal = packet.completion_signal;
   std::atomic_ref{slot.head}.store(packet.head, std::memory_order_release);
-}
-
-/// The usual way, which any number of threads may take. `make(id)` returns the packet.
-template <class Make>
-void submit_by_hand(hsa_queue_t* queue, Make make) {
-  const std::uint64_t id = hsa_queue_add_write_index_relaxed(queue, 1);
-  while (id - hsa_queue_load_read_index_scacquire(queue) >= queue->size) std::this_thread::yield();
-  publish(queue, id, make(id));
-  hsa_signal_store_screlease(queue->doorbell_signal, static_cast<hsa_signal_value_t>(id));
+  ring_by_hand(queue, id);
 }
 
 void register_hsa_peers();

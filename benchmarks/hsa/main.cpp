@@ -52,9 +52,7 @@ void through_a_soft_queue(benchmark::State& state, gpu_is pace) {
   const aql::proxy proxy = pass_through(made);
   hsa_queue_t* const queue = proxy.native();
   const aql::packet packet = made.dispatch(made.arguments.data());
-  time_batches(
-      state, pace, [&](std::uint32_t) { submit_by_hand(queue, [&](std::uint64_t) { return packet; }); },
-      [&] { made.drain_by_hand(queue); });
+  time_batches(state, pace, [&](std::uint32_t) { submit_by_hand(queue, packet); }, [&] { made.drain_by_hand(queue); });
 }
 
 std::vector<job> jobs() {

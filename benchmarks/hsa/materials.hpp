@@ -32,7 +32,7 @@ struct materials {
   }
 
   void drain_by_hand(hsa_queue_t* queue) const {
-    drain([queue](const hawser::aql::packet& packet) { submit_by_hand(queue, [&](std::uint64_t) { return packet; }); });
+    drain([queue](const hawser::aql::packet& packet) { submit_by_hand(queue, packet); });
   }
 
   hawser::device<backend> dev;

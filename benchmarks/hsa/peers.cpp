@@ -25,41 +25,72 @@ queue_ptr make_queue(const materials& made, hsa_queue_type32_t type,
   return {queue, hsa_queue_destroy};
 }
 
-/// The arguments lie in a ring beside the packets', which is safe here only because a batch is drained.
-auto launcher(const materials& made, std::uint32_t count) {
-  return [&made, count, blocks = made.arguments.data(), values = made.values.native()](std::uint64_t id) {
-    scale_arguments& block = blocks[id % ring_size];
-    block = {.values = values, .factor = 1.0F, .count = count};
-    return made.dispatch(&block);
-  };
-}
+/// Writes a launch's arguments and packet in place. The arguments lie in a ring beside the packets', which is safe here
+/// only because each batch is drained.
+class launcher {
+ public:
+  launcher(const materials& made, const hsa_queue_t* queue)
+      : slots_{static_cast<hsa_kernel_dispatch_packet_t*>(queue->base_address)},
+        blocks_{made.arguments.data()},
+        values_{made.values.native()},
+        kernel_object_{made.kernel_object},
+        completion_{made.completion.handle} {}
+
+  void write(std::uint64_t id, std::uint32_t count) const {
+    scale_arguments& block = blocks_[id % ring_size];
+    block = {.values = values_, .factor = 1.0F, .count = count};
+    hsa_kernel_dispatch_packet_t& slot = slots_[id % ring_size];
+    slot.workgroup_size_x = 64;
+    slot.workgroup_size_y = slot.workgroup_size_z = 1;
+    slot.reserved0 = 0;
+    slot.grid_size_x = 64;
+    slot.grid_size_y = slot.grid_size_z = 1;
+    slot.private_segment_size = slot.group_segment_size = 0;
+    slot.kernel_object = kernel_object_;
+    slot.kernarg_address = &block;
+    slot.reserved2 = 0;
+    slot.completion_signal = completion_;
+    __atomic_store_n(reinterpret_cast<std::uint32_t*>(&slot),
+                     hawser::aql::kernel_dispatch_packet{}.header | (1U << 16U), __ATOMIC_RELEASE);
+  }
+
+ private:
+  hsa_kernel_dispatch_packet_t* slots_;
+  scale_arguments* blocks_;
+  float* values_;
+  std::uint64_t kernel_object_;
+  hsa_signal_t completion_;
+};
 
 void launches_by_hand(benchmark::State& state, gpu_is pace) {
   const materials made;
   const queue_ptr queue = make_queue(made, HSA_QUEUE_TYPE_MULTI);
-  time_batches(
-      state, pace, [&](std::uint32_t i) { submit_by_hand(queue.get(), launcher(made, i)); },
-      [&] { made.drain_by_hand(queue.get()); });
+  const launcher packets{made, queue.get()};
+  const auto launch = [&](std::uint32_t i) {
+    const std::uint64_t id = reserve_by_hand(queue.get());
+    packets.write(id, i);
+    ring_by_hand(queue.get(), id);
+  };
+  time_batches(state, pace, launch, [&] { made.drain_by_hand(queue.get()); });
 }
 
 /// With no atomic operation, and no look at the read index.
 void launches_from_one_thread(benchmark::State& state, gpu_is pace) {
   const materials made;
   const queue_ptr queue = make_queue(made, HSA_QUEUE_TYPE_SINGLE);
+  const launcher packets{made, queue.get()};
   std::uint64_t id = 0;
-  const auto submit = [&](const hawser::aql::packet& packet) {
-    publish(queue.get(), id, packet);
+  const auto launch = [&](std::uint32_t i) {
+    packets.write(id, i);
     hsa_queue_store_write_index_screlease(queue.get(), id + 1);
-    hsa_signal_store_screlease(queue->doorbell_signal, static_cast<hsa_signal_value_t>(id++));
+    ring_by_hand(queue.get(), id++);
   };
-  time_batches(state, pace, [&](std::uint32_t i) { submit(launcher(made, i)(id)); }, [&] { made.drain(submit); });
+  time_batches(state, pace, launch, [&] { made.drain_by_hand(queue.get()), ++id; });
 }
 
 void time_packets(benchmark::State& state, gpu_is pace, const materials& made, hsa_queue_t* queue) {
   const hawser::aql::packet packet = made.dispatch(made.arguments.data());
-  time_batches(
-      state, pace, [&](std::uint32_t) { submit_by_hand(queue, [&](std::uint64_t) { return packet; }); },
-      [&] { made.drain_by_hand(queue); });
+  time_batches(state, pace, [&](std::uint32_t) { submit_by_hand(queue, packet); }, [&] { made.drain_by_hand(queue); });
 }
 
 void bare_packets(benchmark::State& state, gpu_is pace) {

@@ -125,12 +125,10 @@ class queue : public detail::queue_interface<queue<B>, B> {
     }
     const std::uint64_t ticket = self.stream.try_submit(command);
     if (ticket == 0) return 0;
-    // The command may have run already, but the caller's handles keep its buffers alive until this returns.
-    detail::for_each_buffer(command, [&](const auto& argument) {
-      if (detail::tracked* allocation = detail::internals::state_of(argument))
-        allocation->note_use(self.account, ticket);
-    });
-    if constexpr (requires { code_of(*command.kernel); }) code_of(*command.kernel).note_use(self.account, ticket);
+    if constexpr (!requires { requires B::stream::notes_uses_in_turn; }) {
+      // The command may have run already, but the caller's handles keep its buffers alive until this returns.
+      detail::for_each_use(command, [&](detail::tracked& used) { used.note_use(self.account, ticket); });
+    }
     if constexpr (signals) self.account->schedule(promise_of(command, ticket));
     return ticket;
   }

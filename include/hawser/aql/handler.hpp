@@ -7,6 +7,7 @@
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/detail/internals.hpp>
+#include <hawser/detail/packet_ring.hpp>
 #include <hawser/error.hpp>
 
 namespace hawser::aql {
@@ -18,7 +19,7 @@ class writer {
     if (output.type() == packet_type::invalid) {
       detail::throw_error(errc::bad_packet, "aql::proxy: a handler wrote a packet of type invalid (1)");
     }
-    packets_->push_back(output);
+    detail::append_packet(*packets_, output, output.completion_signal);
   }
 
   void operator()(std::span<const packet> outputs) const {

@@ -91,20 +91,46 @@ class proxy : public detail::ring_interface<proxy<B>> {
     /// The id means nothing, since producers ring in any order.
     void ring_doorbell(std::uint64_t /*id*/) {
       const auto turn = take_turn();
+      pass_on_published(nullptr);
+    }
+
+    /// Publishes and rings. A packet that is next in line need not go through its slot.
+    void deliver(std::uint64_t id, const packet& input) {
+      const std::lock_guard turn{mutex};
       std::exception_ptr first_error;
-      for (const std::span<packet> all = slots(); detail::is_published(all[next & (all.size() - 1)]);) {
-        const std::uint64_t id = next++;
-        const packet input = all[id & (all.size() - 1)];
-        detail::invalidate(all[id & (all.size() - 1)]);
-        inlet.set_read_index(next);
-        try {
-          target.submit(handlers.rewrite(input, id));
-        } catch (...) {
-          if (input.completion_signal) B::counter::fail(input.completion_signal);
-          if (!first_error) first_error = std::current_exception();
-        }
+      if (id == next) {
+        pass_on(input, first_error);
+      } else {
+        detail::write_packet(slot(id), input);
+      }
+      pass_on_published(std::move(first_error));
+    }
+
+    [[nodiscard]] packet& slot(std::uint64_t id) const noexcept { return slots()[id & (slots().size() - 1)]; }
+
+    void pass_on_published(std::exception_ptr first_error) {
+      while (detail::is_published(slot(next))) {
+        const packet input = slot(next);
+        detail::invalidate(slot(next));
+        pass_on(input, first_error);
       }
       if (first_error) std::rethrow_exception(first_error);
+    }
+
+    /// For the packet at the read index.
+    void pass_on(const packet& input, std::exception_ptr& first_error) noexcept {
+      inlet.set_read_index(++next);
+      try {
+        const std::span<const packet> output = handlers.rewrite(input, next - 1);
+        if (output.size() == 1) {
+          target.submit(output.front());
+        } else {
+          target.submit(output);
+        }
+      } catch (...) {
+        if (input.completion_signal) B::counter::fail(input.completion_signal);
+        if (!first_error) first_error = std::current_exception();
+      }
     }
 
     void answer_native_doorbell() noexcept try { ring_doorbell(0); } catch (...) {

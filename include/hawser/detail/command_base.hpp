@@ -9,6 +9,8 @@
 
 #include <hawser/argument.hpp>
 #include <hawser/command_kind.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/detail/tracked.hpp>
 
 namespace hawser::detail {
 
@@ -19,6 +21,15 @@ void for_each_buffer(const Command& command, Visit visit) {
     if constexpr (is_buffer_argument<Operand>) visit(operand);
   };
   std::apply([&](const auto&... operands) { (visit_if_buffer(operands), ...); }, command.operands());
+}
+
+/// Calls `visit` with each `tracked` object that a command needs: its allocations, and its kernel's code.
+template <class Command, class Visit>
+void for_each_use(const Command& command, Visit visit) {
+  for_each_buffer(command, [&visit](const auto& argument) {
+    if (tracked* const allocation = internals::state_of(argument)) visit(*allocation);
+  });
+  if constexpr (requires { code_of(*command.kernel); }) visit(code_of(*command.kernel));
 }
 
 /// A list of a command's operand types, to compute with.

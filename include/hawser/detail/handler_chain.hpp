@@ -8,6 +8,7 @@
 #include <hawser/aql/handler.hpp>
 #include <hawser/aql/packet.hpp>
 #include <hawser/detail/internals.hpp>
+#include <hawser/detail/packet_ring.hpp>
 
 namespace hawser::detail {
 
@@ -24,8 +25,8 @@ class handler_chain {
 
   /// What `input` becomes, valid until the next call. Its completion signal falls once, after all of that.
   [[nodiscard]] std::span<const aql::packet> rewrite(const aql::packet& input, std::uint64_t id) {
-    packets_.assign(1, input);
-    packets_.front().completion_signal = {};
+    packets_.clear();
+    append_packet(packets_, input, {});
     for (const stage& each : stages_) {
       rewritten_.clear();
       for (const aql::packet& packet : packets_) each.function(packet, id, internals::make<aql::writer>(rewritten_));

@@ -3,11 +3,14 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <memory>
+#include <mutex>
 #include <utility>
 
 #include <hawser/detail/block.hpp>
 #include <hawser/detail/cpu.hpp>
 #include <hawser/detail/signal_schedule.hpp>
+#include <hawser/detail/spin_lock.hpp>
 #include <hawser/detail/timeline.hpp>
 #include <hawser/detail/watch_list.hpp>
 #include <hawser/point.hpp>
@@ -24,7 +27,10 @@ struct epilogue : watch_node {
 ///
 /// `start` stores `started_` and then looks for a failure; `cancel` marks the failure and then reads `started_`. Both
 /// are sequentially consistent, so they agree on whether the command runs.
-class ledger {
+///
+/// A stream whose submitters start commands themselves may take turns by the ledger's own lock, which `cancel` takes
+/// too. It then needs no other atomic operation to start a command or to note its buffers.
+class ledger : public std::enable_shared_from_this<ledger> {
  public:
   [[nodiscard]] timeline& line() const noexcept { return *line_.get(); }
   [[nodiscard]] point at(std::uint64_t ticket) const noexcept { return internals::make<point>(line_, ticket); }
@@ -41,6 +47,15 @@ class ledger {
   [[nodiscard]] bool start(std::uint64_t ticket) noexcept {
     started_.store(ticket);
     return ticket <= line().bound();
+  }
+
+  [[nodiscard]] spin_lock& turn() noexcept { return turn_; }
+
+  /// For the holder of `turn()`.
+  [[nodiscard]] bool start_in_turn(std::uint64_t ticket) noexcept {
+    if (line().failed()) return false;
+    started_.store(ticket, std::memory_order_relaxed);
+    return true;
   }
 
   /// Signals are advanced and dropped buffers freed first, so that whoever sees the point reached sees that too.
@@ -61,7 +76,11 @@ class ledger {
   }
 
   void cancel() noexcept {
-    stop([this] { return started(); }, make_error(errc::cancelled, "the queue was cancelled before this command"));
+    const auto read_bound = [this] {
+      const std::lock_guard lock{turn_};
+      return started();
+    };
+    stop(read_bound, make_error(errc::cancelled, "the queue was cancelled before this command"));
   }
 
   void schedule(promise entry) {
@@ -102,6 +121,7 @@ class ledger {
   // Written by the thread that runs the commands.
   alignas(sharing_distance) std::atomic<std::uint64_t> started_{0};
   std::atomic<std::uint64_t> ended_{0};
+  spin_lock turn_;
 
   alignas(sharing_distance) signal_schedule signals_;
   watch_list<epilogue> epilogues_;

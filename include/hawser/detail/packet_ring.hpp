@@ -3,10 +3,12 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <new>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/detail/cpu.hpp>
@@ -30,10 +32,32 @@ inline void store_head(aql::packet& slot, std::uint32_t head) noexcept {
 
 inline void invalidate(aql::packet& slot) noexcept { store_head(slot, aql::packet{}.head); }
 
+/// Copies a packet's body, and sets the completion signal.
+///
+/// No piece crosses a multiple of 16 bytes or runs into the signal. A load that spans two recent stores would stall.
+inline void copy_after_head(aql::packet& to, const aql::packet& from, aql::signal_handle completion) noexcept {
+  const auto copy = [&](std::size_t begin, std::size_t end) {
+    const std::size_t index = begin - offsetof(aql::packet, body);
+    std::memcpy(&to.body[index], &from.body[index], end - begin);
+  };
+  copy(4, 8);
+  copy(8, 16);
+  copy(16, 48);
+  copy(48, 56);
+  to.completion_signal = completion;
+}
+
+/// Adds a packet to a list, with such pieces.
+inline void append_packet(std::vector<aql::packet>& list, const aql::packet& from, aql::signal_handle completion) {
+  constexpr std::size_t before_signal = offsetof(aql::packet, completion_signal);
+  aql::packet& to = list.emplace_back();
+  std::memcpy(static_cast<void*>(&to), &from, before_signal);
+  to.completion_signal = completion;
+}
+
 /// Writes a slot that the caller has reserved, with the head last.
 inline void write_packet(aql::packet& slot, const aql::packet& packet) noexcept {
-  slot.body = packet.body;
-  slot.completion_signal = packet.completion_signal;
+  copy_after_head(slot, packet, packet.completion_signal);
   store_head(slot, packet.head);
 }
 

@@ -32,18 +32,16 @@ class ring_interface {
 
   /// Reserves `count` consecutive slots and returns the first id, or nothing if there is no room.
   [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count = 1) {
-    if (count > size()) {
-      throw_error(errc::invalid_argument, "aql: cannot reserve ", count, " slots of a ring of ", size());
-    }
-    queue().admit();
+    admit(count);
     return queue().try_reserve(count);
   }
 
   /// The same, but waits for room.
   [[nodiscard]] std::uint64_t reserve(std::size_t count = 1) {
+    admit(count);
     for (;;) {
-      if (const std::optional<std::uint64_t> id = try_reserve(count)) return *id;
-      queue().wait_for_read_index(write_index() + count - size());
+      if (const std::optional<std::uint64_t> id = queue().try_reserve(count)) return *id;
+      wait_for_room(count);
     }
   }
 
@@ -69,7 +67,14 @@ class ring_interface {
   /// Returns the packet's id.
   std::uint64_t submit(const aql::packet& packet) {
     refuse_invalid(packet);
-    return submit_piece({&packet, 1});
+    const std::uint64_t id = reserve();
+    if constexpr (requires { queue().deliver(id, packet); }) {
+      queue().deliver(id, packet);
+    } else {
+      write_packet(slot(id), packet);
+      queue().ring_doorbell(id);
+    }
+    return id;
   }
 
   /// Submits any number in order. They are consecutive unless there are more than the ring holds.
@@ -96,18 +101,28 @@ class ring_interface {
 
   [[nodiscard]] aql::packet& slot(std::uint64_t id) const { return slots()[id & (size() - 1)]; }
 
+  void admit(std::size_t count) const {
+    if (count > 1 && count > size()) {
+      throw_error(errc::invalid_argument, "aql: cannot reserve ", count, " slots of a ring of ", size());
+    }
+    queue().admit();
+  }
+
+  [[gnu::noinline]] void wait_for_room(std::size_t count) const {
+    queue().wait_for_read_index(write_index() + count - size());
+  }
+
   static void refuse_invalid(const aql::packet& packet) {
     if (packet.type() == aql::packet_type::invalid) {
       throw_error(errc::bad_packet, "aql: a packet of type invalid (1) would stall the ring for ever");
     }
   }
 
-  std::uint64_t submit_piece(std::span<const aql::packet> packets) {
+  void submit_piece(std::span<const aql::packet> packets) {
     const std::uint64_t first = reserve(packets.size());
     // Last to first, so that the consumer finds them all at once.
     for (std::size_t i = packets.size(); i-- != 0;) write_packet(slot(first + i), packets[i]);
     queue().ring_doorbell(first + packets.size() - 1);
-    return first;
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -34,6 +35,15 @@ class tracked : epilogue {
     }
   }
 
+  /// The same for a queue whose submitters all hold its `turn()`, so that they need no lock against each other.
+  void note_use_in_turn(ledger& queue, std::uint64_t ticket) noexcept {
+    if (first_key_.load(std::memory_order_relaxed) == &queue) [[likely]] {
+      first_.ticket = ticket;
+    } else {
+      note_use_slowly(queue, ticket);
+    }
+  }
+
   /// The deleter for the last handle. Never waits for a command.
   static void release(tracked* self) noexcept {
     if (self->untracked_use_) return;
@@ -60,12 +70,17 @@ class tracked : epilogue {
     [[nodiscard]] const ledger* key() const noexcept { return queue.get(); }
   };
 
+  [[gnu::noinline]] void note_use_slowly(ledger& queue, std::uint64_t ticket) noexcept {
+    note_use(queue.weak_from_this().lock(), ticket);
+  }
+
   [[gnu::noinline]] void note_other_use(const std::shared_ptr<ledger>& queue, std::uint64_t ticket) noexcept {
     const auto place = [&] { return std::ranges::lower_bound(others_, queue.get(), std::less{}, &use::key); };
     if (const auto found = place(); found != others_.end() && found->queue == queue) {
       found->ticket = std::max(found->ticket, ticket);
     } else if (!first_.queue || first_.queue->closed()) {
       first_ = {.queue = queue, .ticket = ticket};
+      first_key_.store(queue.get(), std::memory_order_relaxed);
     } else {
       try {
         make_room();
@@ -92,7 +107,8 @@ class tracked : epilogue {
   alignas(sharing_distance) spin_lock lock_;
   bool untracked_use_ = false;  ///< There was no memory to note a use, so leaking the object is the only safe course.
   use first_;                   ///< Most buffers meet one queue, and so need no vector.
-  std::vector<use> others_;     ///< Sorted by queue.
+  std::atomic<const ledger*> first_key_{nullptr};  ///< Its queue, to read without the lock. It stays until that closes.
+  std::vector<use> others_;                        ///< Sorted by queue.
 };
 
 }  // namespace hawser::detail

@@ -1,15 +1,16 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <new>
 #include <type_traits>
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/loaded_code.hpp>
 #include <hawser/backend/hsa/metadata.hpp>
+#include <hawser/detail/address.hpp>
 #include <hawser/error.hpp>
 #include <hawser/grid.hpp>
 
@@ -21,12 +22,14 @@ template <class... Parts>
   throw_error(errc::invalid_argument, "launch: the kernel '", kernel.layout.name, "' ", reason...);
 }
 
+template <class Value>
+concept pointer_value = std::is_pointer_v<Value> || std::is_null_pointer_v<Value>;
+
 /// A class may stand for a pointer, since the compiler passes one that holds only a pointer as that.
 template <class Value>
 void check_argument(const loaded_kernel& kernel, std::size_t index) {
-  constexpr bool is_pointer = std::is_pointer_v<Value> || std::is_null_pointer_v<Value>;
   const parameter& wanted = kernel.layout.parameters[index];
-  if (wanted.size == sizeof(Value) && (std::is_class_v<Value> || wanted.is_pointer == is_pointer)) [[likely]]
+  if (wanted.size == sizeof(Value) && (std::is_class_v<Value> || wanted.is_pointer == pointer_value<Value>)) [[likely]]
     return;
   refuse_launch(kernel, "takes a ", wanted.is_pointer ? "pointer" : "value", " of ", wanted.size, " bytes as argument ",
                 index + 1, ", and was given ", type_name<Value>(), ", of ", sizeof(Value));
@@ -34,7 +37,7 @@ void check_argument(const loaded_kernel& kernel, std::size_t index) {
 
 inline void check_grid(const loaded_kernel& kernel, const gpu& home, const grid& shape) {
   const kernel_layout& layout = kernel.layout;
-  const auto [x, y, z] = shape.threads();
+  const auto& [x, y, z] = shape.threads();
   if ((x | y | z) > UINT16_MAX || std::uint64_t{x} * y * z > layout.most_threads) {
     refuse_launch(kernel, "takes blocks of up to ", layout.most_threads, " threads, not ", x, " x ", y, " x ", z);
   }
@@ -55,7 +58,7 @@ inline void check_grid(const loaded_kernel& kernel, const gpu& home, const grid&
 
 /// Throws `errc::invalid_argument` unless the kernel can run there, on that grid, with arguments of these types.
 template <class... Values>
-void check_launch(const loaded_kernel& kernel, const gpu& home, const grid& shape) {
+[[gnu::noinline]] void check_in_full(const loaded_kernel& kernel, const gpu& home, const grid& shape) {
   if (kernel.home != &home)
     refuse_launch(kernel, "was loaded for GPU ", kernel.home->ordinal, ", and the queue is on GPU ", home.ordinal);
   if (kernel.layout.parameters.size() != sizeof...(Values)) {
@@ -66,36 +69,74 @@ void check_launch(const loaded_kernel& kernel, const gpu& home, const grid& shap
   check_grid(kernel, home, shape);
 }
 
-/// Writes the arguments of a checked launch into `block`, and returns its packet.
+/// The same, but the usual launch passes with a few comparisons.
 template <class... Values>
-[[nodiscard]] aql::kernel_dispatch_packet write_dispatch(const loaded_kernel& kernel, const grid& shape,
-                                                         const hsa_queue_t* queue, std::byte* block,
-                                                         const Values&... values) noexcept {
-  const kernel_layout& layout = kernel.layout;
-  [[maybe_unused]] const parameter* next = layout.parameters.data();
-  (std::memcpy(block + (next++)->offset, static_cast<const void*>(&values), sizeof(Values)),
-   ...);  // NOLINT(bugprone-sizeof-expression)
+void check_launch(const loaded_kernel& kernel, const gpu& home, const grid& shape) {
+  constexpr std::uint64_t given = [] {
+    signature all;
+    (all.add(sizeof(Values), pointer_value<Values>), ...);  // NOLINT(bugprone-sizeof-expression)
+    return all.bits();
+  }();
+  const auto& [x, y, z] = shape.threads();
+  const auto& [across, down, deep] = shape.blocks();
+  // With these bounds nothing overflows.
+  const bool is_modest = (x | y | z) <= 1024 && (across | down | deep) < (1U << 22U);
+  if (given != signature::none && given == kernel.layout.signature.bits() && kernel.home == &home && is_modest &&
+      x * y * z <= kernel.layout.most_threads && kernel.layout.required_threads[0] == 0 &&
+      std::uint64_t{kernel.layout.shared_bytes} + shape.shared_bytes() <= home.shared_bytes) [[likely]]
+    return;
+  check_in_full<Values...>(kernel, home, shape);
+}
 
-  const auto narrow = [&shape](std::size_t axis) { return static_cast<std::uint16_t>(shape.threads()[axis]); };
-  const auto along = [&shape](std::size_t axis) { return shape.blocks()[axis] * shape.threads()[axis]; };
-  const std::uint16_t dimensions = along(2) > 1 ? 3 : 1 + static_cast<std::uint16_t>(along(1) > 1);
+[[nodiscard]] inline std::uint16_t dimensions_of(const grid& shape) noexcept {
+  const auto is_used = [&shape](std::size_t axis) { return (shape.blocks()[axis] | shape.threads()[axis]) > 1; };
+  if (is_used(2)) return 3;
+  return is_used(1) ? 2 : 1;
+}
+
+/// For a launch that has been checked.
+template <class... Values>
+void write_arguments(std::byte* block, const kernel_layout& layout, const grid& shape, const hsa_queue_t* queue,
+                     const Values&... values) noexcept {
+  [[maybe_unused]] const parameter* next = layout.parameters.data();
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a value may be a pointer
+  (std::memcpy(block + (next++)->offset, static_cast<const void*>(&values), sizeof(Values)), ...);
+
   if (layout.hidden == kernel_layout::hidden_kind::version_4) {
     std::memset(block + layout.hidden_offset, 0, version_4_hidden_size);
   } else if (layout.hidden == kernel_layout::hidden_kind::version_5) {
-    const hidden_arguments hidden{.block_count = shape.blocks(),
-                                  .group_size = {narrow(0), narrow(1), narrow(2)},
-                                  .dimensions = dimensions,
-                                  .dynamic_shared_bytes = shape.shared_bytes(),
-                                  .queue = queue};
-    std::memcpy(block + layout.hidden_offset, &hidden, sizeof hidden);
+    const auto narrow = [&shape](std::size_t axis) { return static_cast<std::uint16_t>(shape.threads()[axis]); };
+    ::new (block + layout.hidden_offset) hidden_arguments{.block_count = shape.blocks(),
+                                                          .group_size = {narrow(0), narrow(1), narrow(2)},
+                                                          .dimensions = dimensions_of(shape),
+                                                          .dynamic_shared_bytes = shape.shared_bytes(),
+                                                          .queue = queue};
   }
-  return {.dimensions = dimensions,
-          .workgroup_size = {narrow(0), narrow(1), narrow(2)},
-          .grid_size = {along(0), along(1), along(2)},
-          .private_segment_size = layout.private_bytes,
-          .group_segment_size = layout.shared_bytes + shape.shared_bytes(),
-          .kernel_object = kernel.object,
-          .kernarg_address = block};
+}
+
+/// Writes the body of a dispatch packet, and returns its head.
+///
+/// The fields go straight to the slot. Copying a packet that was just put together stalls for longer than all of this.
+[[nodiscard]] inline std::uint32_t write_dispatch(aql::packet& slot, const loaded_kernel& kernel, const grid& shape,
+                                                  const std::byte* arguments) noexcept {
+  using fields = aql::kernel_dispatch_packet;
+  const auto put = [&slot](std::size_t offset, auto value) {
+    std::memcpy(&slot.body[offset - offsetof(aql::packet, body)], &value, sizeof value);
+  };
+  const std::uint32_t x = shape.threads()[0];
+  const std::uint32_t y = shape.threads()[1];
+  const std::uint32_t z = shape.threads()[2];
+  const std::uint32_t head = fields{}.header | (std::uint32_t{dimensions_of(shape)} << 16U);
+  put(offsetof(fields, workgroup_size), x | (y << 16U) | (std::uint64_t{z} << 32U));
+  put(offsetof(fields, grid_size), shape.blocks()[0] * x);
+  put(offsetof(fields, grid_size) + 4, shape.blocks()[1] * y);
+  put(offsetof(fields, grid_size) + 8, shape.blocks()[2] * z);
+  put(offsetof(fields, private_segment_size), kernel.layout.private_bytes);
+  put(offsetof(fields, group_segment_size), kernel.layout.shared_bytes + shape.shared_bytes());
+  put(offsetof(fields, kernel_object), kernel.object);
+  put(offsetof(fields, kernarg_address), address_of(arguments));
+  put(offsetof(fields, reserved1), std::uint64_t{0});
+  return head;
 }
 
 }  // namespace hawser::detail::hsa

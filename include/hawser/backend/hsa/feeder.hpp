@@ -16,6 +16,7 @@
 #include <hawser/backend/hsa/step.hpp>
 #include <hawser/backend/hsa/timestamps.hpp>
 #include <hawser/detail/cpu.hpp>
+#include <hawser/detail/ledger.hpp>
 #include <hawser/detail/slot_limit.hpp>
 #include <hawser/detail/spin_lock.hpp>
 #include <hawser/detail/thread.hpp>
@@ -33,11 +34,7 @@ namespace hawser::detail::hsa {
 class feeder {
  public:
   feeder(const gpu& home, std::size_t size, queue_progress progress)
-      : size_{size},
-        progress_{progress},
-        line_{&internals::state_of(progress)->line()},
-        stamps_{home},
-        ring_{home, size} {
+      : size_{size}, progress_{progress}, account_{internals::state_of(progress)}, stamps_{home}, ring_{home, size} {
     thread_.start<&feeder::serve>("queue", *this);
   }
 
@@ -52,31 +49,36 @@ class feeder {
   }
 
   [[nodiscard]] hsa_queue_t* native() const noexcept { return ring_.queue().native(); }
+  [[nodiscard]] ledger& account() const noexcept { return *account_; }
   [[nodiscard]] std::uint64_t submitted() const noexcept { return submitted_.load(std::memory_order_acquire); }
-  [[nodiscard]] timestamps& stamps() noexcept { return stamps_; }
 
-  /// Returns the ticket, or 0 if the queue is full. `make(ticket)` returns the packet; it runs under the queue's lock.
-  template <class Make>
-  [[nodiscard]] std::uint64_t try_submit_packet(Make make) {
-    std::unique_lock lock{lock_};
-    const std::uint64_t ticket = next_ticket();
-    if (ticket == 0) return 0;
-    const aql::packet packet = make(ticket);
-    if (held_.empty() && may_start(ticket, packet)) [[likely]] {
-      submitted_.store(ticket, std::memory_order_release);
-      ring_.write(packet);
-    } else {
-      hold(lock, ticket, {.packet = packet, .on_host = nullptr});
+  /// Returns the ticket, or 0 if the queue is full. `write(ticket, packet)` writes a packet's body and returns its
+  /// head; it runs under the queue's lock, perhaps twice. `watch` may be null.
+  template <class Write>
+  [[nodiscard]] std::uint64_t try_submit_packet(Write write, const stopwatch* watch) {
+    if (watch == nullptr) {
+      const std::lock_guard lock{account_->turn()};
+      const std::uint64_t ticket = next_ticket();
+      if (ticket == 0) return 0;
+      if (held_.empty() && ring_.has_room(1)) [[likely]] {
+        aql::packet& slot = ring_.next_slot();
+        const std::uint32_t head = write(ticket, slot);
+        if (account_->start_in_turn(ticket)) [[likely]] {
+          submitted_.store(ticket, std::memory_order_release);
+          ring_.publish(slot, head);
+          return ticket;
+        }
+      }
     }
-    return ticket;
+    return try_submit_draft(write, watch);
   }
 
-  /// The same for the step that `make()` returns.
+  /// The same for the step that `make(ticket)` returns.
   template <class Make>
   [[nodiscard]] std::uint64_t try_submit_step(Make make) {
-    std::unique_lock lock{lock_};
+    std::unique_lock lock{account_->turn()};
     const std::uint64_t ticket = next_ticket();
-    if (ticket != 0) hold(lock, ticket, {.packet = {}, .on_host = make()});
+    if (ticket != 0) hold(lock, ticket, {.packet = {}, .on_host = make(ticket)});
     return ticket;
   }
 
@@ -100,15 +102,33 @@ class feeder {
   }
 
   [[nodiscard]] bool may_start(std::uint64_t ticket, const aql::packet& packet) noexcept {
-    return ring_.has_room(packet) && progress_.start(ticket);
+    return ring_.has_room(packet.completion_signal ? 2 : 1) && account_->start_in_turn(ticket);
   }
 
-  [[gnu::noinline]] void hold(std::unique_lock<spin_lock>& lock, std::uint64_t ticket, held_command command) {
+  /// For a packet that cannot be written in its slot.
+  template <class Write>
+  [[gnu::noinline]] std::uint64_t try_submit_draft(Write write, const stopwatch* watch) {
+    std::unique_lock lock{account_->turn()};
+    const std::uint64_t ticket = next_ticket();
+    if (ticket == 0) return 0;
+    aql::packet packet;
+    packet.head = write(ticket, packet);
+    if (watch != nullptr) packet.completion_signal = stamps_.add(ticket, *watch);
+    if (held_.empty() && may_start(ticket, packet)) {
+      submitted_.store(ticket, std::memory_order_release);
+      ring_.write(packet);
+    } else {
+      hold(lock, ticket, {.packet = packet, .on_host = nullptr});
+    }
+    return ticket;
+  }
+
+  void hold(std::unique_lock<spin_lock>& lock, std::uint64_t ticket, held_command command) {
     held_.push_back(std::move(command));
     submitted_.store(ticket, std::memory_order_release);
     if (held_.size() != 1) return;
     lock.unlock();
-    line_->note_awaited(ticket);
+    account_->line().note_awaited(ticket);
     ring_.interrupt();
   }
 
@@ -122,7 +142,7 @@ class feeder {
         run(ticket, *next);
         continue;
       }
-      if (next == nullptr && completed_ != before) line_->nap_unless_awaited(before, clock::now() + nap);
+      if (next == nullptr && completed_ != before) account_->line().nap_unless_awaited(before, clock::now() + nap);
       ring_.wait(packets_completed_);
     }
     progress_.leave();
@@ -138,7 +158,7 @@ class feeder {
     if (!failure) return;
 
     progress_.fail(completed_ + 1, failure);
-    std::unique_lock lock{lock_};  // whoever takes it next cannot start
+    std::unique_lock lock{account_->turn()};  // whoever takes it next cannot start
     const std::uint64_t handed_over = submitted() - held_.size();
     lock.unlock();
     ring_.queue().inactivate();
@@ -148,7 +168,7 @@ class feeder {
 
   /// Writes held packets into the ring, and returns the command that it stopped at, if any, with its ticket.
   std::pair<std::uint64_t, held_command*> hand_over() noexcept {
-    const std::lock_guard lock{lock_};
+    const std::lock_guard lock{account_->turn()};
     for (; !held_.empty(); held_.pop_front()) {
       const std::uint64_t ticket = submitted() - held_.size() + 1;
       held_command& next = held_.front();
@@ -167,11 +187,11 @@ class feeder {
       collect();
     } else if (next.is_blank()) {
       static_cast<void>(progress_.start(ticket));
-    } else if (ticket <= line_->bound()) {
+    } else if (ticket <= account_->line().bound()) {
       return std::this_thread::yield();  // the read index lags behind the completions
     }
     {
-      const std::lock_guard lock{lock_};
+      const std::lock_guard lock{account_->turn()};
       held_.pop_front();
     }
     complete(ticket);
@@ -192,12 +212,11 @@ class feeder {
   }
 
   // The submitters'.
-  alignas(sharing_distance) spin_lock lock_;
-  std::atomic<std::uint64_t> submitted_{0};
+  alignas(sharing_distance) std::atomic<std::uint64_t> submitted_{0};
   slot_limit limit_;
   std::size_t size_;
   queue_progress progress_;
-  timeline* line_;
+  ledger* account_;
   std::deque<held_command> held_;
 
   // The thread's.

@@ -63,6 +63,7 @@ class guarded_ring {
       return changes_->increment();
     rung_.store(roll_->now(), std::memory_order_relaxed);
     queue_.ring_doorbell(id);
+    queue_.prefetch_after(id);
   }
 
   /// Waits for the packets up to the first gap, with a barrier in that gap or after them. Producers have finished.
@@ -90,7 +91,7 @@ class guarded_ring {
 
   /// Returns the read index. A packet may run for long after it has left its slot, so the signal of the last to leave
   /// is noted before a producer can overwrite it.
-  std::uint64_t note_last_taken() noexcept {
+  [[gnu::noinline]] std::uint64_t note_last_taken() noexcept {
     const std::lock_guard lock{lock_};
     if (const std::uint64_t taken = queue_.read_index(); taken > taken_) {
       taken_ = taken;

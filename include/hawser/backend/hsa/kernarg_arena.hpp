@@ -8,12 +8,13 @@
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/region.hpp>
 #include <hawser/detail/address.hpp>
+#include <hawser/detail/cpu.hpp>
 #include <hawser/queue_progress.hpp>
 
 namespace hawser::detail::hsa {
 
 /// Room for one queue's kernel arguments, which stays untouched until their commands have completed. It grows to what
-/// is in flight at once. Not thread-safe.
+/// is in flight at once. Neighbours may share a cache line, which each dispatch's acquire makes safe. Not thread-safe.
 class kernarg_arena {
  public:
   kernarg_arena(const gpu& home, queue_progress progress) noexcept : home_{&home}, progress_{progress} {}
@@ -24,6 +25,7 @@ class kernarg_arena {
     if (next_ + size > end_) [[unlikely]]
       change_block(size, ticket);
     next_ += size;
+    prefetch_for_write(pointer_at<std::byte>(next_ + (8 * cache_line)));  // harmless past the end
     return pointer_at<std::byte>(next_ - size);
   }
 

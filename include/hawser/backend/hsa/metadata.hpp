@@ -13,7 +13,7 @@
 
 #include <hawser/backend/hsa/image.hpp>
 #include <hawser/backend/hsa/message_pack.hpp>
-#include <hawser/detail/cpu.hpp>
+#include <hawser/detail/address.hpp>
 #include <hawser/detail/text.hpp>
 
 namespace hawser::detail::hsa {
@@ -22,6 +22,23 @@ struct parameter {
   std::uint32_t offset = 0;
   std::uint32_t size = 0;
   bool is_pointer = false;
+};
+
+/// Stands for a list of parameters, so that a launch can compare its own at a glance. Two lists of up to eight small
+/// parameters never have the same; longer ones have `none`.
+class signature {
+ public:
+  static constexpr std::uint64_t none = ~std::uint64_t{0};
+
+  constexpr void add(std::size_t size, bool is_pointer) noexcept {
+    const bool fits = size != 0 && size < 0x7F && bits_ >> 56U == 0;
+    bits_ = fits ? (bits_ << 8U) | (size << 1U) | (is_pointer ? 1U : 0U) : none;
+  }
+
+  [[nodiscard]] constexpr std::uint64_t bits() const noexcept { return bits_; }
+
+ private:
+  std::uint64_t bits_ = 0;
 };
 
 /// What follows a kernel's own arguments from code object version 5 on. Version 4 has only what is zero here too: the
@@ -47,10 +64,11 @@ struct kernel_layout {
   enum class hidden_kind : std::uint8_t { none, version_4, version_5 };
 
   std::vector<parameter> parameters;
+  hsa::signature signature;
   hidden_kind hidden = hidden_kind::none;
   std::uint32_t hidden_offset = 0;
-  std::size_t block_size = 0;  ///< Of all the arguments, in whole cache lines.
-  std::size_t alignment = cache_line;
+  std::size_t block_size = 0;  ///< Of all the arguments.
+  std::size_t alignment = 16;
   std::uint32_t most_threads = 1024;
   std::array<std::uint32_t, 3> required_threads{};  ///< Zeros if any will do.
   std::uint32_t shared_bytes = 0;
@@ -70,7 +88,7 @@ class kernel_reader {
     in_->for_each_entry([this](std::string_view key) { read_entry(key); });
     const std::size_t hidden_size = version_ == 4 ? version_4_hidden_size : sizeof(hidden_arguments);
     if (kernel_.symbol.empty() || arguments_end_ > declared_size_ || !std::has_single_bit(kernel_.alignment) ||
-        kernel_.alignment > largest_alignment) {
+        kernel_.alignment > largest_alignment || first_hidden_.value_or(0) % alignof(hidden_arguments) != 0) {
       file_->damaged("the metadata of the kernel '", printable(kernel_.name), "' contradicts itself");
     }
     if (first_hidden_) {
@@ -78,7 +96,7 @@ class kernel_reader {
       kernel_.hidden_offset = *first_hidden_;
     }
     const std::size_t hidden_end = first_hidden_ ? *first_hidden_ + hidden_size : 0;
-    kernel_.block_size = round_up(std::max({std::size_t{1}, std::size_t{declared_size_}, hidden_end}), cache_line);
+    kernel_.block_size = round_up(std::max({std::size_t{1}, std::size_t{declared_size_}, hidden_end}), 16);
     kernel_.private_bytes += has_dynamic_stack_ ? dynamic_stack : 0;
     return std::move(kernel_);
   }
@@ -146,6 +164,7 @@ class kernel_reader {
     if (first_hidden_ || (!found.is_pointer && kind != "by_value"))
       kernel_.unsupported = concat("'", printable(kind), "'");
     kernel_.parameters.push_back(found);
+    kernel_.signature.add(found.size, found.is_pointer);
   }
 
   void add_hidden(std::string_view kind, std::uint32_t offset) {

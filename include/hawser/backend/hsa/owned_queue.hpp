@@ -8,6 +8,7 @@
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
+#include <hawser/detail/cpu.hpp>
 #include <hawser/detail/sanitizer.hpp>
 #include <hawser/detail/slot_limit.hpp>
 
@@ -42,6 +43,9 @@ class owned_queue {
   void ring_doorbell(std::uint64_t id) const noexcept {
     ::hsa_signal_store_screlease(native_->doorbell_signal, static_cast<std::int64_t>(id));
   }
+
+  /// The consumer wrote last to a free slot, and a producer's next atomic operation would wait for that line.
+  void prefetch_after(std::uint64_t id) const noexcept { prefetch_for_write(&slot(id + 8)); }
 
   /// Whether the slots of all ids below `end` are free.
   template <class ReadIndex>

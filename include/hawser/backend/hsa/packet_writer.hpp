@@ -17,7 +17,7 @@ namespace hawser::detail::hsa {
 
 /// The GPU's side of a queue: a ring with one producer, and one signal that falls as its commands complete.
 ///
-/// `has_room`, `write` and `lend` are for one thread at a time, and the rest for any.
+/// Whatever writes packets, or asks for room, is for one thread at a time.
 class packet_writer {
  public:
   packet_writer(const gpu& home, std::size_t size)
@@ -27,17 +27,19 @@ class packet_writer {
 
   [[nodiscard]] const hardware_queue& queue() const noexcept { return queue_; }
 
-  [[nodiscard]] bool has_room(const aql::packet& packet) noexcept { return has_room(packet.completion_signal ? 2 : 1); }
+  [[nodiscard]] bool has_room(std::size_t count) noexcept {
+    return queue_.admits(next_id_ + count, [this] { return queue_.read_index(); });
+  }
 
-  /// Hands over a command's packet, which has the barrier bit. If it has a signal of its own, a barrier does the count.
+  /// For a command's packet, which must have the barrier bit. Write its body, and then `publish` it.
+  [[nodiscard]] aql::packet& next_slot() const noexcept { return queue_.slot(next_id_); }
+
+  void publish(aql::packet& slot, std::uint32_t head) noexcept { publish(slot, head, countdown_.handle()); }
+
+  /// The same for a whole packet. One that has a signal of its own takes a second slot, for a barrier to do the count.
   void write(const aql::packet& packet) noexcept {
-    if (packet.completion_signal) [[unlikely]] {
-      place(packet, packet.completion_signal);
-      place(aql::barrier_and_packet{}, countdown_.handle());
-    } else {
-      place(packet, countdown_.handle());
-    }
-    ring();
+    write(packet, packet.completion_signal ? packet.completion_signal : countdown_.handle());
+    if (packet.completion_signal) write(aql::barrier_and_packet{}, countdown_.handle());
   }
 
   /// Lets `issue(queue)` write packets of its own, and waits for them even if it throws.
@@ -52,7 +54,7 @@ class packet_writer {
     take_back();
   }
 
-  /// How many of the packets given to `write` have completed. Acquires their writes.
+  /// How many of the packets that commands became have completed. Acquires their writes.
   [[nodiscard]] std::uint64_t count_completed() const noexcept {
     return static_cast<std::uint64_t>(start - countdown_.load());
   }
@@ -73,20 +75,18 @@ class packet_writer {
   /// Far from negative values, which tools take for errors.
   static constexpr std::int64_t start = std::int64_t{1} << 62;
 
-  [[nodiscard]] bool has_room(std::size_t count) noexcept {
-    return queue_.admits(next_id_ + count, [this] { return queue_.read_index(); });
+  void write(const aql::packet& packet, aql::signal_handle completion) noexcept {
+    next_slot().body = packet.body;
+    publish(next_slot(), packet.head, completion);
   }
 
-  void place(const aql::packet& packet, aql::signal_handle completion) noexcept {
-    aql::packet& slot = queue_.slot(next_id_++);
-    slot.body = packet.body;
+  void publish(aql::packet& slot, std::uint32_t head, aql::signal_handle completion) noexcept {
+    const std::uint64_t id = next_id_++;
     slot.completion_signal = completion;
-    store_head(slot, packet.head);
-  }
-
-  void ring() const noexcept {
-    ::hsa_queue_store_write_index_screlease(queue_.native(), next_id_);
-    queue_.ring_doorbell(next_id_ - 1);
+    store_head(slot, head);
+    ::hsa_queue_store_write_index_screlease(queue_.native(), id + 1);
+    queue_.ring_doorbell(id);
+    queue_.prefetch_after(id);
   }
 
   void take_back() {
@@ -96,8 +96,7 @@ class packet_writer {
     next_id_ = queue_.write_index();
     poll_until([&] { return throw_if_failed(), has_room(1); });
     returned_.store(1);
-    place(aql::barrier_and_packet{}, returned_.handle());
-    ring();
+    write(aql::barrier_and_packet{}, returned_.handle());
     returned_.await_completion(throw_if_failed);
   }
 

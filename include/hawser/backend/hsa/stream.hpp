@@ -21,11 +21,15 @@ namespace hawser::detail::hsa {
 template <class B>
 class stream {
  public:
+  static constexpr bool notes_uses_in_turn = true;
+
   stream(context& device, const queue_options& options, queue_progress progress)
-      : device_{&device}, state_{new state{device.hardware(), options.size, progress}} {}
+      : home_{&device.hardware()},
+        copies_{&device.copies()},
+        state_{new state{device.hardware(), options.size, progress}} {}
 
   template <class Command>
-  [[nodiscard]] std::uint64_t try_submit(Command& command) {
+  [[nodiscard, gnu::flatten]] std::uint64_t try_submit(Command& command) {
     if constexpr (Command::kind == command_kind::launch || Command::kind == command_kind::call_native) {
       for_each_buffer(command, [&](const auto& argument) { this->refuse_if_out_of_reach(argument); });
     }
@@ -38,7 +42,11 @@ class stream {
       if constexpr (Command::kind == command_kind::wait) {
         if (command.target.status() == wait_status::reached) return try_submit_blank(command);
       }
-      return state_->order.try_submit_step([&] { return make_step<B>(command, device_->copies()); });
+      return state_->order.try_submit_step([&](std::uint64_t ticket) {
+        std::unique_ptr<step> made = make_step<B>(command, *copies_);
+        note_uses(command, ticket);
+        return made;
+      });
     }
   }
 
@@ -75,38 +83,50 @@ class stream {
   template <class Argument>
   void refuse_if_out_of_reach(const Argument& argument) const {
     auto* const source = internals::state_of(argument);
-    if (source == nullptr || source->memory().start().reach[device_->hardware().ordinal]) [[likely]]
+    if (source == nullptr || source->memory().start().home == home_ || source->memory().start().reach[home_->ordinal])
+        [[likely]]
       return;
-    throw_error(errc::invalid_argument, "launch: GPU ", device_->hardware().ordinal, " cannot reach a buffer of GPU ",
+    throw_error(errc::invalid_argument, "launch: GPU ", home_->ordinal, " cannot reach a buffer of GPU ",
                 source->memory().start().home->ordinal, "; copy it over first");
+  }
+
+  template <class Command>
+  void note_uses(const Command& command, std::uint64_t ticket) const noexcept {
+    for_each_use(command, [&](tracked& used) { used.note_use_in_turn(state_->order.account(), ticket); });
   }
 
   template <class Command, class... Values>
   std::uint64_t try_launch(const Command& command, const Values&... values) {
     const loaded_kernel& kernel = *internals::state_of(*command.kernel);
-    check_launch<Values...>(kernel, device_->hardware(), command.grid);
+    check_launch<Values...>(kernel, *home_, command.grid);
     if (command.grid.empty()) return try_submit_blank(command);
-    return try_submit_packet(command, [&](std::uint64_t ticket) {
+    return try_submit_packet(command, [&](std::uint64_t ticket, aql::packet& slot) {
       std::byte* const block = state_->arguments.take(kernel.layout.block_size, kernel.layout.alignment, ticket);
-      return write_dispatch(kernel, command.grid, native(), block, values...);
+      note_uses(command, ticket);
+      write_arguments(block, kernel.layout, command.grid, native(), values...);
+      return write_dispatch(slot, kernel, command.grid, block);
     });
   }
 
   template <class Command>
   std::uint64_t try_submit_blank(const Command& command) {
-    return try_submit_packet(command, [](std::uint64_t /*ticket*/) { return aql::barrier_and_packet{}; });
-  }
-
-  template <class Command, class Make>
-  std::uint64_t try_submit_packet([[maybe_unused]] const Command& command, Make make) {
-    return state_->order.try_submit_packet([&](std::uint64_t ticket) {
-      aql::packet packet = make(ticket);
-      if constexpr (is_timed<Command>) packet.completion_signal = state_->order.stamps().add(ticket, command.watch);
-      return packet;
+    return try_submit_packet(command, [](std::uint64_t /*ticket*/, aql::packet& slot) {
+      slot.body = {};
+      return std::uint32_t{aql::barrier_and_packet{}.header};
     });
   }
 
-  context* device_;
+  template <class Command, class Write>
+  std::uint64_t try_submit_packet([[maybe_unused]] const Command& command, Write write) {
+    if constexpr (is_timed<Command>) {
+      return state_->order.try_submit_packet(write, &command.watch);
+    } else {
+      return state_->order.try_submit_packet(write, nullptr);
+    }
+  }
+
+  const gpu* home_;
+  copier* copies_;
   std::unique_ptr<state, delete_unless_inherited> state_;
 };
 
