@@ -69,8 +69,8 @@ void time_batches(benchmark::State& state, gpu_is pace, Submit submit, Drain dra
     drain();
     return taken;
   };
-  // More than a lap, so that all memory has been allocated and touched.
-  for (int lap = 0; lap < 3; ++lap) run_batch(gpu_is::busy);
+  // Several laps, so that all memory has been allocated and touched. A real driver would have faulted it in.
+  for (int batch = 0; batch < 6; ++batch) run_batch(gpu_is::busy);
 
   move_to_cpu(0);
   const std::uint64_t before = stand_in_kernel::dispatches;

@@ -26,7 +26,7 @@ void launches(benchmark::State& state, gpu_is pace) {
 }
 
 aql::proxy<hawser::hsa_backend> pass_through(const materials& made) {
-  aql::proxy proxy{aql::ring{made.dev, {.size = ring_size}}};
+  aql::proxy proxy{aql::ring{made.dev, {.size = ring_size, .producers = aql::producers::one}}};
   proxy.add_handler([](const aql::packet& packet, std::uint64_t /*id*/, aql::writer write) { write(packet); });
   return proxy;
 }

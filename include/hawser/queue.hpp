@@ -36,7 +36,8 @@ class queue : public detail::queue_interface<queue<B>, B> {
  public:
   explicit queue(const device<B>& dev, const queue_options& options = {})
       : size_{detail::checked_ring_size("queue", options.size)},
-        engine_{new engine{detail::internals::state_of(dev), options}} {}
+        engine_{new engine{detail::internals::state_of(dev), options}},
+        line_{&account().line()} {}
 
   /// Returns the command's point, after waiting for room if the ring is full.
   template <command_for<B> Command>
@@ -44,7 +45,7 @@ class queue : public detail::queue_interface<queue<B>, B> {
     admit("submit");
     for (;;) {
       if (const std::uint64_t ticket = offer(command); ticket != 0) [[likely]]
-        return account().at(ticket);
+        return point_at(ticket);
       wait_for_room();
     }
   }
@@ -56,7 +57,7 @@ class queue : public detail::queue_interface<queue<B>, B> {
     admit("try_submit");
     detail::owned<Command> owned(std::forward<Command>(command));  // NOLINT(modernize-use-auto): it may be a reference
     const std::uint64_t ticket = offer(owned);
-    return ticket != 0 ? std::optional{account().at(ticket)} : std::nullopt;
+    return ticket != 0 ? std::optional{point_at(ticket)} : std::nullopt;
   }
 
   /// The point of the latest command; a failed one if the queue has failed.
@@ -102,13 +103,18 @@ class queue : public detail::queue_interface<queue<B>, B> {
 
   [[nodiscard]] detail::ledger& account() const noexcept { return *engine_->account; }
 
+  [[nodiscard]] point point_at(std::uint64_t ticket) const noexcept {
+    return detail::internals::make<point>(detail::timeline_ptr{line_}, ticket);
+  }
+
   engine& live(const char* call) const {
     if (!engine_) detail::throw_error(errc::invalid_argument, "queue::", call, ": the queue was moved from");
     return *engine_;
   }
 
   void admit(const char* call) const {
-    if (live(call).account->line().runner().is_this_thread()) {
+    live(call);
+    if (line_->runner().is_this_thread()) {
       detail::throw_error(errc::would_deadlock, "queue::", call, ": called from one of this queue's own commands");
     }
   }
@@ -119,7 +125,7 @@ class queue : public detail::queue_interface<queue<B>, B> {
   std::uint64_t offer(Command& command) {
     constexpr bool signals = Command::kind == command_kind::signal;
     engine& self = *engine_;
-    if (self.account->line().failed()) [[unlikely]] {
+    if (line_->failed()) [[unlikely]] {
       if constexpr (signals) self.account->refuse(promise_of(command, detail::unreachable));
       return detail::unreachable;
     }
@@ -127,7 +133,9 @@ class queue : public detail::queue_interface<queue<B>, B> {
     if (ticket == 0) return 0;
     if constexpr (!requires { requires B::stream::notes_uses_in_turn; }) {
       // The command may have run already, but the caller's handles keep its buffers alive until this returns.
-      detail::for_each_use(command, [&](detail::tracked& used) { used.note_use(self.account, ticket); });
+      for (detail::tracked* const each : detail::uses_of(command)) {
+        if (each != nullptr) each->note_use(self.account, ticket);
+      }
     }
     if constexpr (signals) self.account->schedule(promise_of(command, ticket));
     return ticket;
@@ -152,6 +160,7 @@ class queue : public detail::queue_interface<queue<B>, B> {
 
   std::size_t size_;
   std::unique_ptr<engine, detail::engine_deleter<&drain>> engine_;
+  detail::timeline* line_;  ///< The engine's, without the chain of loads that leads there.
 };
 
 /// A `queue` or a `proxy_queue`, of any backend.

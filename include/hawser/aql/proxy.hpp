@@ -100,6 +100,8 @@ class proxy : public detail::ring_interface<proxy<B>> {
       std::exception_ptr first_error;
       if (id == next) {
         pass_on(input, first_error);
+        if (!first_error && !stopped_at_gap) [[likely]]
+          return;
       } else {
         detail::write_packet(slot(id), input);
       }
@@ -108,12 +110,13 @@ class proxy : public detail::ring_interface<proxy<B>> {
 
     [[nodiscard]] packet& slot(std::uint64_t id) const noexcept { return slots()[id & (slots().size() - 1)]; }
 
-    void pass_on_published(std::exception_ptr first_error) {
+    [[gnu::noinline]] void pass_on_published(std::exception_ptr first_error) {
       while (detail::is_published(slot(next))) {
         const packet input = slot(next);
         detail::invalidate(slot(next));
         pass_on(input, first_error);
       }
+      stopped_at_gap = write_index() > next;
       if (first_error) std::rethrow_exception(first_error);
     }
 
@@ -146,7 +149,8 @@ class proxy : public detail::ring_interface<proxy<B>> {
 
     detail::owned_mutex mutex;
     detail::handler_chain handlers;
-    std::uint64_t next = 0;  ///< The read index, under the mutex.
+    std::uint64_t next = 0;       ///< The read index, under the mutex.
+    bool stopped_at_gap = false;  ///< Whether packets that were rung for may lie beyond it; under the mutex too.
     detail::spin_lock unclaimed_lock;
     std::exception_ptr unclaimed_error;
 

@@ -23,13 +23,15 @@ void for_each_buffer(const Command& command, Visit visit) {
   std::apply([&](const auto&... operands) { (visit_if_buffer(operands), ...); }, command.operands());
 }
 
-/// Calls `visit` with each `tracked` object that a command needs: its allocations, and its kernel's code.
-template <class Command, class Visit>
-void for_each_use(const Command& command, Visit visit) {
-  for_each_buffer(command, [&visit](const auto& argument) {
-    if (tracked* const allocation = internals::state_of(argument)) visit(*allocation);
-  });
-  if constexpr (requires { code_of(*command.kernel); }) visit(code_of(*command.kernel));
+/// What must outlive a command: the allocation of each buffer, null for an empty one, and its kernel's code.
+template <class Command>
+[[nodiscard]] auto uses_of(const Command& command) noexcept {
+  constexpr bool has_code = requires { code_of(*command.kernel); };
+  std::array<tracked*, std::tuple_size_v<decltype(command.accesses())> + (has_code ? 1 : 0)> uses{};
+  tracked** next = uses.data();
+  for_each_buffer(command, [&next](const auto& argument) { *next++ = internals::state_of(argument); });
+  if constexpr (has_code) uses.back() = &code_of(*command.kernel);
+  return uses;
 }
 
 /// A list of a command's operand types, to compute with.

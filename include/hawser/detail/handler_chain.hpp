@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -25,15 +26,17 @@ class handler_chain {
 
   /// What `input` becomes, valid until the next call. Its completion signal falls once, after all of that.
   [[nodiscard]] std::span<const aql::packet> rewrite(const aql::packet& input, std::uint64_t id) {
-    packets_.clear();
-    append_packet(packets_, input, {});
+    std::vector<aql::packet>* packets = &lists_.front();
+    std::vector<aql::packet>* rewritten = &lists_.back();
+    packets->clear();
+    append_packet(*packets, input, {});
     for (const stage& each : stages_) {
-      rewritten_.clear();
-      for (const aql::packet& packet : packets_) each.function(packet, id, internals::make<aql::writer>(rewritten_));
-      packets_.swap(rewritten_);
+      rewritten->clear();
+      for (const aql::packet& packet : *packets) each.function(packet, id, internals::make<aql::writer>(*rewritten));
+      std::swap(packets, rewritten);
     }
-    if (input.completion_signal) restore_completion(input);
-    return packets_;
+    if (input.completion_signal) restore_completion(input, *packets);
+    return *packets;
   }
 
  private:
@@ -44,26 +47,24 @@ class handler_chain {
 
   /// The last packet carries the signal if it has none of its own, ends after the others, and releases as widely as the
   /// producer asked. Otherwise a barrier does.
-  void restore_completion(const aql::packet& input) {
+  static void restore_completion(const aql::packet& input, std::vector<aql::packet>& packets) {
     const aql::header wanted = aql::header::from_bits(input.head);
     const auto can_carry = [&](const aql::packet& last) {
       const aql::header has = aql::header::from_bits(last.head);
-      const bool ends_last = has.barrier || (packets_.size() == 1 && !wanted.barrier);
+      const bool ends_last = has.barrier || (packets.size() == 1 && !wanted.barrier);
       return !last.completion_signal && ends_last && has.release >= wanted.release;
     };
-    if (packets_.empty() || !can_carry(packets_.back())) {
+    if (packets.empty() || !can_carry(packets.back())) {
       const aql::header closing{.type = aql::packet_type::barrier_and, .release = wanted.release};
-      packets_.emplace_back(aql::barrier_and_packet{.header = closing.bits()});
+      packets.emplace_back(aql::barrier_and_packet{.header = closing.bits()});
     }
-    packets_.back().completion_signal = input.completion_signal;
+    packets.back().completion_signal = input.completion_signal;
   }
 
   std::vector<stage> stages_;
   std::uint64_t added_ = 0;
 
-  // Kept between calls for their capacity.
-  std::vector<aql::packet> packets_;
-  std::vector<aql::packet> rewritten_;
+  std::array<std::vector<aql::packet>, 2> lists_;  ///< Kept between calls for their capacity.
 };
 
 }  // namespace hawser::detail

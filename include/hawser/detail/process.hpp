@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <bit>
+#include <cstdint>
 #include <string_view>
 
 #include <hawser/detail/fork.hpp>
@@ -40,14 +42,25 @@ class process_stamp {
 /// Relaxed order suffices: a thread compares only with its own id, which only it stores.
 class thread_mark {
  public:
-  void set() noexcept { thread_.store(::pthread_self(), std::memory_order_relaxed); }
-  void clear() noexcept { thread_.store({}, std::memory_order_relaxed); }
+  void set() noexcept { thread_.store(this_thread(), std::memory_order_relaxed); }
+  void clear() noexcept { thread_.store(0, std::memory_order_relaxed); }
   [[nodiscard]] bool is_this_thread() const noexcept {
-    return thread_.load(std::memory_order_relaxed) == ::pthread_self();
+    return thread_.load(std::memory_order_relaxed) == this_thread();
   }
 
  private:
-  std::atomic<pthread_t> thread_{};
+  /// Every submission asks, so it is read without a call where that is simple.
+  [[nodiscard]] static std::uintptr_t this_thread() noexcept {
+#if defined(__x86_64__)
+    std::uintptr_t control_block = 0;
+    asm volatile("mov %%fs:0, %0" : "=r"(control_block));
+    return control_block;
+#else
+    return std::bit_cast<std::uintptr_t>(::pthread_self());
+#endif
+  }
+
+  std::atomic<std::uintptr_t> thread_{0};
 };
 
 }  // namespace hawser::detail

@@ -65,14 +65,17 @@ class ring_interface {
   }
 
   /// Returns the packet's id.
-  std::uint64_t submit(const aql::packet& packet) {
+  [[gnu::flatten]] std::uint64_t submit(const aql::packet& packet) {
     refuse_invalid(packet);
+    auto& target = queue();
+    [[maybe_unused]] const std::span<aql::packet> all =
+        target.slots();  // read before the reservation, which later loads wait for
     const std::uint64_t id = reserve();
-    if constexpr (requires { queue().deliver(id, packet); }) {
-      queue().deliver(id, packet);
+    if constexpr (requires { target.deliver(id, packet); }) {
+      target.deliver(id, packet);
     } else {
-      write_packet(slot(id), packet);
-      queue().ring_doorbell(id);
+      write_packet(all[id & (all.size() - 1)], packet);
+      target.ring_doorbell(id);
     }
     return id;
   }

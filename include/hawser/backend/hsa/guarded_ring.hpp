@@ -56,8 +56,6 @@ class guarded_ring {
     return queue_.try_reserve(count, [this] { return note_last_taken(); });
   }
 
-  /// The reservation comes before the look at the failure, and the thread reads the write index after it. So a packet
-  /// that misses the thread's doorbell is one that the thread polls for.
   void ring_doorbell(std::uint64_t id) noexcept {
     if (line_->failed()) [[unlikely]]
       return changes_->increment();
@@ -123,11 +121,12 @@ class guarded_ring {
     progress_.leave();
     std::uint64_t id = note_last_taken();
     roll_->fail_if_counting(last_taken_, rung_.load(std::memory_order_relaxed));
-    for (bool last_look = false; !last_look;) {
+    // A producer that has not seen the failure yet rings the GPU's doorbell, so its packet has to be polled for.
+    for (bool first_look = true, last_look = false; !last_look; first_look = false) {
       const mark change = next_change();
       last_look = closing_;
       id = discard_from(id);
-      const deadline limit = id < queue_.write_index() ? clock::now() + gap_patience : never;
+      const deadline limit = first_look || id < queue_.write_index() ? clock::now() + gap_patience : never;
       if (!last_look) block_until(std::array{change}, [change] { return change.passed(); }, limit);
     }
   }

@@ -8,7 +8,6 @@
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/region.hpp>
 #include <hawser/detail/address.hpp>
-#include <hawser/detail/cpu.hpp>
 #include <hawser/queue_progress.hpp>
 
 namespace hawser::detail::hsa {
@@ -19,13 +18,14 @@ class kernarg_arena {
  public:
   kernarg_arena(const gpu& home, queue_progress progress) noexcept : home_{&home}, progress_{progress} {}
 
-  /// `alignment` is a power of two up to a page. Tickets never fall. Throws `errc::out_of_memory`.
+  /// `size` is a multiple of 16, and `alignment` a power of two up to a page. Tickets never fall. Throws
+  /// `errc::out_of_memory`.
   [[nodiscard]] std::byte* take(std::size_t size, std::size_t alignment, std::uint64_t ticket) {
-    next_ = (next_ + alignment - 1) & ~(alignment - 1);
+    if (alignment > 16) [[unlikely]]
+      next_ = round_up(next_, alignment);
     if (next_ + size > end_) [[unlikely]]
       change_block(size, ticket);
     next_ += size;
-    prefetch_for_write(pointer_at<std::byte>(next_ + (8 * cache_line)));  // harmless past the end
     return pointer_at<std::byte>(next_ - size);
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -56,18 +57,31 @@ class owned_queue {
   /// As `packet_ring` does it, beside producers that call the runtime themselves.
   template <class ReadIndex>
   [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count, ReadIndex read) noexcept {
-    for (std::uint64_t id = write_index(); admits(id + count, read);) {
-      const std::uint64_t found = ::hsa_queue_cas_write_index_scacq_screl(native_, id, id + count);
-      if (found == id) return id;
-      id = found;
-    }
-    return std::nullopt;
+    std::uint64_t id = single_ ? write_index() : guess_.load(std::memory_order_relaxed);
+    do {
+      if (!admits(id + count, read)) return std::nullopt;
+    } while (!take(id, count));
+    return id;
   }
 
  private:
+  /// Advances the write index from `id`, or finds it elsewhere and corrects `id`.
+  [[nodiscard]] bool take(std::uint64_t& id, std::size_t count) noexcept {
+    const std::uint64_t expected = id;
+    if (single_) {
+      ::hsa_queue_store_write_index_screlease(native_, id + count);
+    } else {
+      id = ::hsa_queue_cas_write_index_scacq_screl(native_, id, id + count);
+      guess_.store(id == expected ? id + count : id, std::memory_order_relaxed);
+    }
+    return id == expected;
+  }
+
   hsa_queue_t* native_;
   std::span<aql::packet> slots_;
+  bool single_ = native_->type == HSA_QUEUE_TYPE_SINGLE;
   slot_limit limit_;
+  std::atomic<std::uint64_t> guess_{0};  ///< Never above the write index. It spares a call to read that.
 };
 
 }  // namespace hawser::detail::hsa

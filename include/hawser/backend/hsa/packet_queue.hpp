@@ -24,7 +24,7 @@ class packet_queue {
       : engine_{new ring_engine{std::move(device), options}} {}
 
   [[nodiscard]] const gpu& hardware() const noexcept { return engine_->context->hardware(); }
-  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return ring().queue().slots(); }
+  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return slots_; }
   [[nodiscard]] hsa_queue_t* native() const noexcept { return ring().queue().native(); }
   [[nodiscard]] std::uint64_t write_index() const noexcept { return ring().queue().write_index(); }
   [[nodiscard]] std::uint64_t read_index() const noexcept { return ring().read_index(); }
@@ -34,7 +34,7 @@ class packet_queue {
   }
 
   void admit() const {
-    if (engine_->account->line().runner().is_this_thread()) {
+    if (runner_->is_this_thread()) {
       throw_error(errc::would_deadlock, "aql::ring: called from its own error callback");
     }
   }
@@ -54,6 +54,10 @@ class packet_queue {
   [[nodiscard]] guarded_ring& ring() const noexcept { return engine_->stream; }
 
   std::unique_ptr<ring_engine, engine_deleter<&drain>> engine_;
+
+  // The engine's, without the chains of loads that lead there.
+  std::span<aql::packet> slots_ = ring().queue().slots();
+  const thread_mark* runner_ = &engine_->account->line().runner();
 };
 
 }  // namespace hawser::detail::hsa

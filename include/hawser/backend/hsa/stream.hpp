@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <tuple>
@@ -44,7 +46,7 @@ class stream {
       }
       return state_->order.try_submit_step([&](std::uint64_t ticket) {
         std::unique_ptr<step> made = make_step<B>(command, *copies_);
-        note_uses(command, ticket);
+        note_uses(uses_of(command), state_->order.account(), ticket);
         return made;
       });
     }
@@ -90,9 +92,11 @@ class stream {
                 source->memory().start().home->ordinal, "; copy it over first");
   }
 
-  template <class Command>
-  void note_uses(const Command& command, std::uint64_t ticket) const noexcept {
-    for_each_use(command, [&](tracked& used) { used.note_use_in_turn(state_->order.account(), ticket); });
+  template <std::size_t Count>
+  static void note_uses(const std::array<tracked*, Count>& uses, ledger& account, std::uint64_t ticket) noexcept {
+    for (tracked* const each : uses) {
+      if (each != nullptr) each->note_use_in_turn(account, ticket);
+    }
   }
 
   template <class Command, class... Values>
@@ -100,12 +104,16 @@ class stream {
     const loaded_kernel& kernel = *internals::state_of(*command.kernel);
     check_launch<Values...>(kernel, *home_, command.grid);
     if (command.grid.empty()) return try_submit_blank(command);
-    return try_submit_packet(command, [&](std::uint64_t ticket, aql::packet& slot) {
-      std::byte* const block = state_->arguments.take(kernel.layout.block_size, kernel.layout.alignment, ticket);
-      note_uses(command, ticket);
-      write_arguments(block, kernel.layout, command.grid, native(), values...);
+    // Loads wait for the lock's atomic operation, so all that can be is read before it.
+    const auto write = [&kernel, &command, &arena = state_->arguments, &account = state_->order.account(),
+                        uses = uses_of(command), queue = native(),
+                        &values...](std::uint64_t ticket, aql::packet& slot) {
+      std::byte* const block = arena.take(kernel.layout.block_size, kernel.layout.alignment, ticket);
+      note_uses(uses, account, ticket);
+      write_arguments(block, kernel.layout, command.grid, queue, values...);
       return write_dispatch(slot, kernel, command.grid, block);
-    });
+    };
+    return try_submit_packet(command, write);
   }
 
   template <class Command>
