@@ -95,6 +95,16 @@ TEST_CASE_FIXTURE(with_proxy, "batches that wrap around reach the handler and th
   CHECK(proxy.read_index() == 801);
 }
 
+TEST_CASE_FIXTURE(with_proxy, "a submission behind a reservation that is not published runs after it") {
+  const std::uint64_t reserved = proxy.reserve();
+  proxy.submit(note(1, done.native()));
+  CHECK(stays_blocked(done));
+  proxy.publish(reserved, note(0));
+  proxy.ring_doorbell(reserved);
+  done.wait();
+  CHECK(order == ints{0, 1});
+}
+
 TEST_CASE_FIXTURE(with_proxy, "a timing handler can give a dispatch a signal of its own") {
   using clock = std::chrono::steady_clock;
   const counter own{dev, 1};

@@ -210,6 +210,7 @@ TEST_CASE_FIXTURE(with_packets, "a blocked barrier is failed even when the ring 
   CHECK(stays_blocked(done));
   while (const auto id = ring.try_reserve()) ring.publish(*id, note(1));
   ring.inactivate();
+  never.store(0);
   CHECK(THROWN_BY(done.wait()) == errc::packet_failed);
   CHECK(order.empty());
 }

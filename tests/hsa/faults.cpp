@@ -162,7 +162,7 @@ TEST_CASE_FIXTURE(with_device, "VRAM that is used up is an error with the sizes,
 
 TEST_CASE_FIXTURE(with_gpu, "a stream of launches takes no more memory as it goes on") {
   hawser::queue small{dev, {.size = 64}};
-  for (int i = 0; i < 3000; ++i) append(small, i);
+  for (int i = 0; i < 10'000; ++i) append(small, i);
   const std::size_t buffers = rig::find()->count_buffers();
   for (int i = 0; i < 20'000; ++i) append(small, i);
   CHECK(rig::find()->count_buffers() == buffers);

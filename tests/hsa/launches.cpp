@@ -91,6 +91,7 @@ TEST_CASE_FIXTURE(with_gpu, "a launch that does not suit its kernel is refused, 
   bad(THROWN_BY(q.launch(one, code.kernel("copy_hidden"), nullptr, in(list))), "a value of 8 bytes as argument 2");
   bad(THROWN_BY(q.launch(grid{1, {8, 9}}, code.kernel("reverse"), inout(list))), "up to 64 threads, not 8 x 9 x 1");
   bad(THROWN_BY(q.launch(grid{1, {1 << 22, 1 << 21, 1 << 21}}, appender, inout(list), 1)), "up to 1024 threads");
+  bad(THROWN_BY(q.launch(one, code.kernel("take_bulk"), padded{}, out(list))), "a value of 3600 bytes as argument 1");
   bad(THROWN_BY(q.launch(grid{1 << 24, 256}, appender, inout(list), 1)), "4294967296 x 1 x 1 threads in all");
   bad(THROWN_BY(q.launch(grid{1, 1, UINT32_MAX}, code.kernel("reverse"), inout(list))), "has 256 bytes of shared");
   CHECK(q.last_point().value() == 0);

@@ -38,7 +38,7 @@ TEST_CASE_FIXTURE(with_packets,
 }
 
 TEST_CASE_FIXTURE(with_packets, "such code shares a proxy with direct submissions") {
-  aql::proxy proxy{aql::ring{dev, {.size = 64}}};
+  aql::proxy proxy{aql::ring{dev, {.size = 64, .producers = aql::producers::one}}};
   int seen = 0;
   proxy.add_handler([&seen](const aql::packet& packet, std::uint64_t, aql::writer write) { ++seen, write(packet); });
   done.store(8000);

@@ -40,8 +40,13 @@ class ledger : public std::enable_shared_from_this<ledger> {
   /// Whether the command has let go of its memory.
   [[nodiscard]] bool ended(std::uint64_t ticket) const noexcept { return ended_.load() >= ticket; }
 
-  /// Declares that every command has ended and no more will come.
-  void close() noexcept { closed_.store(true, std::memory_order_release); }
+  /// Declares that every command has ended and no more will come, not even one whose submission threw halfway.
+  void close() noexcept {
+    ended_.store(unreachable - 1);
+    wind_up(unreachable - 1);
+    closed_.store(true, std::memory_order_release);
+  }
+
   [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_acquire); }
 
   [[nodiscard]] bool start(std::uint64_t ticket) noexcept {

@@ -81,8 +81,9 @@ struct controls {
 
 /// `name` is the kernel's symbol, without `.kd`. Returns whether the program runs on the rig.
 inline bool add_twin(const char* name, twin function) noexcept {
-  if (find() != nullptr) find()->add_twin(name, function);
-  return find() != nullptr;
+  const controls* const standin = find();
+  if (standin != nullptr) standin->add_twin(name, function);
+  return standin != nullptr;
 }
 
 /// While this lives, every operation of one kind fails but for the first `spared`. Only on the rig.

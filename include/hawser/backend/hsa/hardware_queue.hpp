@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <mutex>
 #include <utility>
 
 #include <hawser/aql/backend.hpp>
@@ -37,7 +38,9 @@ class hardware_queue : loss_listener, public owned_queue {
   }
 
   /// Aborts what is running. When this returns, the queue touches no memory.
-  void inactivate() const noexcept { ::hsa_queue_inactivate(native()); }
+  void inactivate() const noexcept {
+    std::call_once(inactivated_, [this] { ::hsa_queue_inactivate(native()); });
+  }
 
  private:
   static hsa_queue_t* create(const gpu& home, const aql::ring_options& options, loss_listener* listener) {
@@ -75,6 +78,8 @@ class hardware_queue : loss_listener, public owned_queue {
       default: throw_error(errc::device_failed, "the GPU stopped the queue: ", text_of(status));
     }
   }
+
+  mutable std::once_flag inactivated_;
 };
 
 }  // namespace hawser::detail::hsa

@@ -43,7 +43,13 @@ class packet_queue {
     return ring().try_reserve(count);
   }
   void ring_doorbell(std::uint64_t id) const noexcept { ring().ring_doorbell(id); }
-  void inactivate() const { engine_->account->cancel(); }
+
+  void inactivate() const {
+    engine_->account->line().process().refuse_if_inherited("aql::ring::inactivate: the ring");
+    engine_->account->cancel();
+    ring().queue().inactivate();
+  }
+
   [[nodiscard]] std::exception_ptr error() const noexcept { return engine_->account->error(); }
 
  private:
