@@ -1,8 +1,7 @@
 // What needs the rig: injected faults, and its count of the driver's buffers.
 
 #include <array>
-#include <chrono>
-#include <optional>
+#include <deque>
 
 #include "hsa/fixture.hpp"
 #include "rig.hpp"
@@ -108,41 +107,47 @@ TEST_CASE("a copy that faults returns") {
   CHECK(other.succeeds());
 }
 
-TEST_CASE_FIXTURE(with_gpu, "whichever allocation of the driver's fails, there is an error and nothing leaks") {
-  // The queue is made beforehand, since a runtime that was built with assertions aborts if it cannot allocate a ring.
-  const auto work = [this](const device& own, hawser::queue<backend>& own_queue) {
-    ints ordinary(2);
-    const auto pinned = hawser::borrow(own, ordinary.data(), 2, hawser::cached);
-    const auto shared = hawser::allocate<int>(own, 2, hawser::cached, hawser::shareable);
-    const auto large = hawser::allocate<int>(own, 1 << 20, hawser::device_local);
-    own_queue.fill(large, 0);
-    own_queue.launch(grid{1, 1}, appender, inout(large), 7);
-    own_queue.copy(large.slice(0, 2), pinned);
-    own_queue.finish();
-    CHECK(ordinary == ints{1, 7});
-  };
-  work(dev, q);
-  const std::size_t buffers = rig::find()->count_buffers();
-  long spared = 0;
-  for (;; ++spared) {
-    const device own;
-    hawser::queue own_queue{own};
-    const rig::injection no_memory{fault::allocation, spared};
-    const outcome result = THROWN_BY(work(own, own_queue));
-    if (result == "nothing was thrown") break;
-    REQUIRE_MESSAGE((result == errc::out_of_memory || result == errc::out_of_resources), result.message);
-  }
-  CHECK(spared >= 4);
-  CHECK(rig::find()->count_buffers() <= buffers);
-}
+// When an allocation fails, a runtime with assertions aborts if it was for a ring, and ROCm 6.3 reads freed memory if
+// any queue was ever destroyed. So this has a process of its own, which makes its queues beforehand and keeps them.
+TEST_CASE("whichever allocation of the driver's fails, there is an error and nothing leaks") {
+  peer other{[](const hawser::channel&) {
+    const device first;
+    const hawser::hsa::kernel append = hawser::hsa::code_object{first, code_path()}.kernel("append");
+    const auto work = [&append](const device& dev, hawser::queue<backend>& q) {
+      ints ordinary(2);
+      const auto pinned = hawser::borrow(dev, ordinary.data(), 2, hawser::cached);
+      const auto shared = hawser::allocate<int>(dev, 2, hawser::cached, hawser::shareable);
+      const auto large = hawser::allocate<int>(dev, 1 << 20, hawser::device_local);
+      q.fill(large, 0).wait();
+      q.launch(grid{1, 1}, append, inout(large), 7);
+      q.copy(large.slice(0, 2), pinned).wait();
+      expect(ordinary == ints{1, 7});
+    };
+    std::deque<hawser::queue<backend>> queues;
+    work(first, queues.emplace_back(first));
 
-TEST_CASE_FIXTURE(with_gpu, "a launch that finds no memory for its arguments is refused, and the queue goes on") {
-  {
-    const rig::injection no_memory{fault::allocation};
-    CHECK(THROWN_BY(append(q, 1)) == errc::out_of_memory);
-  }
-  append(q, 2).wait();
-  CHECK(appended() == ints{2});
+    long spared = 0;
+    for (outcome result{.code = errc::out_of_memory}; result.code; ++spared) {
+      const device dev;
+      hawser::queue<backend>& q = queues.emplace_back(dev);
+      const std::size_t buffers = rig::find()->count_buffers();
+      const rig::injection no_memory{fault::allocation, spared};
+      result = THROWN_BY(work(dev, q));
+      expect(result == errc::out_of_memory || result == "nothing was thrown");
+      expect(rig::find()->count_buffers() <= buffers + 2);  // the device keeps its stage, and the queue its arguments
+    }
+    expect(spared > 4);
+
+    const auto list = holding(first, ints(2));
+    hawser::queue<backend>& q = queues.emplace_back(first);
+    {
+      const rig::injection no_memory{fault::allocation};
+      expect(THROWN_BY(q.launch(grid{1, 1}, append, inout(list), 1)) == errc::out_of_memory);
+    }
+    q.launch(grid{1, 1}, append, inout(list), 2).wait();
+    expect(contents(list) == ints{1, 2});
+  }};
+  CHECK(other.succeeds());
 }
 
 TEST_CASE_FIXTURE(with_gpu, "a queue or a ring that the driver refuses is out of resources") {

@@ -42,7 +42,7 @@ kernel_folder = {'HAWSER_TEST_KERNELS': meson.current_build_dir()}
 
 hsa_dep = declare_dependency(include_directories: '.', dependencies: [hawser_hsa_dep, rig_dep])
 with_twins = declare_dependency(
-  link_whole: static_library('hsa_twins', 'twins.cpp', dependencies: rig_dep),
+  link_whole: static_library('hsa_twins', 'aligned_alloc.cpp', 'twins.cpp', dependencies: rig_dep),
   dependencies: hsa_dep,
 )
 options = {'cpp_args': '-DHAWSER_BACKEND=hsa', 'dependencies': [suite_dep, with_twins]}
@@ -93,10 +93,10 @@ else
   releases += {'second': {'libraries': [second / 'lib'], 'built': built + again, 'groups': groups}}
 endif
 
-# A sanitizer cannot see the runtime's own synchronisation, nor the stand-in's.
+# A sanitizer cannot see the runtime's own synchronisation, nor the stand-in's. ROCm 6.3 leaves a thread unjoined.
 common = sanitizer_options + kernel_folder + {
   'ASAN_OPTIONS': sanitizer_options['ASAN_OPTIONS'] + ':verify_asan_link_order=0',
-  'TSAN_OPTIONS': sanitizer_options['TSAN_OPTIONS'] + ':ignore_noninstrumented_modules=1',
+  'TSAN_OPTIONS': sanitizer_options['TSAN_OPTIONS'] + ':ignore_noninstrumented_modules=1:report_thread_leaks=0',
 }
 needs = kernels + standin
 runs = {}

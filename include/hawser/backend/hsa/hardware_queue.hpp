@@ -25,7 +25,7 @@ namespace hawser::detail::hsa {
 class hardware_queue : loss_listener, public owned_queue {
  public:
   hardware_queue(const gpu& home, const aql::ring_options& options, std::function<void(std::exception_ptr)> on_failure)
-      : loss_listener{{}, std::move(on_failure)}, owned_queue{create(home, options, this)} {
+      : loss_listener{{}, std::move(on_failure)}, owned_queue{create(home, options, this), options.producers} {
     check(::hsa_amd_profiling_set_profiler_enabled(native(), 1), "queue: switching timestamps on");
     runtime::get().listen(*this);
   }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include <hawser/aql/backend.hpp>
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
@@ -18,8 +19,10 @@ namespace hawser::detail::hsa {
 /// Owns one of the runtime's queues, whether a GPU or the library consumes it. Thread-safe.
 class owned_queue {
  public:
-  explicit owned_queue(hsa_queue_t* adopted) noexcept
-      : native_{adopted}, slots_{static_cast<aql::packet*>(adopted->base_address), adopted->size} {}
+  owned_queue(hsa_queue_t* adopted, aql::producers producers) noexcept
+      : native_{adopted},
+        slots_{static_cast<aql::packet*>(adopted->base_address), adopted->size},
+        single_{producers == aql::producers::one} {}
 
   owned_queue(const owned_queue&) = delete;
   owned_queue& operator=(const owned_queue&) = delete;
@@ -79,7 +82,7 @@ class owned_queue {
 
   hsa_queue_t* native_;
   std::span<aql::packet> slots_;
-  bool single_ = native_->type == HSA_QUEUE_TYPE_SINGLE;
+  bool single_;  ///< The runtime calls every queue of a GPU a multi-producer one.
   slot_limit limit_;
   std::atomic<std::uint64_t> guess_{0};  ///< Never above the write index. It spares a call to read that.
 };

@@ -71,6 +71,15 @@ struct pointer_facts {
   const gpu* owner = nullptr;  ///< Null unless it is a GPU.
 };
 
+/// Whether the driver says that it has too little VRAM for a large block. It is better asked than tried: when an
+/// allocation fails, ROCm 6.1 to 6.3 walk a list that still has the queues that were destroyed.
+[[nodiscard]] inline bool lacks_vram(const gpu& home, std::size_t size) noexcept {
+  constexpr int memory_available = 0xA015;  // not in every release
+  constexpr std::size_t block_size = std::size_t{2} << 20;
+  const std::uint64_t available = size >= block_size ? info<std::uint64_t>(home.agent, memory_available) : 0;
+  return available != 0 && available < size;
+}
+
 /// Allocates from one of the GPU's pools, for every GPU that can reach that. Throws `errc::out_of_memory`.
 [[nodiscard]] inline region allocate_region(const gpu& home, hsa_amd_memory_pool_t pool, memory_request request) {
   const bool is_vram = pool.handle == home.vram.handle;
@@ -81,6 +90,7 @@ struct pointer_facts {
                 info<std::size_t>(pool, HSA_AMD_MEMORY_POOL_INFO_SIZE), " in all");
   };
   const std::size_t size = round_up(request.size_bytes, page_size());
+  if (is_vram && lacks_vram(home, size)) refuse_unless(HSA_STATUS_ERROR_OUT_OF_RESOURCES);
   void* block = nullptr;
   refuse_unless(::hsa_amd_memory_pool_allocate(pool, size + (request.alignment > page_size() ? request.alignment : 0),
                                                0, &block));

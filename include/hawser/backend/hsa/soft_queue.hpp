@@ -27,7 +27,9 @@ namespace hawser::detail::hsa {
 class soft_queue {
  public:
   soft_queue(const packet_queue& target, std::function<void()> on_doorbell)
-      : target_{&target}, on_doorbell_{std::move(on_doorbell)}, queue_{create(target, doorbell_)} {}
+      : target_{&target},
+        on_doorbell_{std::move(on_doorbell)},
+        queue_{create(target, doorbell_), aql::producers::many} {}
 
   soft_queue(const soft_queue&) = delete;
   soft_queue& operator=(const soft_queue&) = delete;

@@ -60,6 +60,7 @@ class processor final : rig::launch {
       tell_sanitizer(__tsan_acquire, ring_.address_of(id_));
       trace("queue ", hardware_.queue.queue_id, " packet ", id_, " header ", hex{next.header});
       refuse_malformed(next);
+      tell_sanitizer(__tsan_release, ring_.address());
       ring_.free_slot();
       const u64 started = gpu_clock();
       execute(next);

@@ -1,6 +1,7 @@
 #include <sys/ioctl.h>
 
 #include <cerrno>
+#include <chrono>
 #include <span>
 
 #include "driver.hpp"
@@ -253,6 +254,8 @@ int driver::create_queue(kfd_ioctl_create_queue_args& args) {
     } catch (const stopped&) {
       trace("queue ", args.queue_id, " has stopped");
     }
+    // To a sanitizer, a thread that has ended and is never joined is a leak.
+    while (!hardware.stop.stop_requested()) std::this_thread::sleep_for(std::chrono::milliseconds{1});
   }};
   return 0;
 }

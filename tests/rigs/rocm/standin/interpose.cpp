@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <hsa/hsa.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #include "common.hpp"
 #include "driver.hpp"
 #include "kernels.hpp"
+#include "queue_types.hpp"
 #include "topology.hpp"
 
 #pragma GCC visibility push(default)
@@ -43,6 +45,12 @@ int deinitialize_device(std::intptr_t device) asm("amdgpu_device_deinitialize");
 int fd_of_device(std::intptr_t device) asm("amdgpu_device_get_fd");
 const char* marketing_name(std::intptr_t device) asm("amdgpu_get_marketing_name");
 int query_gpu(std::intptr_t device, void* info) asm("amdgpu_query_gpu_info");
+
+// These two only note a queue's type, around the runtime's own.
+hsa_status_t create_queue(hsa_agent_t agent, u32 size, hsa_queue_type32_t type,
+                          void (*callback)(hsa_status_t, hsa_queue_t*, void*), void* data, u32 private_bytes,
+                          u32 group_bytes, hsa_queue_t** queue) asm("hsa_queue_create");
+hsa_status_t destroy_queue(hsa_queue_t* queue) asm("hsa_queue_destroy");
 
 extern const rig::controls controls asm("rocm_rig");
 
@@ -71,6 +79,15 @@ auto real(const char* name) {
   static constinit std::atomic<void*> found{nullptr};
   if (found == nullptr) found = ::dlsym(RTLD_NEXT, name);
   return reinterpret_cast<decltype(Function)>(found.load());
+}
+
+/// The runtime's own. It may have been loaded with local symbols, where `RTLD_NEXT` does not look.
+template <auto Function>
+auto runtimes(const char* name) {
+  void* const runtime = ::dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  void* const found = ::dlsym(runtime, name);
+  ::dlclose(runtime);
+  return reinterpret_cast<decltype(Function)>(found);
 }
 
 node node_of(int fd) {
@@ -186,6 +203,20 @@ int exported::query_gpu(std::intptr_t /*device*/, void* info) {
   };
   *static_cast<start_of_info*>(info) = {};
   return 0;
+}
+
+hsa_status_t exported::create_queue(hsa_agent_t agent, u32 size, hsa_queue_type32_t type,
+                                    void (*callback)(hsa_status_t, hsa_queue_t*, void*), void* data, u32 private_bytes,
+                                    u32 group_bytes, hsa_queue_t** queue) {
+  const hsa_status_t status =
+      runtimes<create_queue>("hsa_queue_create")(agent, size, type, callback, data, private_bytes, group_bytes, queue);
+  if (status == HSA_STATUS_SUCCESS && type == HSA_QUEUE_TYPE_SINGLE) single_queues::get().add(*queue);
+  return status;
+}
+
+hsa_status_t exported::destroy_queue(hsa_queue_t* queue) {
+  single_queues::get().remove(queue);
+  return runtimes<destroy_queue>("hsa_queue_destroy")(queue);
 }
 
 constinit const rig::controls exported::controls{

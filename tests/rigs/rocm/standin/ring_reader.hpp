@@ -14,6 +14,7 @@
 #include "common.hpp"
 #include "engine.hpp"
 #include "kernels.hpp"
+#include "queue_types.hpp"
 
 namespace standin {
 
@@ -40,8 +41,13 @@ class ring_reader {
  public:
   explicit ring_reader(const engine& hardware)
       : hardware_{hardware},
-        queue_{hardware.at<amd_queue_t>(hardware.queue.read_pointer_address - offsetof(amd_queue_t, read_dispatch_id))},
+        queue_{hardware.at<amd_queue_t>(address())},
         size_{hardware.queue.ring_size / sizeof(packet)} {}
+
+  /// Of the queue, as the program knows it.
+  [[nodiscard]] u64 address() const {
+    return hardware_.queue.read_pointer_address - offsetof(amd_queue_t, read_dispatch_id);
+  }
 
   [[nodiscard]] const amd_queue_t& queue() const { return queue_; }
   [[nodiscard]] u64 published_below() const { return next_ + ahead_.size(); }
@@ -89,7 +95,7 @@ class ring_reader {
   /// With many producers a lower value can overwrite a higher one between two looks, so there the write index counts.
   void answer(u64 rung) {
     const u64 written = hardware_.write_pointer();
-    const bool single = queue_.hsa_queue.type == HSA_QUEUE_TYPE_SINGLE;
+    const bool single = single_queues::get().contains(pointer_at<void>(address()));
     if (rung >= written) {
       violation("doorbell", "it was rung with ", rung, " at write index ", written, "; it takes the last packet's id");
     }
