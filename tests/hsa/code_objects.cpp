@@ -21,7 +21,7 @@ image bytes_of(const char* build) {
 /// With every `from` replaced by a text of the same length.
 image replaced(image bytes, std::string_view from, std::string_view to) {
   const std::span text{reinterpret_cast<char*>(bytes.data()), bytes.size()};
-  const auto find = [&] { return std::search(text.begin(), text.end(), from.begin(), from.end()); };
+  const auto find = [&] { return std::ranges::search(text, from).begin(); };
   REQUIRE(find() != text.end());
   while (find() != text.end()) std::ranges::copy(to, find());
   return bytes;

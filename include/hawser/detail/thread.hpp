@@ -49,6 +49,7 @@ class service_thread {
 
   /// Calls `ask_to_end()` and waits, unless there is no thread, as in a forked child.
   template <class Ask>
+  // NOLINTNEXTLINE(bugprone-exception-escape): what asks throws only in a forked child
   void join(Ask ask_to_end) const noexcept {
     if (!started_ || process_.inherited()) return;
     ask_to_end();

@@ -39,14 +39,18 @@ struct barrier_value_packet {
 
 enum vendor_format : std::uint8_t { cache_flush = 1, barrier_value = 2 };
 
-/// Thrown with the code that the runtime expects in a queue's inactive signal.
-enum class queue_error : u32 {
+/// What the runtime expects in a queue's inactive signal.
+enum error_code : u32 {
   bad_dimensions = 2,
   bad_group_segment = 4,
   bad_code = 8,
   bad_format = 32,
   bad_workgroup = 64,
   trap = 0x8000'0000,
+};
+
+struct queue_error {
+  error_code code;
 };
 
 class processor final : rig::launch {
@@ -67,8 +71,8 @@ class processor final : rig::launch {
       ring_.pop();
       complete(next, started);
     }
-  } catch (const queue_error code) {
-    add_and_wake(ring_.queue().queue_inactive_signal, static_cast<std::int64_t>(code));
+  } catch (const queue_error& error) {
+    add_and_wake(ring_.queue().queue_inactive_signal, error.code);
   }
 
  private:
@@ -80,16 +84,16 @@ class processor final : rig::launch {
       case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
         if (next.vendor_format == cache_flush || next.vendor_format == barrier_value) return;
         [[fallthrough]];
-      default: throw queue_error::bad_format;
+      default: throw queue_error{bad_format};
     }
   }
 
   static void refuse_malformed(const hsa_kernel_dispatch_packet_t& next) {
     const u64 items = u64{next.workgroup_size_x} * next.workgroup_size_y * next.workgroup_size_z;
-    if ((next.setup & 3U) == 0) throw queue_error::bad_dimensions;
-    if (items == 0 || items > 1024) throw queue_error::bad_workgroup;
-    if (next.group_segment_size > 64 << 10) throw queue_error::bad_group_segment;
-    if (next.kernel_object == 0) throw queue_error::bad_code;
+    if ((next.setup & 3U) == 0) throw queue_error{bad_dimensions};
+    if (items == 0 || items > 1024) throw queue_error{bad_workgroup};
+    if (next.group_segment_size > 64 << 10) throw queue_error{bad_group_segment};
+    if (next.kernel_object == 0) throw queue_error{bad_code};
   }
 
   void execute(const packet& next) {
@@ -138,14 +142,14 @@ class processor final : rig::launch {
     kernel_ = kernel_name(hardware_, next.kernel_object);
     trace("  kernel ", kernel_, ", ", next.grid_size_x, " work-items along x");
     if (!is_runtime_kernel(kernel_)) {
-      if (fails(rig::fault::queue_error)) throw queue_error::trap;
+      if (fails(rig::fault::queue_error)) throw queue_error{trap};
       if (fails(rig::fault::memory_fault)) throw page_fault{0xBAD000};
     }
     const rig::twin twin = find_twin(kernel_);
     if (twin == nullptr) {
       if (settings::get().skips_kernels) return;
       warn("the kernel '", kernel_, "' has no twin; add one, or set ROCM_RIG_KERNELS=skip");
-      throw queue_error::bad_code;
+      throw queue_error{bad_code};
     }
     kernarg = reinterpret_cast<u64>(next.kernarg_address);
     grid = {next.grid_size_x, next.grid_size_y, next.grid_size_z};

@@ -25,7 +25,7 @@
 
 #pragma GCC visibility push(default)
 
-// NOLINTBEGIN(cert-dcl50-cpp): these are C's
+// NOLINTBEGIN(cert-dcl50-cpp, misc-use-internal-linkage): these are C's, and other libraries call them
 namespace standin::exported {
 
 int open(const char* path, int flags, ...) asm("open");
@@ -143,7 +143,7 @@ int exported::ioctl(int fd, unsigned long request, ...) {
   const int error = the_driver.load()->ioctl(request, arguments);
   return error == 0 ? 0 : (errno = error, -1);
 }
-// NOLINTEND(cert-dcl50-cpp)
+// NOLINTEND(cert-dcl50-cpp, misc-use-internal-linkage)
 
 void* exported::mmap(void* address, std::size_t size, int protection, int flags, int fd, off_t offset) {
   if ((flags & MAP_ANONYMOUS) != 0 || node_of(fd) == node::other) {
@@ -219,6 +219,7 @@ hsa_status_t exported::destroy_queue(hsa_queue_t* queue) {
   return runtimes<destroy_queue>("hsa_queue_destroy")(queue);
 }
 
+// NOLINTNEXTLINE(cert-err58-cpp): it is constant
 constinit const rig::controls exported::controls{
     .add_twin = add_twin,
     .inject = inject,
