@@ -96,6 +96,7 @@ endif
 # A sanitizer cannot see the runtime's own synchronisation, nor the stand-in's. ROCm 6.3 leaves a thread unjoined.
 common = sanitizer_options + kernel_folder + {
   'ASAN_OPTIONS': sanitizer_options['ASAN_OPTIONS'] + ':verify_asan_link_order=0',
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(meson.project_source_root() / 'tests/rigs/rocm/leaks.supp'),
   'TSAN_OPTIONS': sanitizer_options['TSAN_OPTIONS'] + ':ignore_noninstrumented_modules=1:report_thread_leaks=0',
 }
 needs = kernels + standin
