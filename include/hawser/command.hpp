@@ -35,13 +35,25 @@ template <class Viewer, class F, class... Args>
 }
 
 /// A function, to call once, of whatever comes before the arguments.
+template <class F, class... Values>
+struct bound_call {
+  template <class... Leading>
+  void operator()(Leading... leading) {
+    std::apply(
+        [&](Values&... each) { static_cast<void>(std::invoke(std::move(function), leading..., std::move(each)...)); },
+        values);
+  }
+
+  F function;
+  [[no_unique_address]] std::tuple<Values...> values;
+};
+
 template <class Viewer, class F, class... Args>
-[[nodiscard]] auto bind_call(F& function, std::tuple<Args...>& arguments) {
+[[nodiscard]] bound_call<F, lowered<Args>...> bind_call(F& function, std::tuple<Args...>& arguments) {
   return std::apply(
       [&function](Args&... each) {
-        return [f = std::move(function), ... values = detail::lower<Viewer>(each)](auto... leading) mutable {
-          static_cast<void>(std::invoke(std::move(f), leading..., std::move(values)...));
-        };
+        return bound_call<F, lowered<Args>...>{std::move(function),
+                                               std::tuple<lowered<Args>...>(detail::lower<Viewer>(each)...)};
       },
       arguments);
 }

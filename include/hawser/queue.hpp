@@ -34,10 +34,7 @@ namespace hawser {
 template <queue_backend B>
 class queue : public detail::queue_interface<queue<B>, B> {
  public:
-  explicit queue(const device<B>& dev, const queue_options& options = {})
-      : size_{detail::checked_ring_size("queue", options.size)},
-        engine_{new engine{detail::internals::state_of(dev), options}},
-        line_{&account().line()} {}
+  explicit queue(const device<B>& dev, const queue_options& options = {}) : queue{options, dev} {}
 
   /// Returns the command's point, after waiting for room if the ring is full.
   template <command_for<B> Command>
@@ -99,7 +96,17 @@ class queue : public detail::queue_interface<queue<B>, B> {
   friend detail::internals;
   using engine = detail::engine<typename B::context, typename B::stream>;
 
-  static void drain(engine& self) { detail::block_until_passed({&self.account->line(), self.stream.submitted()}); }
+  template <class... Native>
+  queue(const queue_options& options, const device<B>& dev, Native... borrowed)
+      : size_{detail::checked_ring_size("queue", options.size)},
+        engine_{new engine{detail::internals::state_of(dev), options, borrowed...}},
+        line_{&account().line()} {}
+
+  /// It holds a point, since a stream may report late on a command that has none.
+  static void drain(engine& self) {
+    const point latest = self.account->at(self.stream.submitted());
+    detail::block_until_passed(mark_of(latest));
+  }
 
   [[nodiscard]] detail::ledger& account() const noexcept { return *engine_->account; }
 
@@ -162,6 +169,14 @@ class queue : public detail::queue_interface<queue<B>, B> {
   std::unique_ptr<engine, detail::engine_deleter<&drain>> engine_;
   detail::timeline* line_;  ///< The engine's, without the chain of loads that leads there.
 };
+
+/// A queue on a stream that stays the caller's, and must outlive it. Throws `errc::invalid_argument` if the stream is
+/// another device's.
+template <borrows_streams B>
+[[nodiscard]] queue<B> borrow(const device<B>& dev, typename B::native_stream stream,
+                              const queue_options& options = {}) {
+  return detail::internals::make<queue<B>>(options, dev, stream);
+}
 
 /// A `queue` or a `proxy_queue`, of any backend.
 template <class Q>

@@ -49,6 +49,17 @@ concept launches = queue_backend<B> && B::template launches_kernel<Kernel>;
 template <class B>
 concept native_call_backend = queue_backend<B> && requires { typename B::native_stream; };
 
+/// A function that `call_native` can run once with the backend's stream and the arguments.
+template <class F, class B, class... Args>
+concept native_function =
+    native_call_backend<B> && std::invocable<F, typename B::native_stream, detail::lowered<Args>...>;
+
+/// A backend that can stand a queue on a stream that somebody else owns.
+template <class B>
+concept borrows_streams =
+    native_call_backend<B> && std::constructible_from<typename B::stream, typename B::context&, const queue_options&,
+                                                      queue_progress, typename B::native_stream>;
+
 /// A backend whose queues take `timed` commands.
 template <class B>
 concept timing_backend = queue_backend<B> && B::times_commands;

@@ -13,12 +13,12 @@ namespace hawser::detail {
 
 /// A backend's stream, its ledger and its device, and the one way to shut them down.
 ///
-/// `Stream` is built from the context, the options and a `queue_progress`.
+/// `Stream` is built from the context, the options, a `queue_progress` and what it borrows, if anything.
 template <class Context, class Stream>
 struct engine {
-  template <class Options>
-  engine(std::shared_ptr<Context> device, const Options& options)
-      : context{std::move(device)}, stream{*context, options, internals::make<queue_progress>(*account)} {}
+  template <class Options, class... Native>
+  engine(std::shared_ptr<Context> device, const Options& options, Native... borrowed)
+      : context{std::move(device)}, stream{*context, options, internals::make<queue_progress>(*account), borrowed...} {}
 
   std::shared_ptr<Context> context;
   std::shared_ptr<ledger> account = std::make_shared<ledger>();

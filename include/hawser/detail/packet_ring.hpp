@@ -16,6 +16,11 @@
 
 namespace hawser::detail {
 
+/// The slot of a packet's id, in a ring whose size is a power of two.
+[[nodiscard]] inline aql::packet& slot_of(std::span<aql::packet> ring, std::uint64_t id) noexcept {
+  return ring[id & (ring.size() - 1)];
+}
+
 [[nodiscard]] inline std::uint32_t load_head(aql::packet& slot) noexcept {
   return std::atomic_ref{slot.head}.load(std::memory_order_acquire);
 }
@@ -47,7 +52,7 @@ inline void copy_after_head(aql::packet& to, const aql::packet& from, aql::signa
   to.completion_signal = completion;
 }
 
-/// Adds a packet to a list, with such pieces.
+/// Adds a packet to a list. The signal is not read, since it is the field that a caller has most often just stored.
 inline void append_packet(std::vector<aql::packet>& list, const aql::packet& from, aql::signal_handle completion) {
   constexpr std::size_t before_signal = offsetof(aql::packet, completion_signal);
   aql::packet& to = list.emplace_back();
@@ -59,6 +64,13 @@ inline void append_packet(std::vector<aql::packet>& list, const aql::packet& fro
 inline void write_packet(aql::packet& slot, const aql::packet& packet) noexcept {
   copy_after_head(slot, packet, packet.completion_signal);
   store_head(slot, packet.head);
+}
+
+/// Writes a reserved slot of `queue`, and rings. A queue with a shorter way has an overload of its own.
+template <class Queue>
+void deliver(Queue& queue, aql::packet& slot, std::uint64_t id, const aql::packet& packet) {
+  write_packet(slot, packet);
+  queue.ring_doorbell(id);
 }
 
 /// The slots and the write index of an AQL ring in ordinary memory. The read index is the consumer's.

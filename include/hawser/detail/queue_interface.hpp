@@ -90,7 +90,7 @@ class queue_interface {
   /// Runs `function(stream, args...)` after the commands so far, with the device's pointers for buffers. What it issues
   /// to the stream is part of this command.
   template <std::move_constructible F, kernel_argument... Args>
-    requires native_call_backend<B> && std::invocable<F, typename B::native_stream, lowered<Args>...>
+    requires native_function<F, B, Args...>
   point call_native(F function, Args... args) {
     return self().submit(command::call_native<F, Args...>{std::move(function), std::move(args)...});
   }

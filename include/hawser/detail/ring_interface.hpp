@@ -68,15 +68,9 @@ class ring_interface {
   [[gnu::flatten]] std::uint64_t submit(const aql::packet& packet) {
     refuse_invalid(packet);
     auto& target = queue();
-    [[maybe_unused]] const std::span<aql::packet> all =
-        target.slots();  // read before the reservation, which later loads wait for
+    const std::span<aql::packet> all = target.slots();  // read before the reservation, which later loads wait for
     const std::uint64_t id = reserve();
-    if constexpr (requires { target.deliver(id, packet); }) {
-      target.deliver(id, packet);
-    } else {
-      write_packet(all[id & (all.size() - 1)], packet);
-      target.ring_doorbell(id);
-    }
+    deliver(target, slot_of(all, id), id, packet);
     return id;
   }
 
@@ -102,7 +96,7 @@ class ring_interface {
     return *state;
   }
 
-  [[nodiscard]] aql::packet& slot(std::uint64_t id) const { return slots()[id & (size() - 1)]; }
+  [[nodiscard]] aql::packet& slot(std::uint64_t id) const { return slot_of(slots(), id); }
 
   void admit(std::size_t count) const {
     if (count > 1 && count > size()) {

@@ -162,11 +162,16 @@ class timeline {
       end_nap();
   }
 
+  /// Whether somebody seems to be waiting for more than `value`.
+  [[nodiscard]] bool is_awaited_beyond(std::uint64_t value) const noexcept {
+    return awaited() > value || watchers_.due(unreachable - 1);
+  }
+
   /// For the one thread that advances the value: sleeps until `limit`, unless somebody waits for more than `value`.
   /// A waiter that comes at the same moment may go unnoticed, so keep it short.
   void nap_unless_awaited(std::uint64_t value, deadline limit) noexcept {
     napping_.store(1);
-    if (awaited() <= value && !watchers_.due(unreachable - 1)) futex_wait(&napping_, 1, limit);
+    if (!is_awaited_beyond(value)) futex_wait(&napping_, 1, limit);
     napping_.store(0, std::memory_order_relaxed);
   }
 

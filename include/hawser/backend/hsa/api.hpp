@@ -6,11 +6,16 @@
 #include <string>
 #include <vector>
 
+#include <hawser/detail/ipc/vendor_token.hpp>
 #include <hawser/error.hpp>
 
 // Only what ROCm 5.2 exports is linked, so that one build runs on later releases too.
 
 namespace hawser::detail::hsa {
+
+/// Of VRAM or a counting signal.
+using token = vendor_token<hsa_amd_ipc_memory_t>;
+static_assert(sizeof(token) == 64);
 
 [[nodiscard]] inline std::string text_of(hsa_status_t status) {
   const char* text = nullptr;

@@ -11,7 +11,6 @@
 #include <hawser/backend/hsa/counter_roll.hpp>
 #include <hawser/backend/hsa/region.hpp>
 #include <hawser/backend/hsa/signal.hpp>
-#include <hawser/backend/hsa/token.hpp>
 #include <hawser/detail/deadline.hpp>
 #include <hawser/detail/poll.hpp>
 #include <hawser/shareable.hpp>

@@ -13,12 +13,12 @@
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/packet_writer.hpp>
-#include <hawser/backend/hsa/step.hpp>
 #include <hawser/backend/hsa/timestamps.hpp>
 #include <hawser/detail/cpu.hpp>
 #include <hawser/detail/ledger.hpp>
 #include <hawser/detail/slot_limit.hpp>
 #include <hawser/detail/spin_lock.hpp>
+#include <hawser/detail/step.hpp>
 #include <hawser/detail/thread.hpp>
 #include <hawser/queue_progress.hpp>
 
@@ -73,12 +73,12 @@ class feeder {
     return try_submit_draft(write, watch);
   }
 
-  /// The same for the step that `make(ticket)` returns.
+  /// The same for the step that `make(ticket, ring)` returns.
   template <class Make>
   [[nodiscard]] std::uint64_t try_submit_step(Make make) {
     std::unique_lock lock{account_->turn()};
     const std::uint64_t ticket = next_ticket();
-    if (ticket != 0) hold(lock, ticket, {.packet = {}, .on_host = make(ticket)});
+    if (ticket != 0) hold(lock, ticket, {.packet = {}, .on_host = make(ticket, ring_)});
     return ticket;
   }
 
@@ -182,7 +182,7 @@ class feeder {
   /// For the first command that is held, once all before it have completed. It stays in the list meanwhile.
   void run(std::uint64_t ticket, held_command& next) noexcept {
     if (next.on_host) {
-      run_step(ticket, *next.on_host);
+      next.on_host->perform(progress_, ticket);
       next.on_host.reset();
       collect();
     } else if (next.is_blank()) {
@@ -195,15 +195,6 @@ class feeder {
       held_.pop_front();
     }
     complete(ticket);
-  }
-
-  void run_step(std::uint64_t ticket, step& next) noexcept try {
-    progress_.await(ticket, next.dependency);
-    if (!progress_.start(ticket)) return;
-    if (next.watch) return next.watch->time([&] { next.run(ring_); });
-    next.run(ring_);
-  } catch (...) {
-    progress_.fail(ticket, std::current_exception());
   }
 
   void complete(std::uint64_t ticket) noexcept {

@@ -11,6 +11,7 @@
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
 #include <hawser/detail/cpu.hpp>
+#include <hawser/detail/packet_ring.hpp>
 #include <hawser/detail/sanitizer.hpp>
 #include <hawser/detail/slot_limit.hpp>
 
@@ -34,7 +35,7 @@ class owned_queue {
 
   [[nodiscard]] hsa_queue_t* native() const noexcept { return native_; }
   [[nodiscard]] std::span<aql::packet> slots() const noexcept { return slots_; }
-  [[nodiscard]] aql::packet& slot(std::uint64_t id) const noexcept { return slots_[id & (slots_.size() - 1)]; }
+  [[nodiscard]] aql::packet& slot(std::uint64_t id) const noexcept { return slot_of(slots_, id); }
   [[nodiscard]] std::uint64_t write_index() const noexcept { return ::hsa_queue_load_write_index_relaxed(native_); }
 
   /// Acquires.

@@ -7,16 +7,13 @@
 
 #include <hawser/backend/hsa/copier.hpp>
 #include <hawser/backend/hsa/region.hpp>
-#include <hawser/backend/hsa/token.hpp>
+#include <hawser/detail/ipc/vendor_token.hpp>
 #include <hawser/detail/random.hpp>
 #include <hawser/error.hpp>
 
-// The runtime keeps freed VRAM for later allocations, and a handle to it then still opens. So an allocation ends in a
-// random seal, which its handle repeats and its exporter erases before freeing it.
-
 namespace hawser::detail::hsa {
 
-inline constexpr std::size_t seal_size = sizeof(token::seal);
+inline constexpr std::size_t seal_size = sizeof(seal);
 
 /// Seals an allocation, and takes the seal off its size. It must outlive this object.
 class vram_export {
@@ -66,7 +63,7 @@ class vram_export {
   region made{.start = {.address = address_of(mapped), .home = &home, .reach = home.peers},
               .size = source.size - seal_size,
               .held = {mapped, {::hsa_amd_ipc_memory_detach}}};
-  decltype(token::seal) found{};
+  seal found{};
   copies.copy(place::of_host(found.data()), made.start + made.size, seal_size);
   if (found != source.seal) refuse_stale(call);
   return made;

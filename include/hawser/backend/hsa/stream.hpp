@@ -44,8 +44,8 @@ class stream {
       if constexpr (Command::kind == command_kind::wait) {
         if (command.target.status() == wait_status::reached) return try_submit_blank(command);
       }
-      return state_->order.try_submit_step([&](std::uint64_t ticket) {
-        std::unique_ptr<step> made = make_step<B>(command, *copies_);
+      return state_->order.try_submit_step([&](std::uint64_t ticket, packet_writer& ring) {
+        std::unique_ptr<step> made = step_of<B>(command, *copies_, ring);
         note_uses(uses_of(command), state_->order.account(), ticket);
         return made;
       });

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
-#include <utility>
+#include <string_view>
 #include <vector>
 
 #include <hawser/detail/process.hpp>
@@ -35,28 +35,37 @@ class attachments {
     if (process_.inherited()) return make();  // the entries are the parent's, and so may the lock be
     const std::lock_guard lock{mutex_};
     forget_expired();
-    std::weak_ptr<void>& entry =
-        entries_[{as, std::string{reinterpret_cast<const char*>(identity.data()), identity.size()}}];
-    if (const std::shared_ptr<void> found = entry.lock()) {
+    const std::string_view bytes{reinterpret_cast<const char*>(identity.data()), identity.size()};
+    std::weak_ptr<void>& object =
+        entries_.insert({.key = std::string{bytes} + static_cast<char>(as), .object = {}}).first->object;
+    if (const std::shared_ptr<void> found = object.lock()) {
       return std::static_pointer_cast<typename pointer::element_type>(found);
     }
     pointer made = make();
-    entry = made;
+    object = made;
     return made;
   }
 
  private:
+  /// For a set, since the compiler of ROCm 5.2 crashes on a map of weak pointers.
+  struct entry {
+    bool operator<(const entry& other) const noexcept { return key < other.key; }
+
+    std::string key;
+    mutable std::weak_ptr<void> object;
+  };
+
   /// Sweeps each time that the table has doubled, which keeps its size in proportion to what lives.
   void forget_expired() noexcept {
     if (entries_.size() < next_sweep_) return;
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(entries_, [](const entry& each) { return each.object.expired(); });
     next_sweep_ = std::max(first_sweep, 2 * entries_.size());
   }
 
   static constexpr std::size_t first_sweep = 16;
 
   std::mutex mutex_;
-  std::map<std::pair<role, std::string>, std::weak_ptr<void>> entries_;
+  std::set<entry> entries_;
   std::size_t next_sweep_ = first_sweep;
   process_stamp process_;
 };

@@ -6,19 +6,23 @@
 #include <cstring>
 #include <span>
 
-#include <hawser/backend/hsa/api.hpp>
 #include <hawser/error.hpp>
 #include <hawser/shareable.hpp>
 
-namespace hawser::detail::hsa {
+namespace hawser::detail {
 
-/// How VRAM or a counting signal travels, as `docs/formats.md` describes it.
+using seal = std::array<std::byte, 16>;
+
+/// How an object travels under a GPU runtime's own handle, as `docs/formats.md` describes it.
 ///
 /// The runtime follows the fields of its handle without checking them, so the digest keeps a damaged one from it.
-struct token {
+/// It also keeps freed memory for later allocations, and a handle to that still opens. So a shared allocation ends in a
+/// random seal, which the token repeats and the exporter erases before freeing it.
+template <class Handle>
+struct vendor_token {
   /// Throws `errc::bad_handle` unless it is whole.
-  [[nodiscard]] static token read(const char* call, const exported_memory& exported) {
-    token found;
+  [[nodiscard]] static vendor_token read(const char* call, const exported_memory& exported) {
+    vendor_token found;
     if (exported.token.size() == sizeof found) std::memcpy(&found, exported.token.data(), sizeof found);
     if (found.digest != found.compute_digest()) throw_error(errc::bad_handle, call, ": the handle's token is damaged");
     return found;
@@ -33,22 +37,20 @@ struct token {
   /// FNV-1a.
   [[nodiscard]] std::uint64_t compute_digest() const noexcept {
     std::uint64_t hash = 0xCBF2'9CE4'8422'2325;
-    for (const std::byte each : std::as_bytes(std::span{this, 1}).first(offsetof(token, digest))) {
+    for (const std::byte each : std::as_bytes(std::span{this, 1}).first(offsetof(vendor_token, digest))) {
       hash = (hash ^ static_cast<std::uint64_t>(each)) * 0x100'0000'01B3;
     }
     return hash;
   }
 
-  hsa_amd_ipc_memory_t handle{};
+  Handle handle{};
   std::uint64_t size = 0;
-  std::array<std::byte, 16> seal{};
+  detail::seal seal{};
   std::uint64_t digest = 0;
 };
-
-static_assert(sizeof(token) == 64);
 
 [[noreturn]] inline void refuse_stale(const char* call) {
   throw_error(errc::bad_handle, call, ": the handle is stale; its exporter must keep the object until it is attached");
 }
 
-}  // namespace hawser::detail::hsa
+}  // namespace hawser::detail
