@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include <hawser/backend/cuda/api.hpp>
+#include <hawser/backend/gpu/backend.hpp>
+
+namespace hawser {
+
+/// NVIDIA's GPUs through the CUDA runtime, from 12.8 on. Link with `-lcudart`, which nvcc does by itself.
+///
+/// A file that launches functors or reduces needs nvcc. Any other builds with any compiler.
+struct cuda_backend : detail::gpu::backend<cuda_backend, detail::cuda::api> {
+  static constexpr std::string_view name = "cuda";
+};
+
+static_assert(detail::gpu::complete_backend<cuda_backend>);
+
+}  // namespace hawser

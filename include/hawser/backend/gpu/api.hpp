@@ -1,0 +1,164 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include <hawser/error.hpp>
+#include <hawser/kind.hpp>
+#include <hawser/unique_fd.hpp>
+
+// The HIP and CUDA backends are the templates of this folder, over a policy that only renames a vendor's calls.
+
+namespace hawser::detail::gpu {
+
+using sizes = std::array<std::uint32_t, 3>;
+
+/// What does not change about a device.
+struct card {
+  std::string name;
+  std::string uuid;
+  sizes most_blocks{};
+  sizes most_threads{};  ///< Along each side of a block.
+  std::uint32_t most_threads_in_all = 0;
+  std::uint32_t most_shared_bytes = 0;
+  std::uint32_t processors = 0;
+};
+
+/// All but the UUID, from the struct that the two runtimes have in common.
+template <class Properties>
+[[nodiscard]] card card_from(const Properties& found, std::size_t most_shared_bytes) {
+  const auto narrow = [](auto value) { return static_cast<std::uint32_t>(value); };
+  const auto sides = [narrow](const int* each) { return sizes{narrow(each[0]), narrow(each[1]), narrow(each[2])}; };
+  return {.name = found.name,
+          .uuid = {},
+          .most_blocks = sides(found.maxGridSize),
+          .most_threads = sides(found.maxThreadsDim),
+          .most_threads_in_all = narrow(found.maxThreadsPerBlock),
+          .most_shared_bytes = narrow(most_shared_bytes),
+          .processors = narrow(found.multiProcessorCount)};
+}
+
+enum class residence : std::uint8_t { unknown, pinned, device, managed };
+
+/// What the runtime knows of a pointer.
+struct location {
+  friend bool operator==(const location&, const location&) = default;
+
+  residence kind = residence::unknown;
+  int ordinal = -1;  ///< Only for device memory.
+};
+
+/// The arguments of a launch, as the runtimes take them.
+struct dispatch {
+  const void* entry;
+  sizes blocks;
+  sizes threads;
+  std::uint32_t shared_bytes;
+  void** arguments;
+};
+
+/// Each function returns the runtime's status and acts on the calling thread's current device.
+template <class Api>
+concept vendor_api = requires(typename Api::status status, typename Api::stream stream, typename Api::event event,
+                              typename Api::ipc_handle handle, void* pointer, std::size_t size, int number,
+                              float milliseconds, card facts, unique_fd file, dispatch work) {
+  requires std::same_as<decltype(Api::success), const typename Api::status>;
+  requires std::same_as<decltype(Api::not_ready), const typename Api::status>;
+  requires std::same_as<decltype(Api::no_memory), const typename Api::status>;
+  requires std::same_as<decltype(Api::not_supported), const typename Api::status>;
+  { Api::dma_buf_needs } -> std::convertible_to<const char*>;
+  { Api::ipc_granule } -> std::convertible_to<std::size_t>;
+  { Api::most_threads_in_grid } -> std::convertible_to<std::uint64_t>;
+  { Api::text_of(status) } -> std::convertible_to<std::string>;
+  Api::clear_error();
+
+  status = Api::count_devices(number);
+  status = Api::get_device(number);
+  status = Api::set_device(number);
+  status = Api::describe(facts, number);
+  status = Api::enable_peer(number);
+
+  status = Api::allocate(pointer, size, cached);
+  status = Api::allocate(pointer, size, uncached);
+  status = Api::allocate(pointer, size, device_local);
+  status = Api::allocate(pointer, size, managed);
+  status = Api::free_host(pointer);
+  status = Api::free_device(pointer);
+  status = Api::pin(pointer, size);
+  status = Api::unpin(pointer);
+  status = Api::device_pointer(pointer, pointer);
+  { Api::locate(pointer) } -> std::same_as<location>;
+
+  status = Api::export_handle(handle, pointer);
+  status = Api::open_handle(pointer, handle);
+  status = Api::close_handle(pointer);
+  status = Api::export_dma_buf(file, size, pointer, size);
+  status = Api::import_dma_buf(pointer, number, size);
+  status = Api::map_import(pointer, pointer, size);
+  status = Api::unmap_import(pointer);
+  status = Api::close_import(pointer);
+
+  status = Api::create_stream(stream, true);
+  status = Api::destroy_stream(stream);
+  status = Api::synchronize(stream);
+  status = Api::device_of(number, stream);
+  { Api::is_per_thread(stream) } -> std::same_as<bool>;
+  status = Api::overlook_captures();
+
+  status = Api::create_event(event, true);
+  status = Api::destroy_event(event);
+  status = Api::record(event, stream);
+  status = Api::query(event);
+  status = Api::wait(stream, event);
+  status = Api::elapsed(milliseconds, event, event);
+
+  status = Api::copy(pointer, pointer, size, stream);
+  status = Api::fill(pointer, std::uint8_t{}, size, stream);
+  status = Api::fill(pointer, std::uint16_t{}, size, stream);
+  status = Api::fill(pointer, std::uint32_t{}, size, stream);
+  status = Api::launch(work, stream);
+};
+
+/// The runtime keeps a failure for the thread's next `GetLastError`, where the application would take it for its own.
+template <class Api>
+bool succeeds(typename Api::status status) noexcept {
+  if (status == Api::success) [[likely]]
+    return true;
+  Api::clear_error();
+  return false;
+}
+
+/// Throws for a call that failed. `what` says what the library was doing.
+template <class Api>
+void check(typename Api::status status, const char* what) {
+  if (succeeds<Api>(status)) [[likely]]
+    return;
+  throw_error(status == Api::no_memory ? errc::out_of_resources : errc::device_failed, what, ": ",
+              Api::text_of(status));
+}
+
+/// Makes a device the thread's current one while it lives. If that fails, so does the call that follows.
+template <class Api>
+class device_scope {
+ public:
+  explicit device_scope(int ordinal) noexcept {
+    int current = ordinal;
+    if (succeeds<Api>(Api::get_device(current)) && current != ordinal && succeeds<Api>(Api::set_device(ordinal)))
+      previous_ = current;
+  }
+
+  device_scope(const device_scope&) = delete;
+  device_scope& operator=(const device_scope&) = delete;
+
+  ~device_scope() {
+    if (previous_ >= 0) succeeds<Api>(Api::set_device(previous_));
+  }
+
+ private:
+  int previous_ = -1;
+};
+
+}  // namespace hawser::detail::gpu

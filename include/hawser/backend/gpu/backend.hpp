@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <type_traits>
+
+#include <hawser/backend/gpu/api.hpp>
+#include <hawser/backend/gpu/context.hpp>
+#include <hawser/backend/gpu/memory.hpp>
+#include <hawser/backend/gpu/runtime.hpp>
+#include <hawser/backend/gpu/stream.hpp>
+#include <hawser/dma_buf.hpp>
+#include <hawser/queue_backend.hpp>
+#include <hawser/shareable.hpp>
+
+namespace hawser::detail::gpu {
+
+/// All of backend `B` but its name.
+template <class B, vendor_api Api>
+struct backend {
+  static constexpr bool launches_functors = true;
+  static constexpr bool times_commands = true;
+
+  template <compiled_kernel Kernel>
+  static constexpr bool launches_kernel = std::is_function_v<Kernel>;
+
+  using context = gpu::context<Api>;
+  using memory = gpu::memory<Api>;
+  using stream = gpu::stream<B, Api>;
+  using native_stream = typename Api::stream;
+
+  /// Starts the runtime, for the rest of the process.
+  [[nodiscard]] static int count() noexcept { return runtime<Api>::count(); }
+
+  [[nodiscard]] static std::string why_unavailable() { return runtime<Api>::why_unavailable(); }
+};
+
+template <class B>
+concept complete_backend = functor_backend<B> && launches<B, void()> && borrows_streams<B> && timing_backend<B> &&
+                           allocates<B, managed_t> && shares<B, cached_t> && shares<B, device_local_t> &&
+                           exports_dma_buf<B, device_local_t> && imports_dma_buf<B, device_local_t>;
+
+}  // namespace hawser::detail::gpu

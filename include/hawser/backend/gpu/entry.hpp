@@ -1,0 +1,67 @@
+#pragma once
+
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#endif
+
+#include <cstdint>
+#include <type_traits>
+
+#include <hawser/config.hpp>
+
+// The one kernel of the library. What it does is in a body, which is plain C++ and so runs on a CPU too.
+
+namespace hawser::detail::gpu {
+
+/// Where a thread is along one side of the grid.
+struct side {
+  std::uint32_t block;
+  std::uint32_t threads;  ///< In each block.
+  std::uint32_t thread;
+};
+
+struct position {
+  side x;
+  side y;
+  side z;
+};
+
+/// A body whose threads work together. All of a block's finish `body(position, phase, shared)` for one phase before any
+/// starts the next. Any other body is called once, as `body(position)`.
+template <class Body>
+concept phased = requires { typename Body::shared; };
+
+#if defined(__CUDACC__) || defined(__HIP__)
+
+template <class Api, class Body>
+__global__ void __launch_bounds__(Body::most_threads) run(const Body body) {
+  const position at{{blockIdx.x, blockDim.x, threadIdx.x},
+                    {blockIdx.y, blockDim.y, threadIdx.y},
+                    {blockIdx.z, blockDim.z, threadIdx.z}};
+  if constexpr (phased<Body>) {
+    __shared__ typename Body::shared memory;
+    for (std::uint32_t phase = 0; phase < body.phases(); ++phase) {
+      body(at, phase, memory);
+      __syncthreads();
+    }
+  } else {
+    body(at);
+  }
+}
+
+template <class Api, class Body>
+[[nodiscard]] const void* entry_of() noexcept {
+  return reinterpret_cast<const void*>(&run<Api, Body>);
+}
+
+#else
+
+template <class Api, class Body>
+[[nodiscard]] const void* entry_of() noexcept {
+  static_assert(!std::is_class_v<Body>, "a file that launches a functor on a GPU needs hipcc, clang++ -x hip or nvcc");
+  return nullptr;
+}
+
+#endif
+
+}  // namespace hawser::detail::gpu

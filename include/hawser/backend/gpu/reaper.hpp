@@ -1,0 +1,74 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include <hawser/backend/gpu/api.hpp>
+#include <hawser/detail/thread.hpp>
+
+namespace hawser::detail::gpu {
+
+/// Frees memory on a thread of its own, because the runtimes' calls for that wait for every stream of the device.
+/// Thread-safe. The thread starts when it is first needed, and the destructor waits for it.
+template <class Api>
+class reaper {
+ public:
+  reaper() = default;
+  reaper(const reaper&) = delete;
+  reaper& operator=(const reaper&) = delete;
+
+  ~reaper() {
+    thread_.join([this] {
+      const std::lock_guard lock{mutex_};
+      closing_ = true;
+      changed_.notify_all();
+    });
+  }
+
+  /// Drops `owner` later or, for want of a thread or of memory, now.
+  void dispose(std::shared_ptr<void> owner) noexcept try {
+    const std::lock_guard lock{mutex_};
+    if (!started_) thread_.template start<&reaper::serve>("buffer", *this);
+    started_ = true;
+    doomed_.push_back(std::move(owner));
+    changed_.notify_all();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
+
+  /// Waits until all is freed, and returns whether anything was not.
+  bool drain() {
+    std::unique_lock lock{mutex_};
+    if (doomed_.empty()) return false;
+    changed_.wait(lock, [this] { return doomed_.empty(); });
+    return true;
+  }
+
+ private:
+  void serve() noexcept {
+    succeeds<Api>(Api::overlook_captures());
+    std::unique_lock lock{mutex_};
+    for (;;) {
+      changed_.wait(lock, [this] { return closing_ || !doomed_.empty(); });
+      if (doomed_.empty()) return;
+      std::shared_ptr<void> next = std::move(doomed_.front());
+      lock.unlock();
+      next.reset();
+      lock.lock();
+      doomed_.pop_front();
+      changed_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::shared_ptr<void>> doomed_;  ///< The first keeps its place while it is being freed.
+  bool started_ = false;
+  bool closing_ = false;
+  service_thread thread_;
+};
+
+}  // namespace hawser::detail::gpu
