@@ -43,6 +43,29 @@ if hsa_runtime.found()
   meson.override_dependency('hawser-hsa', hawser_hsa_dep)
 endif
 
+hip_runtime = dependency('', required: false)
+if get_option('hip').allowed()
+  hip_runtime = cpp.find_library('amdhip64', has_headers: 'hip/hip_version.h', required: false)
+endif
+if not hip_runtime.found()
+  hip_runtime = dependency(
+    'hip',
+    modules: 'hip::host',
+    cmake_args: '-DCMAKE_PREFIX_PATH=/opt/rocm',
+    include_type: 'system',
+    required: get_option('hip'),
+  )
+endif
+if hip_runtime.found()
+  hawser_hip_dep = declare_dependency(dependencies: [hawser_dep, hip_runtime, dependency('dl')])
+  meson.override_dependency('hawser-hip', hawser_hip_dep)
+endif
+
+cuda_runtime = dependency('cuda', modules: 'cudart', version: '>=12.8', include_type: 'system', required: get_option('cuda'))
+if cuda_runtime.found()
+  meson.override_dependency('hawser-cuda', declare_dependency(dependencies: [hawser_dep, cuda_runtime]))
+endif
+
 add_project_arguments(
   cpp.get_supported_arguments('-Wconversion', '-Wshadow', '-Wold-style-cast', '-Wundef'),
   language: 'cpp',

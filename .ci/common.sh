@@ -49,6 +49,28 @@ need_rocm() {
   second_rocm=-Dsecond_rocm=$prefix
 }
 
+# Sets `cuda_headers` to the folder of those that nvcc uses.
+find_cuda() {
+  PATH=$PATH:/usr/local/cuda/bin
+  command -v nvcc >/dev/null || return 1
+  # shellcheck disable=SC2034
+  cuda_headers=$(nvcc --dryrun -x cu -c /dev/null 2>&1 | sed -n 's/^#\$ INCLUDES="-I\([^"]*\)".*/\1/p')
+}
+
+# The same, after installing conda-forge's nvcc if there is no other.
+need_cuda() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/hawser/cuda-13.0
+  if find_cuda; then return; fi
+  if [[ ! -e $prefix/complete ]]; then
+    echo "Installing CUDA 13.0 from conda-forge in $prefix" >&2
+    rm -rf "$prefix"
+    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge cuda-nvcc-impl cuda-version=13.0 </dev/null >&2
+    touch "$prefix/complete"
+  fi
+  PATH=$PATH:$prefix/bin
+  find_cuda
+}
+
 # configure NAME [MESON OPTIONS]: sets up build/NAME, silently unless that fails.
 configure() {
   local folder=$root/build/$1 again=() log

@@ -59,6 +59,7 @@ backends = {
   'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues', 'sharing']},
 }
 subdir('hsa')
+subdir('hip')
 
 foreach name, backend : backends
   sources = []

@@ -71,6 +71,11 @@ class Docs(unittest.TestCase):
                     shutil.copy(pathlib.Path(os.environ["HAWSER_TEST_KERNELS"], "bundle.co"), f"{folder}/scale.co")
                     flags += [ROOT / "tests/hsa/twins.cpp", "-lhsa-runtime64"]
                     command.insert(0, ROOT / "tests/rigs/rocm/run")
+                if "backend/hip.hpp" in code:
+                    if "HAWSER_TEST_KERNELS" not in os.environ:
+                        self.skipTest("it needs hsa-runtime64 and hipcc")
+                    flags += ["-lamdhip64"]
+                    command.insert(0, ROOT / "tests/rigs/rocm/run")
                 result = compile_cpp(source, *flags, "-o", f"{folder}/doc")
                 self.assertEqual(result.returncode, 0, result.stderr)
                 subprocess.run(command, cwd=folder, check=True, timeout=300, capture_output=True)

@@ -31,6 +31,12 @@ hawser::buffer<int, backend, Kind> offering(const device& dev, const ints& value
   return made;
 }
 
+/// A runtime may set itself up when it first lets go of shared memory.
+holdings holdings_once_warm(const device& dev) {
+  static_cast<void>(offering(dev, {0}));
+  return holdings::now();
+}
+
 /// Takes every second turn from `first`: checks the other side's pattern, and writes its own from a queue.
 template <class Buffer>
 void take_turns(const device& dev, const Buffer& shared, const hawser::signal& turn, int first) {
@@ -87,7 +93,7 @@ TEST_CASE_FIXTURE(with_device, "each slice keeps its offset and its length, also
 TEST_CASE_FIXTURE(with_device, "attaching twice shares one mapping, which the last drop releases") {
   peer other{[](const hawser::channel& link) {
     const device own;
-    const holdings before = holdings::now();
+    const holdings before = holdings_once_warm(own);
     {
       const hawser::message both = link.receive_message().value_or(hawser::message{});
       auto first = std::pair{attach_buffer<int>(own, both.handles.at(0), cached),
@@ -115,7 +121,7 @@ TEST_CASE_FIXTURE(with_device, "5,000 attachments, good and bad, leak nothing") 
     const device own;
     const hawser::ipc_handle memory = link.receive();
     const hawser::ipc_handle timeline = link.receive();
-    const holdings before = holdings::now();
+    const holdings before = holdings_once_warm(own);
     for (std::size_t round = 0; round < 5000; ++round) {
       expect(contents(attach_buffer<int>(own, memory, cached)) == ints{1, 2});
       hawser::attach_signal(own, timeline).advance_to(round + 1);
@@ -185,7 +191,7 @@ TEST_CASE_FIXTURE(with_device, "an empty buffer can be shared") {
 }
 
 TEST_CASE_FIXTURE(with_device, "shareable memory that cannot be had is refused, and leaks nothing") {
-  const holdings before = holdings::now();
+  const holdings before = holdings_once_warm(dev);
   for (const std::size_t count : {std::size_t{1} << 44, SIZE_MAX / 8, SIZE_MAX - 3}) {
     CHECK(THROWN_BY(hawser::allocate<int>(dev, count, cached, hawser::shareable)) == errc::out_of_memory);
   }

@@ -14,12 +14,17 @@ if has_gpu
   architecture = run_command('rocm_agent_enumerator', '-t', 'GPU', check: true).stdout().split()[-1]
 endif
 
+clang_hip = ['-x', 'hip']
+if hipcc.full_path() == '/usr/bin/hipcc'
+  clang_hip += ['--rocm-path=/usr', '--rocm-device-lib-path=/usr/lib/@0@-linux-gnu/amdgcn/bitcode'.format(host_machine.cpu())]
+endif
+
 # Debian's hipcc cannot link code object version 5.
 clang = find_program('clang++-19', required: false)
 genco = [hipcc, '--genco']
 newer_genco = genco
 if clang.found() and hipcc.full_path() == '/usr/bin/hipcc'
-  newer_genco = [clang, '-x', 'hip', '--cuda-device-only', '--rocm-path=/usr', '--rocm-device-lib-path=/usr/lib/@0@-linux-gnu/amdgcn/bitcode'.format(host_machine.cpu())]
+  newer_genco = [clang, clang_hip, '--cuda-device-only']
 endif
 
 kernels = []

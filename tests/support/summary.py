@@ -1,4 +1,4 @@
-"""Adds up the test cases that Meson last ran in some build folders.
+"""Adds up the test cases that Meson last ran in some build folders, and the `summary` file of any that has one.
 
 Usage: summary.py STATUS FOLDER..., where a STATUS other than 0 says that something failed, perhaps outside the tests.
 """
@@ -34,6 +34,8 @@ def main():
         log = pathlib.Path(folder, "meson-logs", "testlog.json")
         if log.exists():
             counts += [cases_of(json.loads(line)) for line in log.read_text().splitlines()]
+        if (own := pathlib.Path(folder, "summary")).exists():
+            counts.append(tuple(map(int, re.findall(r"\d+", own.read_text()))))
     passed, failed, skipped = map(sum, zip(*counts))
     failed = max(failed, int(sys.argv[1] != "0"))
     print(f"{passed} passed, {failed} failed, {skipped} skipped")

@@ -42,6 +42,9 @@ class launch {
     return std::atomic_ref{*static_cast<T*>(reach(address, sizeof(T), use::atomic))};
   }
 
+  /// Where the twin finds what the GPU has at `address`; null if that is nothing. No check applies to its uses.
+  [[nodiscard]] virtual void* translate(std::uint64_t address) = 0;
+
   /// Call it in a loop that waits. It ends the twin if the queue is destroyed.
   virtual void pause() = 0;
 

@@ -46,6 +46,7 @@ class device_clock {
     reference.record(side_->stream());
     while (Api::query(reference.native()) == Api::not_ready) std::this_thread::yield();
     anchored_at_ = clock::now();
+    Api::clear_error();
     return reference;
   }
 

@@ -151,10 +151,11 @@ class feeder {
       const bool has_stalled = std::exchange(issued_before, issued) == issued;
       if (lane_.fenced() < issued && (has_stalled || line_->is_awaited_beyond(lane_.fenced()))) try_to_fence();
       lane_.collect();
-      const bool goes_on = holds_.load(std::memory_order_relaxed) && advance();
+      bool advanced = false;
+      for (; holds_.load(std::memory_order_relaxed) && advance(); advanced = true) lane_.collect();
       const std::uint64_t completed = progress_.completed();
-      if (goes_on || completed != before || !has_stalled) pace.note_change(before);
-      if (goes_on) continue;
+      if (advanced || completed != before || !has_stalled) pace.note_change(before);
+      if (advanced) continue;
       if (completed != submitted() || !(closing_ || pace.is_drowsy())) {
         pace.pause(completed);
       } else if (!sleep()) {

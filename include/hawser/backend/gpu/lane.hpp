@@ -82,25 +82,29 @@ class lane : public boost::intrusive::list_base_hook<> {
   [[nodiscard]] typename Api::stream stream() const noexcept { return stream_; }
 
   /// Declares that others may issue to the stream, whose work a command's point must neither miss nor wait for.
-  void expose() noexcept { exposed_.store(true, std::memory_order_relaxed); }
+  void expose() noexcept {
+    if (exposed_.exchange(true, std::memory_order_relaxed) || line_->runner().is_this_thread()) return;
+    const device_scope<Api> current{ordinal_};
+    const std::lock_guard lock{turn_};
+    if (fenced() != issued()) fence_tail();
+  }
 
   /// Runs `function(stream)` unless the queue has failed. What it throws fails the command.
   template <class Function>
   void issue(std::uint64_t ticket, Function& function, const handling& how) noexcept {
     if (fenced() != issued() && !is_unobserved()) fence_tail();
     issuer_.set();
-    const bool exposed = exposed_.load(std::memory_order_relaxed);
-    if (how.uses_device || exposed || how.watch != nullptr) last_work_.store(ticket, std::memory_order_relaxed);
+    if (how.uses_device || is_exposed() || how.watch != nullptr) last_work_.store(ticket, std::memory_order_relaxed);
     if (how.watch != nullptr || how.dependency != nullptr) [[unlikely]]
       return issue_with_own_fence(ticket, function, how);
     attempt(ticket, [&] { function(stream_); });
     issued_.store(ticket, std::memory_order_relaxed);
-    if (exposed || how.has_followers || ticket - fenced() >= longest_run_) fence_tail();
+    if (is_exposed() || how.has_followers || ticket - fenced() >= longest_run_) fence_tail();
   }
 
   /// Before a command that the host runs: fences all that is in the stream.
   void fence_all() noexcept {
-    if (fenced() != issued() || exposed_.load(std::memory_order_relaxed)) fence_tail();
+    if (fenced() != issued() || is_exposed()) fence_tail();
   }
 
   /// After a command that the host ran.
@@ -138,6 +142,8 @@ class lane : public boost::intrusive::list_base_hook<> {
     return instance;
   }
 
+  [[nodiscard]] bool is_exposed() const noexcept { return exposed_.load(std::memory_order_relaxed); }
+
   /// Another thread may have its ticket but not yet its point.
   [[nodiscard]] bool is_unobserved() const noexcept { return line_->unshared() && issuer_.is_this_thread(); }
 
@@ -170,7 +176,7 @@ class lane : public boost::intrusive::list_base_hook<> {
   [[gnu::noinline]] void fence_tail() noexcept { add({.ticket = issued()}); }
 
   bool add(fence<Api> next) noexcept {
-    if (!next.end && (last_work_.load(std::memory_order_relaxed) > fenced() || exposed_)) {
+    if (!next.end && (last_work_.load(std::memory_order_relaxed) > fenced() || is_exposed())) {
       try {
         event_ptr<Api> end = fences_.take_event(timing::off);
         end->record(stream_);
@@ -201,19 +207,20 @@ class lane : public boost::intrusive::list_base_hook<> {
   /// After a fault, every command that is not known to have ended fails.
   [[nodiscard]] bool is_passed(const fence<Api>& next) noexcept {
     typename Api::status status = next.end ? Api::query(next.end->native()) : Api::success;
-    if (status == Api::not_ready) return false;
+    if (!succeeds<Api>(status) && status == Api::not_ready) return false;
     if (status != Api::success || next.lost) status = Api::synchronize(stream_);
-    if (status != Api::success) {
+    if (!succeeds<Api>(status)) {
       progress_.fail(progress_.completed() + 1,
                      make_error(errc::device_failed, "queue: the device failed: ", Api::text_of(status)));
     } else if (next.ticket <= line_->bound()) {
-      if (mark_of(next.dependency).pending()) return hurry(next.dependency), false;
+      if (const mark other = mark_of(next.dependency); other.pending()) {
+        other.line->note_awaited(other.value);
+        return false;
+      }
       if (std::exception_ptr error = next.dependency.error()) progress_.fail(next.ticket, std::move(error));
     }
     return true;
   }
-
-  static void hurry(const point& target) noexcept { mark_of(target).line->note_awaited(target.value()); }
 
   void deliver_times(const fence<Api>& timed) noexcept try {
     if (timed.watch) timed.watch->record(clock_.times_of(timed));

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -24,13 +25,13 @@ class services {
     check<Api>(Api::describe(facts, ordinal), "device");
   }
 
-  /// Drops the owner of some memory, without waiting for any queue.
+  /// Drops the owner of some memory: here, unless that would wait for a queue.
   void release(std::shared_ptr<void> owner) noexcept {
     if (!runtime<Api>::inherited() && lane<Api>::any_busy()) frees.dispose(std::move(owner));
   }
 
   /// Lets this device use the memory of another. Throws `errc::invalid_argument` if it cannot.
-  void reach(const char* call, int home) {
+  void reach(std::string_view call, int home) {
     if (home < 0 || home == ordinal) [[likely]]
       return;
     std::atomic<bool>& enabled = peers_[static_cast<std::size_t>(home)];

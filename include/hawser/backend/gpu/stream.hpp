@@ -1,23 +1,22 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <span>
+#include <string_view>
 #include <utility>
 
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/context.hpp>
 #include <hawser/backend/gpu/feeder.hpp>
+#include <hawser/backend/gpu/fill.hpp>
 #include <hawser/backend/gpu/grid_launch.hpp>
 #include <hawser/backend/gpu/handles.hpp>
 #include <hawser/backend/gpu/launch.hpp>
 #include <hawser/backend/gpu/reduce.hpp>
-#include <hawser/backend/gpu/transfer.hpp>
 #include <hawser/command.hpp>
 #include <hawser/detail/step.hpp>
 #include <hawser/queue_backend.hpp>
@@ -44,8 +43,7 @@ class stream {
   template <class Command>
   [[nodiscard]] std::uint64_t try_submit(Command& command) {
     if constexpr (Command::kind != command_kind::copy && Command::kind != command_kind::call) {
-      for_each_buffer(command,
-                      [this](const auto& argument) { this->reach(to_string(Command::kind).data(), argument); });
+      for_each_buffer(command, [this](const auto& argument) { this->reach(to_string(Command::kind), argument); });
     }
     if constexpr (has_grid<Command>) {
       return try_launch_grid(command);
@@ -110,7 +108,7 @@ class stream {
   [[nodiscard]] const card& facts() const noexcept { return state_->device->device().facts; }
 
   template <class Argument>
-  void reach(const char* call, const Argument& argument) const {
+  void reach(std::string_view call, const Argument& argument) const {
     if constexpr (!cpu_visible<typename Argument::kind_type>) {
       if (auto* const source = internals::state_of(argument))
         state_->device->device().reach(call, source->memory().home());
@@ -205,41 +203,36 @@ class stream {
       return try_run_on_host(command,
                              [to, count, pattern = command.value] { std::uninitialized_fill_n(to, count, pattern); });
     } else {
-      const auto fill = [to, count, pattern = command.value](native_stream target) {
-        issue_fill<Api>(reinterpret_cast<std::byte*>(to), std::as_bytes(std::span{&pattern, 1}), count * sizeof(value),
-                        target);
-      };
-      if constexpr (sizeof(value) <= longest_spelled_pattern) {
-        return try_issue(command, [&fill] { return fill; });
-      } else {
-        return try_run_on_host(command, [fill, target = state_->order.device_side().stream()] {
-          const std::unique_ptr<const native_stream, drain> even_if_it_throws{&target};
-          fill(target);
-          check<Api>(Api::synchronize(target), "fill");
-        });
-      }
+      const device_fill<Api, value> fill{to, count, command.value};
+      if (!fill.reads_host()) return try_issue(command, [&fill] { return fill; });
+      return try_run_on_host(command, [fill, target = state_->order.device_side().stream()] {
+        run_then([&] { fill(target); }, [target] { check<Api>(Api::synchronize(target), "fill"); });
+      });
     }
   }
 
-  struct drain {
-    void operator()(const native_stream* target) const noexcept { succeeds<Api>(Api::synchronize(*target)); }
-  };
+  /// Calls `afterwards` even if `work` throws.
+  template <class Work, class Afterwards>
+  static void run_then(Work work, Afterwards afterwards) {
+    try {
+      work();
+    } catch (...) {
+      afterwards();
+      throw;
+    }
+    afterwards();
+  }
 
   /// The user's function runs on whichever thread issues it, which meanwhile counts as the queue's own.
   template <class Function>
   struct native_call {
     void operator()(native_stream target) {
-      const std::unique_ptr<const queue_progress, leave> afterwards{&progress};
       progress.enter();
-      Function{std::move(function)}(target);
+      run_then([&] { Function{std::move(function)}(target); }, [this] { progress.leave(); });
     }
 
     Function function;
     queue_progress progress;
-  };
-
-  struct leave {
-    void operator()(const queue_progress* progress) const noexcept { progress->leave(); }
   };
 
   template <class Command>

@@ -183,6 +183,12 @@ class processor final : rig::launch {
     return range.data;
   }
 
+  void* translate(u64 address) override try {
+    return hardware_.reach(address, 1, false).data;
+  } catch (const page_fault&) {
+    return nullptr;
+  }
+
   void pause() override {
     ring_.look_ahead();
     hardware_.pause(pauses_++);
