@@ -25,7 +25,7 @@ peers = static_library(
 
 executable('instructions', 'instructions.cpp', dependencies: [hawser_host_dep, google_benchmark])
 
-report = static_library('report', 'report.cpp', dependencies: google_benchmark)
+report = static_library('report', 'registered.cpp', 'report.cpp', dependencies: google_benchmark)
 executable(
   'benchmarks',
   'arrays.cpp',
@@ -40,4 +40,7 @@ executable(
 
 if hsa_runtime.found() and hipcc.found()
   subdir('hsa')
+  if hip_runtime.found()
+    subdir('gpu')
+  endif
 endif

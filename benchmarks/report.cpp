@@ -6,75 +6,40 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <exception>
 #include <functional>
-#include <iostream>
 #include <map>
-#include <stdexcept>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
-
-#include <benchmark/benchmark.h>
 
 #include "report.hpp"
 
 namespace {
 
 /// The figures of each contender, a round at a time.
-class collector final : public benchmark::BenchmarkReporter {
- public:
-  bool ReportContext(const Context& context) override {
-    if (!std::exchange(introduced_, true)) PrintBasicContext(&std::cout, context);
-    return true;
-  }
-
-  void ReportRuns(const std::vector<Run>& runs) override {
-    for (const Run& run : runs) {
-      if (const auto figure = run.counters.find("figure"); figure != run.counters.end() && problem_of(run).empty()) {
-        figures_[run.run_name.function_name].push_back(figure->second.value);
-      } else {
-        throw std::runtime_error{run.run_name.function_name + " failed: " + problem_of(run)};
-      }
-    }
-  }
-
-  [[nodiscard]] const std::vector<double>& figures(const std::string& name) const { return figures_.at(name); }
-
- private:
-  /// The member has a different name from version 1.8 on.
-  static std::string problem_of(const auto& run) {
-    if constexpr (requires { run.skip_message; }) {
-      return run.skip_message;
-    } else {
-      return run.error_message;
-    }
-  }
-
-  std::map<std::string, std::vector<double>> figures_;
-  bool introduced_ = false;
-};
-
-std::string full_name(const job& owner, const row& entry) { return std::string{owner.name} + "/" + entry.name; }
+using results_by_name = std::map<std::string, std::vector<double>>;
 
 double quantile(std::vector<double> values, double fraction) {
   std::ranges::sort(values);
   return values[static_cast<std::size_t>(std::lround(fraction * static_cast<double>(values.size() - 1)))];
 }
 
-void measure(const job& each, int rounds, collector& results) {
+results_by_name measure(const job& each, int rounds, const runner& run) {
+  results_by_name results;
   std::vector<row> order = each.rows;
   for (int round = 0; round < rounds; ++round) {
-    for (const row& entry : order) benchmark::RunSpecifiedBenchmarks(&results, "^" + full_name(each, entry) + "/");
+    for (const row& entry : order) results[entry.name].push_back(run(std::string{each.name} + "/" + entry.name));
     std::ranges::reverse(order);
   }
+  return results;
 }
 
-void print(const job& each, const collector& results) {
+void print(const job& each, const results_by_name& results) {
   std::printf("\n%s (%s)\n", each.title, each.measured_in.name);
-  const std::vector<double>& first = results.figures(full_name(each, each.rows.front()));
+  const std::vector<double>& first = results.at(each.rows.front().name);
   for (const row& entry : each.rows) {
-    const std::vector<double>& figures = results.figures(full_name(each, entry));
+    const std::vector<double>& figures = results.at(entry.name);
     const auto shown = [&](double fraction) { return quantile(figures, fraction) * each.measured_in.scale; };
     std::printf("  %-32s %9.2f  [%9.2f, %9.2f]", entry.name, shown(0.5), shown(0.25), shown(0.75));
     if (entry.ceiling) {
@@ -94,7 +59,7 @@ void print(const job& each, const collector& results) {
 
 }  // namespace
 
-int report(int argc, char** argv, const std::vector<job>& table) try {
+int report(int argc, char** argv, const std::vector<job>& table, const runner& run) try {
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   const bool quick = std::ranges::count(words, "--quick") != 0;
   const bool all = words.size() == (quick ? 1 : 0);
@@ -106,11 +71,9 @@ int report(int argc, char** argv, const std::vector<job>& table) try {
   }
 
   std::puts("Each row: the median, the quartiles, and the median of its ratio to the job's first row in each round.");
-  collector results;
   for (const job& each : table) {
     if (!all && std::ranges::count(words, each.name) == 0) continue;
-    measure(each, quick ? 1 : each.rounds, results);
-    print(each, results);
+    print(each, measure(each, quick ? 1 : each.rounds, run));
   }
   return 0;
 } catch (const std::exception& failure) {

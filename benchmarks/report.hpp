@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 struct unit {
@@ -26,6 +28,11 @@ struct job {
   std::vector<row> rows;
 };
 
-/// The `main` of a benchmark program, whose contenders have been registered. The status says whether everything ran,
-/// not whether the targets were met.
-int report(int argc, char** argv, const std::vector<job>& table);
+/// Runs the contender "job/row" once, and returns its figure.
+using runner = std::function<double(const std::string&)>;
+
+/// A runner for those that are registered with Google Benchmark.
+double run_registered(const std::string& name);
+
+/// The `main` of a benchmark program. The status says whether everything ran, not whether the targets were met.
+int report(int argc, char** argv, const std::vector<job>& table, const runner& run = run_registered);

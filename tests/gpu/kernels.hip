@@ -124,6 +124,21 @@ TEST_CASE_FIXTURE(with_queue, "a grid beyond the device's limits is refused, and
   q.launch(grid{1, 1024}, do_nothing).wait();
 }
 
+TEST_CASE_FIXTURE(with_spy, "a kernel reaches borrowed, shareable, uncached and managed memory") {
+  ints ordinary(3);
+  const auto shared = hawser::allocate<int>(dev, 3, hawser::cached, hawser::shareable);
+  const auto visit = [this](const auto& b) {
+    q.fill(b, 1);
+    q.launch(range{2}, count_visit{}, inout(b.slice(1, 2))).wait();
+    return contents(b);
+  };
+  CHECK(visit(hawser::borrow(dev, ordinary.data(), 3, hawser::cached)) == ints{1, 2, 2});
+  CHECK(visit(hawser::attach_buffer<int>(hawser::device<spied_backend>{}, hawser::share(shared), hawser::cached)) ==
+        ints{1, 2, 2});
+  CHECK(visit(zeros(3, hawser::uncached)) == ints{1, 2, 2});
+  CHECK(visit(zeros(3, hawser::managed)) == ints{1, 2, 2});
+}
+
 TEST_CASE_FIXTURE(with_spy, "a range beyond the limits of a grid is covered by several") {
   const auto line = zeros(3001);
   q.launch(range{3000}, count_visit{}, inout(line)).wait();

@@ -3,9 +3,9 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 
 #include <hawser/backend/gpu/api.hpp>
@@ -42,25 +42,29 @@ class borrowed_pins {
     const std::uint64_t start = address_of(bytes.data());
     const std::uint64_t end = start + bytes.size();
     std::unique_lock lock{self.mutex_};
-    auto found = self.by_end_.upper_bound(start);
-    if (found == self.by_end_.end() || found->second.start >= end) {
+    auto found = self.by_end_.upper_bound({.end = start});
+    if (found == self.by_end_.end() || found->start >= end) {
       if (Api::locate(bytes.data()).kind == residence::pinned) return nullptr;
-      found = self.by_end_.emplace(end, entry{start, 0, pin_bytes<Api>("borrow", ordinal, bytes)}).first;
-    } else if (found->second.start > start || found->first < end) {
+      found = self.by_end_.insert({.end = end, .start = start, .pin = pin_bytes<Api>("borrow", ordinal, bytes)}).first;
+    } else if (found->start > start || found->end < end) {
       refuse_borrow(bytes, "partly overlap a borrowed buffer; borrow all of the memory first");
     }
-    ++found->second.users;
+    ++found->users;
     lock.unlock();
     return {bytes.data(), [found](void* /*start*/) { get().release(found); }};
   }
 
  private:
+  /// For a set, since the compiler of ROCm 5.2 crashes on `std::map`.
   struct entry {
-    std::uint64_t start;
-    std::size_t users;
-    std::shared_ptr<void> pin;
+    bool operator<(const entry& other) const noexcept { return end < other.end; }
+
+    std::uint64_t end = 0;
+    std::uint64_t start = 0;
+    std::shared_ptr<void> pin{};
+    mutable std::size_t users = 0;
   };
-  using table = std::map<std::uint64_t, entry>;
+  using table = std::set<entry>;
 
   /// Never destroyed, since buffers may be static.
   [[nodiscard]] static borrowed_pins& get() {
@@ -71,7 +75,7 @@ class borrowed_pins {
   void release(typename table::iterator pinned) noexcept {
     if (runtime<Api>::inherited()) return;
     const std::lock_guard lock{mutex_};
-    if (--pinned->second.users == 0) by_end_.erase(pinned);
+    if (--pinned->users == 0) by_end_.erase(pinned);
   }
 
   std::mutex mutex_;

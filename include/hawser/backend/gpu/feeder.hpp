@@ -148,7 +148,8 @@ class feeder {
     for (std::uint64_t issued_before = 0;;) {
       const std::uint64_t before = progress_.completed();
       const std::uint64_t issued = lane_.issued();
-      const bool has_stalled = std::exchange(issued_before, issued) == issued;
+      const std::uint64_t news = issued - std::exchange(issued_before, issued);
+      const bool has_stalled = news == 0;
       if (lane_.fenced() < issued && (has_stalled || line_->is_awaited_beyond(lane_.fenced()))) try_to_fence();
       lane_.collect();
       bool advanced = false;
@@ -157,7 +158,7 @@ class feeder {
       if (advanced || completed != before || !has_stalled) pace.note_change(before);
       if (advanced) continue;
       if (completed != submitted() || !(closing_ || pace.is_drowsy())) {
-        pace.pause(completed);
+        pace.pause(completed, news > 1);
       } else if (!sleep()) {
         return;
       }

@@ -66,10 +66,15 @@ class fence_list {
     return false;
   }
 
-  /// Null if there is none. It stays valid until `pop`.
-  [[nodiscard]] const fence<Api>* front() const noexcept {
+  [[nodiscard]] std::size_t size() const noexcept {
     const std::lock_guard lock{lock_};
-    return fences_.empty() ? nullptr : &fences_.front();
+    return fences_.size();
+  }
+
+  /// It stays valid until it is popped.
+  [[nodiscard]] const fence<Api>& operator[](std::size_t index) const noexcept {
+    const std::lock_guard lock{lock_};
+    return fences_[index];
   }
 
   /// An event that another queue still holds is not used again.

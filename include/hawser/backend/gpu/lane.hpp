@@ -117,16 +117,23 @@ class lane : public boost::intrusive::list_base_hook<> {
   [[nodiscard]] std::uint64_t issued() const noexcept { return issued_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::uint64_t fenced() const noexcept { return fenced_.load(std::memory_order_relaxed); }
 
-  [[nodiscard]] bool has_fences() const noexcept { return fences_.front() != nullptr; }
+  [[nodiscard]] bool has_fences() const noexcept { return fences_.size() != 0; }
 
   /// Completes the commands that the device has finished. It polls, because HIP holds an event's lock while it waits.
+  ///
+  /// It looks ahead in growing strides, since one event answers for all before it, and a query takes locks and cache
+  /// lines from the submitter.
   void collect() noexcept {
-    for (const fence<Api>* next = fences_.front(); next != nullptr && is_passed(*next); next = fences_.front()) {
-      const std::uint64_t ticket = next->ticket;
-      if (next->watch && ticket <= line_->bound()) deliver_times(*next);
-      fences_.pop();
-      passed_.store(ticket, std::memory_order_relaxed);
-      if (ticket > progress_.completed()) progress_.complete(ticket);
+    for (std::size_t stride = 1; const std::size_t count = std::min(stride, fences_.size());) {
+      if (count == 1 && !is_passed(fences_[0])) return;
+      if (count != 1 && !is_seen(fences_[count - 1])) {
+        stride = 1;
+        continue;
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        if (!retire(fences_[0])) return;
+      }
+      stride = count * 8;
     }
   }
 
@@ -204,21 +211,36 @@ class lane : public boost::intrusive::list_base_hook<> {
     return fences_.event_for(ticket);
   }
 
-  /// After a fault, every command that is not known to have ended fails.
-  [[nodiscard]] bool is_passed(const fence<Api>& next) noexcept {
-    typename Api::status status = next.end ? Api::query(next.end->native()) : Api::success;
+  [[nodiscard]] static bool is_seen(const fence<Api>& next) noexcept {
+    return next.end && succeeds<Api>(Api::query(next.end->native()));
+  }
+
+  /// For the first fence. After a fault, every command that is not known to have ended fails.
+  [[nodiscard]] bool is_passed(const fence<Api>& first) noexcept {
+    typename Api::status status = first.end ? Api::query(first.end->native()) : Api::success;
     if (!succeeds<Api>(status) && status == Api::not_ready) return false;
-    if (status != Api::success || next.lost) status = Api::synchronize(stream_);
+    if (status != Api::success || first.lost) status = Api::synchronize(stream_);
     if (!succeeds<Api>(status)) {
       progress_.fail(progress_.completed() + 1,
                      make_error(errc::device_failed, "queue: the device failed: ", Api::text_of(status)));
-    } else if (next.ticket <= line_->bound()) {
-      if (const mark other = mark_of(next.dependency); other.pending()) {
+    }
+    return true;
+  }
+
+  /// Reports the first fence, which is passed, unless the host has yet to see its dependency decided.
+  [[nodiscard]] bool retire(const fence<Api>& first) noexcept {
+    const std::uint64_t ticket = first.ticket;
+    if (ticket <= line_->bound()) {
+      if (const mark other = mark_of(first.dependency); other.pending()) {
         other.line->note_awaited(other.value);
         return false;
       }
-      if (std::exception_ptr error = next.dependency.error()) progress_.fail(next.ticket, std::move(error));
+      if (std::exception_ptr error = first.dependency.error()) progress_.fail(ticket, std::move(error));
+      deliver_times(first);
     }
+    fences_.pop();
+    passed_.store(ticket, std::memory_order_relaxed);
+    if (ticket > progress_.completed()) progress_.complete(ticket);
     return true;
   }
 

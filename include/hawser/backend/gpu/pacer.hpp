@@ -27,7 +27,8 @@ class pacer {
   /// Whether an idle queue should sleep until a submitter wakes it, which costs that submitter a system call.
   [[nodiscard]] bool is_drowsy() const noexcept { return line_->failed() || clock::now() > changed_at_ + wakeful; }
 
-  void pause(std::uint64_t completed) const noexcept {
+  /// `streams` says that commands keep coming. A poll would then hold up their submitter inside the runtime.
+  void pause(std::uint64_t completed, bool streams) const noexcept {
     const deadline now = clock::now();
     const clock::duration quiet = now - changed_at_;
     const clock::duration share = std::min(quiet / 32, longest);
@@ -37,7 +38,7 @@ class pacer {
     } else if (awaited) {
       std::this_thread::sleep_for(share);
     } else {
-      line_->nap_unless_awaited(completed, now + std::max(share, shortest));
+      line_->nap_unless_awaited(completed, now + (streams ? longest : std::max(share, shortest)));
     }
   }
 

@@ -1,0 +1,16 @@
+# hipcc finds a real GPU's architecture by itself.
+target = import('fs').exists('/dev/kfd') ? [] : ['--offload-arch=gfx90a']
+objects = []
+foreach name : ['arrays', 'submissions']
+  objects += custom_target(
+    input: name + '.hip',
+    output: name + '.o',
+    depfile: name + '.d',
+    command: [
+      [hipcc, '-std=c++20', '-O2', '-fPIC', target, '-DHAWSER_BACKEND=hip'],
+      ['-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'tests/rigs/rocm'],
+      ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    ],
+  )
+endforeach
+executable('benchmarks', 'main.cpp', objects, link_with: report, dependencies: [hawser_hip_dep, rig_dep])
