@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <concepts>
 #include <ctime>
 
 #include <hawser/config.hpp>
@@ -28,10 +29,10 @@ using real_seconds = std::chrono::duration<long double>;
 }
 
 template <class T>
-concept time_point = requires(const T& time) { []<class C, class D>(const std::chrono::time_point<C, D>&) {}(time); };
+concept time_point = std::derived_from<T, std::chrono::time_point<typename T::clock, typename T::duration>>;
 
 template <class T>
-concept duration = requires(const T& time) { []<class R, class P>(const std::chrono::duration<R, P>&) {}(time); };
+concept duration = std::derived_from<T, std::chrono::duration<typename T::rep, typename T::period>>;
 
 /// Repeats `attempt(deadline)` until it returns true or `time` has come on its own clock, which may be set back.
 template <time_point Time, class Attempt>

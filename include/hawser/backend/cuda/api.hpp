@@ -118,7 +118,7 @@ struct api {
   }
 
   /// Only Jetson Thor and later can. The driver keeps the descriptor that it is given.
-  static status import_dma_buf([[maybe_unused]] void*& import, [[maybe_unused]] int fd,
+  static status import_dma_buf([[maybe_unused]] void*& external, [[maybe_unused]] int fd,
                                [[maybe_unused]] std::size_t size) noexcept {
 #if CUDA_VERSION >= 13000
     static const driver_call<decltype(::cuImportExternalMemory)> call{"cuImportExternalMemory"};
@@ -130,20 +130,20 @@ struct api {
     CUexternalMemory made = nullptr;
     if (call(&made, &source) == success) {
       static_cast<void>(given.release());
-      import = made;
+      external = made;
       return success;
     }
 #endif
     return not_supported;
   }
-  static status map_import(void*& start, void* import, std::size_t size) noexcept {
+  static status map_import(void*& start, void* external, std::size_t size) noexcept {
     cudaExternalMemoryBufferDesc part{};
     part.size = size;
-    return ::cudaExternalMemoryGetMappedBuffer(&start, static_cast<cudaExternalMemory_t>(import), &part);
+    return ::cudaExternalMemoryGetMappedBuffer(&start, static_cast<cudaExternalMemory_t>(external), &part);
   }
   static status unmap_import(void* start) noexcept { return ::cudaFree(start); }
-  static status close_import(void* import) noexcept {
-    return ::cudaDestroyExternalMemory(static_cast<cudaExternalMemory_t>(import));
+  static status close_import(void* external) noexcept {
+    return ::cudaDestroyExternalMemory(static_cast<cudaExternalMemory_t>(external));
   }
 
   static status create_stream(stream& made, bool urgent) noexcept {

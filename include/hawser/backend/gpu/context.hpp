@@ -88,16 +88,16 @@ class context {
     const ::off_t end = ::lseek(file.get(), 0, SEEK_END);
     if (end <= 0) throw_error(errc::bad_handle, "import_dma_buf: the descriptor is not a dma-buf");
     const auto size = static_cast<std::size_t>(end);
-    void* import = nullptr;
+    void* external = nullptr;
     void* mapped = nullptr;
     const auto refuse_unless = [this](typename Api::status status) {
       if (succeeds<Api>(status)) return;
       throw_error(status == Api::not_supported ? errc::not_supported : errc::bad_handle, "import_dma_buf: GPU ",
                   native(), " cannot map the descriptor: ", Api::text_of(status));
     };
-    refuse_unless(Api::import_dma_buf(import, file.get(), size));
-    std::shared_ptr<void> imported = claim<Api>(native(), import, Api::close_import);
-    refuse_unless(Api::map_import(mapped, import, size));
+    refuse_unless(Api::import_dma_buf(external, file.get(), size));
+    std::shared_ptr<void> imported = claim<Api>(native(), external, Api::close_import);
+    refuse_unless(Api::map_import(mapped, external, size));
     region bytes{.device = static_cast<std::byte*>(mapped),
                  .size = size,
                  .home = native(),

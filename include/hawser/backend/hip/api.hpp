@@ -114,20 +114,20 @@ struct api {
     return success;
   }
 
-  static status import_dma_buf(void*& import, int fd, std::size_t size) noexcept {
+  static status import_dma_buf(void*& external, int fd, std::size_t size) noexcept {
     hipExternalMemoryHandleDesc source{};
     source.type = hipExternalMemoryHandleTypeOpaqueFd;
     source.handle.fd = fd;
     source.size = size;
-    return ::hipImportExternalMemory(&import, &source);
+    return ::hipImportExternalMemory(&external, &source);
   }
-  static status map_import(void*& start, void* import, std::size_t size) noexcept {
+  static status map_import(void*& start, void* external, std::size_t size) noexcept {
     hipExternalMemoryBufferDesc part{};
     part.size = size;
-    return ::hipExternalMemoryGetMappedBuffer(&start, import, &part);
+    return ::hipExternalMemoryGetMappedBuffer(&start, external, &part);
   }
   static status unmap_import(void* /*start*/) noexcept { return success; }
-  static status close_import(void* import) noexcept { return ::hipDestroyExternalMemory(import); }
+  static status close_import(void* external) noexcept { return ::hipDestroyExternalMemory(external); }
 
   static status create_stream(stream& made, bool urgent) noexcept {
     return ::hipStreamCreateWithPriority(&made, hipStreamNonBlocking, urgent ? -1 : 0);
