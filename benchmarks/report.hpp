@@ -15,7 +15,7 @@ inline constexpr unit milliseconds{.name = "ms", .scale = 1e3};
 
 /// A contender.
 struct row {
-  const char* name;
+  const char* name = nullptr;
   std::optional<double> least = std::nullopt;    ///< The target for its ratio to the job's first row.
   std::optional<double> ceiling = std::nullopt;  ///< The target for the figure itself.
 };

@@ -14,3 +14,15 @@ foreach name : ['arrays', 'submissions']
   )
 endforeach
 executable('benchmarks', 'main.cpp', objects, link_with: report, dependencies: [hawser_hip_dep, rig_dep])
+
+second = get_option('second_rocm')
+if second != ''
+  executable(
+    'benchmarks_on_second',
+    'main.cpp',
+    objects,
+    link_with: report,
+    link_args: [second / 'lib/libamdhip64.so', '-Wl,--allow-shlib-undefined'],
+    dependencies: [hawser_dep, rig_dep],
+  )
+endif

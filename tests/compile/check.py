@@ -41,6 +41,11 @@ class Misuse(unittest.TestCase):
         result = compile_cpp("-fsyntax-only", "-DHAWSER_BACKEND=nonesuch", self.source)
         self.assertIn("HAWSER_BACKEND=NAME needs a header", result.stderr)
 
+    @unittest.skipUnless("HAWSER_TEST_KERNELS" in os.environ, "it needs HIP")
+    def test_a_functor_for_a_gpu_asks_for_its_compiler(self):
+        result = compile_cpp("-fsyntax-only", "-DHAWSER_BACKEND=hip", ROOT / "examples/first_kernel.cpp")
+        self.assertIn("needs hipcc, clang++ -x hip or nvcc", result.stderr)
+
     def test_an_old_standard_is_explained(self):
         result = compile_cpp("-E", "-std=c++17", self.source)
         self.assertIn("Hawser needs C++20", result.stderr)

@@ -56,11 +56,12 @@ TEST_CASE_FIXTURE(with_queue, "device memory is filled with elements of any size
 TEST_CASE_TEMPLATE_DEFINE("the runtime's own memory is borrowed as it is, and stays its owner's", Kind, borrowing) {
   const hawser::device<backend> dev;
   const std::shared_ptr<int> own = raw_ints(8, Kind{});
-  hawser::borrow(dev, own.get(), 8, Kind{}).copy_from_host(counting(8));
-  const auto part = hawser::borrow(dev, own.get() + 2, 3, Kind{});
+  int* const start = own.get();
+  hawser::borrow(dev, start, 8, Kind{}).copy_from_host(counting(8));
+  const auto part = hawser::borrow(dev, start + 2, 3, Kind{});
   hawser::queue{dev}.copy(holding(dev, ints{7}, device_local), part.slice(1, 1)).wait();
   CHECK(contents(part) == ints{2, 7, 4});
-  if constexpr (!gpu::pinned_kind<Kind>) CHECK(part.native() == own.get() + 2);
+  if constexpr (!gpu::pinned_kind<Kind>) CHECK(part.native() == start + 2);
 }
 TEST_CASE_TEMPLATE_APPLY(borrowing, all_kinds);
 

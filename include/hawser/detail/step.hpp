@@ -65,7 +65,7 @@ template <class Command>
     return detail::make_step(command, [&command] { return command.template bind<cpu_view>(); });
   } else {
     static_assert(Command::kind == command_kind::wait);
-    const auto pass_on_failure = [target = command.target] {
+    auto pass_on_failure = [target = command.target] {
       if (const std::exception_ptr error = target.error()) std::rethrow_exception(error);
     };
     std::unique_ptr<step> made = detail::make_step(command, [&pass_on_failure] { return pass_on_failure; });

@@ -35,9 +35,11 @@ concept phased = requires { typename Body::shared; };
 
 template <class Api, class Body>
 __global__ void __launch_bounds__(Body::most_threads) run(const Body body) {
+  // NOLINTBEGIN(readability-static-accessed-through-instance)
   const position at{{blockIdx.x, blockDim.x, threadIdx.x},
                     {blockIdx.y, blockDim.y, threadIdx.y},
                     {blockIdx.z, blockDim.z, threadIdx.z}};
+  // NOLINTEND(readability-static-accessed-through-instance)
   if constexpr (phased<Body>) {
     __shared__ typename Body::shared memory;
     for (std::uint32_t phase = 0; phase < body.phases(); ++phase) {

@@ -141,7 +141,7 @@ class feeder {
     lane_.issue(ticket, wait, {.uses_device = source != nullptr, .dependency = source ? &target : nullptr});
   }
 
-  void serve() noexcept {
+  void serve() noexcept {  // NOLINT(bugprone-exception-escape): the lane catches what a command throws
     succeeds<Api>(Api::set_device(ordinal_));
     succeeds<Api>(Api::overlook_captures());
     pacer pace{*line_};
@@ -157,7 +157,7 @@ class feeder {
       const std::uint64_t completed = progress_.completed();
       if (advanced || completed != before || !has_stalled) pace.note_change(before);
       if (advanced) continue;
-      if (completed != submitted() || !(closing_ || pace.is_drowsy())) {
+      if (completed != submitted() || (!closing_ && !pace.is_drowsy())) {
         pace.pause(completed, news > 1);
       } else if (!sleep()) {
         return;
@@ -188,7 +188,8 @@ class feeder {
     const point& target = next.work->dependency;
     const bool is_plain_wait = target != point{} && !next.work->watch;
     const event_ptr<Api> source = is_plain_wait && mark_of(target).pending() ? lane_.event_for(target) : nullptr;
-    const bool on_host = !next.issued_as && !source && !(is_plain_wait && target.status() == wait_status::reached);
+    const bool is_over = is_plain_wait && target.status() == wait_status::reached;
+    const bool on_host = !next.issued_as && !source && !is_over;
     if (on_host && (ticket != progress_.completed() + 1 || lane_.has_fences())) return false;
 
     progress_.enter();

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <tuple>
 #include <type_traits>
 
@@ -46,13 +47,14 @@ void check_grid(const grid& shape, const card& facts) {
 template <class Api, class... Parameters>
 struct grid_launch {
   void operator()(typename Api::stream stream) {
-    std::array<void*, sizeof...(Parameters) + 1> pointers =
-        std::apply([](Parameters&... each) { return std::array<void*, sizeof...(Parameters) + 1>{&each...}; }, values);
+    using pointer_list = std::array<void*, sizeof...(Parameters) + 1>;
+    pointer_list pointers = std::apply(
+        [](Parameters&... each) { return pointer_list{static_cast<void*>(std::addressof(each))...}; }, values);
     check<Api>(Api::launch({entry, shape.blocks(), shape.threads(), shape.shared_bytes(), pointers.data()}, stream),
                "launch");
   }
 
-  const void* entry;
+  const void* entry = nullptr;
   grid shape;
   std::tuple<Parameters...> values;
 };

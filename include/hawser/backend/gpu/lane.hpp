@@ -124,8 +124,9 @@ class lane : public boost::intrusive::list_base_hook<> {
   /// It looks ahead in growing strides, since one event answers for all before it, and a query takes locks and cache
   /// lines from the submitter.
   void collect() noexcept {
-    for (std::size_t stride = 1; const std::size_t count = std::min(stride, fences_.size());) {
-      if (count == 1 && !is_passed(fences_[0])) return;
+    for (std::size_t stride = 1;;) {
+      const std::size_t count = std::min(stride, fences_.size());
+      if (count == 0 || (count == 1 && !is_passed(fences_[0]))) return;
       if (count != 1 && !is_seen(fences_[count - 1])) {
         stride = 1;
         continue;

@@ -153,8 +153,8 @@ struct reduce_body {
   Terms terms;
   Op op;
   T init;
-  T* results;
-  std::size_t count;
+  T* results = nullptr;
+  std::size_t count = 0;
   std::uint32_t blocks = 1;
   std::uint32_t tiles = 1;  ///< For each block.
   bool has_init = true;

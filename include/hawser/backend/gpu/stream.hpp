@@ -225,7 +225,7 @@ class stream {
 
   /// The user's function runs on whichever thread issues it, which meanwhile counts as the queue's own.
   template <class Function>
-  struct native_call {
+  struct native_call {  // NOLINT(cppcoreguidelines-pro-type-member-init): it has no default constructor
     void operator()(native_stream target) {
       progress.enter();
       run_then([&] { Function{std::move(function)}(target); }, [this] { progress.leave(); });
