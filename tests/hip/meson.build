@@ -93,6 +93,11 @@ foreach release, runtime : linking
     settings += {'LD_PRELOAD': 'libstandin.so'}
     settings += release == 'second' ? {'HAWSER_TEST_EXPORTS_DMA_BUF': '1'} : {}
     places = {'rig with a small BAR': settings, 'rig with a large BAR': settings + {'ROCM_RIG_BAR': 'large'}}
+    # Under a sanitizer, which is slow, each release takes one of them.
+    if unsanitized != []
+      place = places.keys()[release == 'system' ? 1 : 0]
+      places = {place: places[place]}
+    endif
   endif
   foreach place, variables : places
     test(f'hip, @release@ ROCm, @place@', suite, env: variables, depends: standin, suite: 'hip', timeout: 900)

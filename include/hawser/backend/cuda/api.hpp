@@ -151,6 +151,7 @@ struct api {
   }
   static status destroy_stream(stream target) noexcept { return ::cudaStreamDestroy(target); }
   static status synchronize(stream target) noexcept { return ::cudaStreamSynchronize(target); }
+  static status query_stream(stream target) noexcept { return ::cudaStreamQuery(target); }
   static status device_of(int& ordinal, stream target) noexcept { return ::cudaStreamGetDevice(target, &ordinal); }
 
   static bool is_per_thread(stream target) noexcept {

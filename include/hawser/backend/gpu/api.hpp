@@ -104,6 +104,7 @@ concept vendor_api = requires(typename Api::status status, typename Api::stream 
   status = Api::create_stream(stream, true);
   status = Api::destroy_stream(stream);
   status = Api::synchronize(stream);
+  status = Api::query_stream(stream);
   status = Api::device_of(number, stream);
   { Api::is_per_thread(stream) } -> std::same_as<bool>;
   status = Api::overlook_captures();

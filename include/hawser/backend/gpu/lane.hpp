@@ -119,7 +119,8 @@ class lane : public boost::intrusive::list_base_hook<> {
 
   [[nodiscard]] bool has_fences() const noexcept { return fences_.size() != 0; }
 
-  /// Completes the commands that the device has finished. It polls, because HIP holds an event's lock while it waits.
+  /// Completes the commands that the device has finished. It polls, because HIP's waits hold locks that submitters
+  /// need.
   ///
   /// It looks ahead in growing strides, since one event answers for all before it, and a query takes locks and cache
   /// lines from the submitter.
@@ -219,8 +220,9 @@ class lane : public boost::intrusive::list_base_hook<> {
   /// For the first fence. After a fault, every command that is not known to have ended fails.
   [[nodiscard]] bool is_passed(const fence<Api>& first) noexcept {
     typename Api::status status = first.end ? Api::query(first.end->native()) : Api::success;
+    if (first.lost) status = Api::query_stream(stream_);
     if (!succeeds<Api>(status) && status == Api::not_ready) return false;
-    if (status != Api::success || first.lost) status = Api::synchronize(stream_);
+    if (status != Api::success) status = Api::synchronize(stream_);
     if (!succeeds<Api>(status)) {
       progress_.fail(progress_.completed() + 1,
                      make_error(errc::device_failed, "queue: the device failed: ", Api::text_of(status)));

@@ -134,6 +134,7 @@ struct api {
   }
   static status destroy_stream(stream target) noexcept { return ::hipStreamDestroy(target); }
   static status synchronize(stream target) noexcept { return ::hipStreamSynchronize(target); }
+  static status query_stream(stream target) noexcept { return ::hipStreamQuery(target); }
   static bool is_per_thread(stream target) noexcept { return target == hipStreamPerThread; }
 
   static status device_of(int& ordinal, stream target) noexcept {
