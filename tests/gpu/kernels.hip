@@ -199,6 +199,20 @@ TEST_CASE_FIXTURE(with_kernels, "events are used again") {
   CHECK(book.events_made <= 2);
 }
 
+TEST_CASE_FIXTURE(with_kernels, "queues and devices give back their streams and events") {
+  const int before = book.handles;
+  {
+    const hawser::device<spied_backend> opened;
+    hawser::queue first{opened};
+    hawser::queue second{opened};
+    const device_gate held{opened, first};
+    second.wait(count_on(first));
+    second.timed(hawser::stopwatch{}).launch(range{1}, count_visit{}, inout(counter));
+    CHECK(book.handles > before);
+  }
+  CHECK(book.handles.load() == before);
+}
+
 TEST_CASE_FIXTURE(with_kernels, "commands whose points are dropped share an event") {
   const hawser::signal go{dev};
   q.wait(go.at(1));

@@ -11,6 +11,8 @@
 struct spied_api : api {
   struct record_book {
     std::atomic<int> events_made{0};
+    std::atomic<int> handles{
+        0};  ///< Streams and events that live. A leak checker cannot tell them from HIP's own leaks.
     std::atomic<int> records{0};
     std::atomic<int> waits{0};
     std::atomic<int> launches{0};
@@ -35,8 +37,15 @@ struct spied_api : api {
 
   static status create_event(event& made, bool timed) noexcept {
     ++book().events_made;
-    return book().lacks_events ? no_memory : api::create_event(made, timed);
+    if (book().lacks_events) return no_memory;
+    return ++book().handles, api::create_event(made, timed);
   }
+
+  static status create_stream(stream& made, bool urgent) noexcept {
+    return ++book().handles, api::create_stream(made, urgent);
+  }
+  static status destroy_event(event target) noexcept { return --book().handles, api::destroy_event(target); }
+  static status destroy_stream(stream target) noexcept { return --book().handles, api::destroy_stream(target); }
 
   static status record(event target, stream source) noexcept { return ++book().records, api::record(target, source); }
   static status wait(stream target, event source) noexcept { return ++book().waits, api::wait(target, source); }
