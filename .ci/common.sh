@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/hawser
 
 # Installs what every build needs, and the Debian packages named, unless they are there already.
 need() {
@@ -32,7 +33,7 @@ need() {
 
 # Installs what the HSA tests need, and sets `second_rocm` to the Meson option for conda-forge's ROCm, or for none.
 need_rocm() {
-  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/hawser/rocm-6.3.3
+  local prefix=$cache/rocm-6.3.3
   need libhsa-runtime-dev hipcc clang-19 lld-19
   if [[ ! -e $prefix/complete ]] && command -v micromamba >/dev/null; then
     echo "Installing ROCm 6.3.3 from conda-forge in $prefix" >&2
@@ -49,6 +50,11 @@ need_rocm() {
   second_rocm=-Dsecond_rocm=$prefix
 }
 
+# Installs what builds and boots the arm64 guest.
+need_guest() {
+  need bc bison ccache cpio flex g++-aarch64-linux-gnu linux-source-6.1 make qemu-system-arm xz-utils
+}
+
 # Sets `cuda_headers` to the folder of those that nvcc uses.
 find_cuda() {
   PATH=$PATH:/usr/local/cuda/bin
@@ -59,7 +65,7 @@ find_cuda() {
 
 # The same, after installing conda-forge's nvcc if there is no other.
 need_cuda() {
-  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/hawser/cuda-13.0
+  local prefix=$cache/cuda-13.0
   if find_cuda; then return; fi
   if [[ ! -e $prefix/complete ]]; then
     echo "Installing CUDA 13.0 from conda-forge in $prefix" >&2
@@ -82,11 +88,18 @@ configure() {
   }
 }
 
+# The same for static arm64 programs.
+configure_for_guest() {
+  need_guest
+  configure "$@" --cross-file "$root/tests/rigs/guest/cross.ini" -Dbenchmarks=disabled -Ddebug=false \
+    -Dhsa=disabled -Dhip=disabled -Dcuda=disabled
+}
+
 # build NAME [NINJA TARGETS]
 build() {
   local folder=$root/build/$1
   shift
-  ninja -C "$folder" "$@" </dev/null >&2
+  ninja -C "$folder" -k 0 "$@" </dev/null >&2
 }
 
 # run_tests NAME [MESON TEST OPTIONS]: leaves its results for tests/support/summary.py.
