@@ -300,8 +300,8 @@ class progress {
   bool terminal_ = ::isatty(STDERR_FILENO) != 0;
 };
 
-template <class Buffer>
-hawser::point launch_filter(hawser::queue<backend>& q, frame_size size, const Buffer& picture, const Buffer& edges) {
+template <class Picture, class Edges>
+hawser::point launch_filter(hawser::queue<backend>& q, frame_size size, const Picture& picture, const Edges& edges) {
   const auto [width, height] = size;
   if (width > 2 && height > 2) {
     q.launch(hawser::range{width - 2, height - 2}, filter_interior{}, in(picture), out(edges), width);

@@ -57,7 +57,7 @@ class buffer_argument {
   template <viewer Viewer>
   [[nodiscard]] pointer pointer_for() const {
     if (state_ == nullptr) return nullptr;
-    if constexpr (std::same_as<Viewer, B> || !cpu_visible<Kind>) {
+    if constexpr (std::derived_from<B, Viewer> || !cpu_visible<Kind>) {
       return detail::pointer_at<T>(state_->memory().device_address() + range_.offset);
     } else {
       return reinterpret_cast<T*>(state_->memory().data() + range_.offset);

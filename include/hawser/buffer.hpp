@@ -2,17 +2,19 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <memory>
 #include <span>
 #include <utility>
 
 #include <hawser/detail/allocation.hpp>
+#include <hawser/detail/cache_syncs.hpp>
 #include <hawser/detail/internals.hpp>
+#include <hawser/detail/uncached_copy.hpp>
 #include <hawser/error.hpp>
 #include <hawser/guard.hpp>
 #include <hawser/kind.hpp>
 #include <hawser/memory_backend.hpp>
+#include <hawser/memory_event.hpp>
 
 namespace hawser {
 
@@ -90,11 +92,12 @@ class buffer {
   void copy_from_host(std::span<const T> from, std::size_t offset = 0) const {
     const byte_range range = checked("copy_from_host", offset, from.size());
     if (from.empty()) return;
+    state_.allocation->log(memory_operation::copy_from_host, access_mode::write, range);
     if constexpr (backend_copies) {
       memory().copy_from_host(std::as_bytes(from), range.offset);
     } else {
-      detail::cpu_access access{state_.allocation.get(), range, access_mode::write};
-      std::memmove(access.data(), from.data(), range.size);
+      detail::cpu_access access{syncs(range), range, access_mode::write};
+      detail::move_bytes<is_uncached, false>(memory().data() + range.offset, std::as_bytes(from).data(), range.size);
       access.end();
     }
   }
@@ -103,11 +106,13 @@ class buffer {
   void copy_to_host(std::span<T> to, std::size_t offset = 0) const {
     const byte_range range = checked("copy_to_host", offset, to.size());
     if (to.empty()) return;
+    state_.allocation->log(memory_operation::copy_to_host, access_mode::read, range);
     if constexpr (backend_copies) {
       memory().copy_to_host(std::as_writable_bytes(to), range.offset);
     } else {
-      detail::cpu_access access{state_.allocation.get(), range, access_mode::read};
-      std::memmove(std::as_writable_bytes(to).data(), access.data(), range.size);
+      detail::cpu_access access{syncs(range), range, access_mode::read};
+      detail::move_bytes<false, is_uncached>(std::as_writable_bytes(to).data(), memory().data() + range.offset,
+                                             range.size);
       access.end();
     }
   }
@@ -129,7 +134,7 @@ class buffer {
     requires cpu_visible<Kind>
   {
     const byte_range range = checked("sync_for_cpu", offset, count);
-    if (state_.allocation) state_.allocation->begin_cpu_access(range, access_mode::read_write);
+    if (detail::cache_syncs* const needed = syncs(range)) needed->sync_for_cpu(range);
   }
 
   /// Lets the device see what the CPU wrote.
@@ -142,7 +147,7 @@ class buffer {
     requires cpu_visible<Kind>
   {
     const byte_range range = checked("sync_for_device", offset, count);
-    if (state_.allocation) state_.allocation->end_cpu_access(range, access_mode::read_write);
+    if (detail::cache_syncs* const needed = syncs(range)) needed->sync_for_device(range);
   }
 
   /// Where the device sees the element at `offset`, which may be `size()`; 0 if there is no allocation.
@@ -176,12 +181,18 @@ class buffer {
     friend bool operator==(const state&, const state&) noexcept = default;
   };
 
-  /// `memcpy` is the best way into cached memory. For the other kinds the backend may know better.
-  static constexpr bool backend_copies = host_copy_backend<B> && !std::same_as<Kind, cached_t>;
+  static constexpr bool is_uncached = std::same_as<Kind, uncached_t>;
+
+  /// The CPU is the best way into the memory that it maps. For the other kinds the backend knows better.
+  static constexpr bool backend_copies = host_copy_backend<B> && !std::same_as<Kind, cached_t> && !is_uncached;
 
   buffer(allocation_ptr allocation, byte_range range) noexcept : state_{std::move(allocation), range} {}
 
   [[nodiscard]] typename B::memory& memory() const noexcept { return state_.allocation->memory(); }
+
+  [[nodiscard]] detail::cache_syncs* syncs(byte_range range) const noexcept {
+    return range.size != 0 ? state_.allocation->syncs() : nullptr;
+  }
 
   /// The one range check. It subtracts rather than adds, so nothing overflows.
   byte_range checked(const char* call, std::size_t offset, std::size_t count) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include <hawser/detail/internals.hpp>
 #include <hawser/detail/ipc/attachments.hpp>
@@ -21,6 +22,11 @@ class device {
   /// Throws `errc::no_device` unless `0 <= ordinal < count()`.
   explicit device(int ordinal) : state_{open(ordinal)}, ordinal_{ordinal} {}
 
+  /// Throws `errc::no_device` if there is none of that name.
+  explicit device(std::string_view name)
+    requires named_device_backend<B>
+      : state_{std::make_shared<typename B::context>(name)}, ordinal_{-1} {}
+
   // Moving copies, so that there is no empty state.
   device(const device&) = default;
   device& operator=(const device&) = default;
@@ -29,7 +35,9 @@ class device {
   /// How many devices the backend has; 0 where its driver is absent.
   [[nodiscard]] static int count() noexcept { return B::count(); }
 
+  /// -1 if it was opened by name.
   [[nodiscard]] int ordinal() const noexcept { return ordinal_; }
+
   [[nodiscard]] std::string name() const { return state_->name(); }
 
   /// The same text in every process that opens this device, and different text for any other device.

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 
 #include <hawser/detail/allocation.hpp>
+#include <hawser/detail/cache_syncs.hpp>
 #include <hawser/detail/internals.hpp>
 #include <hawser/kind.hpp>
 #include <hawser/memory_backend.hpp>
@@ -26,12 +28,16 @@ class [[nodiscard]] guard {
   using value_type = std::remove_const_t<T>;
   using iterator = T*;
 
-  guard(guard&& other) noexcept : access_{std::move(other.access_)}, data_{std::exchange(other.data_, nullptr)} {}
+  guard(guard&& other) noexcept
+      : allocation_{std::move(other.allocation_)},
+        access_{std::move(other.access_)},
+        elements_{std::exchange(other.elements_, {})} {}
 
   /// Ends this guard's own access.
   guard& operator=(guard&& other) noexcept {
     access_ = std::move(other.access_);
-    data_ = std::exchange(other.data_, nullptr);
+    allocation_ = std::move(other.allocation_);
+    elements_ = std::exchange(other.elements_, {});
     return *this;
   }
 
@@ -40,31 +46,36 @@ class [[nodiscard]] guard {
 
   /// Ends the access early, and throws if the sync fails. The guard is empty afterwards either way.
   void close() {
-    data_ = nullptr;
+    const allocation_ptr kept = std::move(allocation_);
+    elements_ = {};
     access_.end();
   }
 
-  [[nodiscard]] T* data() const& noexcept { return data_; }
+  [[nodiscard]] T* data() const& noexcept { return elements_.data(); }
   void data() const&& = delete;  // the pointer would outlive the guard: name the guard first
 
-  [[nodiscard]] std::size_t size() const noexcept { return size_bytes() / sizeof(T); }
-  [[nodiscard]] std::size_t size_bytes() const noexcept { return access_.size_bytes(); }
-  [[nodiscard]] bool empty() const noexcept { return size_bytes() == 0; }
-  [[nodiscard]] iterator begin() const noexcept { return data_; }
-  [[nodiscard]] iterator end() const noexcept { return data_ + size(); }
+  [[nodiscard]] std::size_t size() const noexcept { return elements_.size(); }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return elements_.size_bytes(); }
+  [[nodiscard]] bool empty() const noexcept { return elements_.empty(); }
+  [[nodiscard]] iterator begin() const noexcept { return elements_.data(); }
+  [[nodiscard]] iterator end() const noexcept { return begin() + size(); }
 
   /// Unchecked, as for `std::span`.
-  T& operator[](std::size_t index) const noexcept { return data_[index]; }
+  T& operator[](std::size_t index) const noexcept { return begin()[index]; }
 
  private:
   friend detail::internals;
   using allocation_ptr = std::shared_ptr<detail::allocation<B, Kind>>;
 
-  guard(allocation_ptr allocation, byte_range range, access_mode mode)
-      : access_{std::move(allocation), range, mode}, data_{reinterpret_cast<T*>(access_.data())} {}
+  guard(allocation_ptr allocation, byte_range range, access_mode mode) : allocation_{std::move(allocation)} {
+    if (!allocation_) return;
+    access_ = {allocation_->syncs(), range, mode};
+    elements_ = {reinterpret_cast<T*>(allocation_->memory().data() + range.offset), range.size / sizeof(T)};
+  }
 
-  detail::cpu_access<allocation_ptr> access_;
-  T* data_;
+  allocation_ptr allocation_;
+  detail::cpu_access access_;
+  std::span<T> elements_;
 };
 
 }  // namespace hawser

@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything but the AQL layer and the backends other than the default one.
+// Everything but the AQL layer, the pinners, and the backends other than the default one.
 
 #include <hawser/allocate.hpp>
 #include <hawser/argument.hpp>
@@ -15,7 +15,9 @@
 #include <hawser/guard.hpp>
 #include <hawser/ipc.hpp>
 #include <hawser/kind.hpp>
+#include <hawser/logged.hpp>
 #include <hawser/logging_interceptor.hpp>
+#include <hawser/pin/pinned.hpp>
 #include <hawser/point.hpp>
 #include <hawser/pollable.hpp>
 #include <hawser/proxy_queue.hpp>

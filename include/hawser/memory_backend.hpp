@@ -44,6 +44,10 @@ concept device_backend = requires(const typename B::context& context) {
   { context.uuid() } -> std::convertible_to<std::string>;
 };
 
+/// A backend whose devices can also be opened by name. Its `context` throws `errc::no_device` for an unknown one.
+template <class B>
+concept named_device_backend = device_backend<B> && std::constructible_from<typename B::context, std::string_view>;
+
 /// A backend that moves bytes to and from memory that the CPU cannot address. Both calls block.
 template <class B>
 concept host_copy_backend = requires(typename B::memory& memory, std::size_t offset, std::span<std::byte> bytes) {

@@ -11,7 +11,9 @@
 /// The Architected Queuing Language of HSA: 64-byte packets in a ring. The layouts are those of `hsa.h`.
 namespace hawser::aql {
 
-static_assert(std::endian::native == std::endian::little && sizeof(void*) == 8, "AQL needs a 64-bit little-endian CPU");
+// On 32-bit Arm, padding stands for the reserved word that AQL puts after each pointer.
+static_assert(std::endian::native == std::endian::little && alignof(std::uint64_t) == 8,
+              "AQL needs a little-endian CPU that aligns 64-bit words");
 
 /// Zero is not `invalid`, so zeroed memory is not an empty ring.
 enum class packet_type : std::uint8_t {

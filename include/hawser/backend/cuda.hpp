@@ -14,6 +14,9 @@ struct cuda_backend : detail::gpu::backend<cuda_backend, detail::cuda::api> {
   static constexpr std::string_view name = "cuda";
 };
 
-static_assert(detail::gpu::complete_backend<cuda_backend>);
+/// Pins host memory for every GPU, with `cudaHostRegister`. It is made from a device.
+using cuda_pinner = detail::gpu::pinner<detail::cuda::api>;
+
+static_assert(detail::gpu::complete_backend<cuda_backend> && pinner<cuda_pinner>);
 
 }  // namespace hawser

@@ -14,6 +14,9 @@ struct hip_backend : detail::gpu::backend<hip_backend, detail::hip::api> {
   static constexpr std::string_view name = "hip";
 };
 
-static_assert(detail::gpu::complete_backend<hip_backend>);
+/// Pins host memory for every GPU, with `hipHostRegister`. It is made from a device.
+using hip_pinner = detail::gpu::pinner<detail::hip::api>;
+
+static_assert(detail::gpu::complete_backend<hip_backend> && pinner<hip_pinner>);
 
 }  // namespace hawser

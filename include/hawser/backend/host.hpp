@@ -12,6 +12,7 @@
 #include <hawser/backend/host/stream.hpp>
 #include <hawser/backend/host/workgroup.hpp>
 #include <hawser/detail/address.hpp>
+#include <hawser/dma_buf.hpp>
 #include <hawser/queue_backend.hpp>
 #include <hawser/shareable.hpp>
 
@@ -42,6 +43,7 @@ struct host_backend {
 };
 
 static_assert(functor_backend<host_backend> && cpu_backend<host_backend> && aql::packet_backend<host_backend> &&
-              shares<host_backend, cached_t>);
+              shares<host_backend, cached_t> && exports_dma_buf<host_backend, cached_t> &&
+              imports_dma_buf<host_backend, cached_t>);
 
 }  // namespace hawser

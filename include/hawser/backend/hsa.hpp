@@ -11,6 +11,7 @@
 #include <hawser/backend/hsa/counter.hpp>
 #include <hawser/backend/hsa/memory.hpp>
 #include <hawser/backend/hsa/packet_queue.hpp>
+#include <hawser/backend/hsa/pinner.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
 #include <hawser/backend/hsa/soft_queue.hpp>
 #include <hawser/backend/hsa/stream.hpp>

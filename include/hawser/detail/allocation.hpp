@@ -1,24 +1,31 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
-#include <exception>
+#include <cstdint>
 #include <memory>
-#include <mutex>
+#include <type_traits>
 #include <utility>
 
 #include <hawser/detail/address.hpp>
+#include <hawser/detail/cache_syncs.hpp>
 #include <hawser/detail/ipc/shared_object.hpp>
-#include <hawser/detail/spin_lock.hpp>
 #include <hawser/detail/tracked.hpp>
 #include <hawser/device.hpp>
 #include <hawser/kind.hpp>
 #include <hawser/memory_backend.hpp>
+#include <hawser/memory_event.hpp>
 
 namespace hawser::detail {
 
-/// Whether CPU access to such memory has to be bracketed by syncs.
+/// A backend whose memory is coherent, unless it is also a dma-buf. `dma_buf()` then has the syncs, and else is null.
+template <class B>
+concept syncs_dma_bufs = requires(typename B::memory& memory) { memory.dma_buf()->begin_cpu_access(access_mode{}); };
+
+/// Whether CPU access to such memory may have to be bracketed by syncs.
 template <class B, class Kind>
-concept needs_sync = std::same_as<Kind, cached_t> && (range_sync_backend<B> || whole_sync_backend<B>);
+concept may_need_sync =
+    std::same_as<Kind, cached_t> && (range_sync_backend<B> || whole_sync_backend<B> || syncs_dma_bufs<B>);
 
 /// A backend's memory, the device that it came from, and the record of its uses. Buffers are ranges of one.
 template <memory_backend B, memory_kind Kind>
@@ -38,98 +45,99 @@ class allocation final : public tracked {
   /// Only before any other thread has it.
   void make_shareable(shared_object object) { shared_ = std::make_unique<const shared_object>(std::move(object)); }
 
-  void begin_cpu_access([[maybe_unused]] byte_range range, [[maybe_unused]] access_mode mode) {
-    if constexpr (needs_sync<B, Kind>) {
-      if (range.size == 0) return;
-      if (const std::exception_ptr lost = swap_lost_error(nullptr)) std::rethrow_exception(lost);
-      if constexpr (range_sync_backend<B>) {
-        memory_.begin_cpu_access(range, mode);
-      } else {
-        memory_.begin_cpu_access(mode);
-      }
+  /// Null if the CPU's access needs no sync.
+  [[nodiscard]] cache_syncs* syncs() noexcept {
+    if constexpr (!may_need_sync<B, Kind>) {
+      return nullptr;
+    } else if constexpr (syncs_dma_bufs<B>) {
+      return memory_.dma_buf() != nullptr ? &syncs_ : nullptr;
+    } else {
+      return &syncs_;
     }
   }
 
-  void end_cpu_access([[maybe_unused]] byte_range range, [[maybe_unused]] access_mode mode) {
-    if constexpr (needs_sync<B, Kind>) {
-      if (range.size == 0) return;
-      if constexpr (range_sync_backend<B>) {
-        memory_.end_cpu_access(range, mode);
-      } else {
-        memory_.end_cpu_access(mode);
-      }
-    }
-  }
-
-  /// For destructors: a failure is kept, and the next access throws it.
-  void end_cpu_access_quietly(byte_range range, access_mode mode) noexcept {
-    try {
-      end_cpu_access(range, mode);
-    } catch (...) {
-      swap_lost_error(std::current_exception());
+  /// Nothing, unless the backend is `logged`.
+  void log([[maybe_unused]] memory_operation operation, [[maybe_unused]] access_mode mode,
+           [[maybe_unused]] byte_range range) {
+    if constexpr (requires { context_->events.write(memory_event{}); }) {
+      context_->events.write(
+          {.operation = operation, .mode = mode, .address = address(), .offset = range.offset, .size = range.size});
     }
   }
 
  private:
+  class backend_syncs final : public cache_syncs {
+   public:
+    explicit backend_syncs(allocation& owner) noexcept : cache_syncs{!range_sync_backend<B>}, owner_{&owner} {}
+    backend_syncs(const backend_syncs&) = delete;
+    backend_syncs& operator=(const backend_syncs&) = delete;
+
+    ~backend_syncs() {
+      try {
+        end_manual_access({});
+      } catch (...) {  // NOLINT(bugprone-empty-catch): nobody is left to tell
+      }
+    }
+
+   private:
+    [[nodiscard]] std::size_t capacity() const override { return owner_->memory_.capacity_bytes(); }
+
+    void begin_on_backend(byte_range range, access_mode mode) override {
+      owner_->log(memory_operation::sync_for_cpu, mode, covered(range));
+      if constexpr (range_sync_backend<B>) {
+        target().begin_cpu_access(range, mode);
+      } else {
+        target().begin_cpu_access(mode);
+      }
+    }
+
+    void end_on_backend(byte_range range, access_mode mode) override {
+      owner_->log(memory_operation::sync_for_device, mode, covered(range));
+      if constexpr (range_sync_backend<B>) {
+        target().end_cpu_access(range, mode);
+      } else {
+        target().end_cpu_access(mode);
+      }
+    }
+
+    [[nodiscard]] byte_range covered(byte_range range) const {
+      return range_sync_backend<B> ? range : byte_range{.offset = 0, .size = capacity()};
+    }
+
+    [[nodiscard]] auto& target() const noexcept {
+      if constexpr (syncs_dma_bufs<B>) {
+        return *owner_->memory_.dma_buf();
+      } else {
+        return owner_->memory_;
+      }
+    }
+
+    allocation* owner_;
+  };
+
+  struct no_syncs {
+    explicit no_syncs(allocation& /*owner*/) noexcept {}
+  };
+
   template <class Obtain>
   allocation(std::shared_ptr<typename B::context> context, Obtain obtain)
-      : context_{std::move(context)}, memory_{obtain(*context_)} {}
+      : context_{std::move(context)}, memory_{obtain(*context_)}, syncs_{*this} {}
 
   ~allocation() override = default;
 
-  std::exception_ptr swap_lost_error(std::exception_ptr next) noexcept {
-    const std::lock_guard lock{lost_lock_};
-    return std::exchange(lost_error_, std::move(next));
+  [[nodiscard]] std::uint64_t address() const {
+    if constexpr (physical_address_backend<B>) {
+      return memory_.physical_address();
+    } else {
+      return memory_.device_address();
+    }
   }
 
+  // Each stands on those before it.
   std::shared_ptr<typename B::context> context_;
-  typename B::memory memory_;
   std::unique_ptr<const shared_object> shared_;
-  spin_lock lost_lock_;
-  std::exception_ptr lost_error_;
-};
-
-/// One begin of CPU access, and the duty to end it exactly once. `Pointer` is an owning or a plain pointer to an
-/// `allocation`, and null for an empty buffer.
-template <class Pointer>
-class cpu_access {
- public:
-  cpu_access(Pointer source, byte_range range, access_mode mode)
-      : allocation_{std::move(source)}, range_{range}, mode_{mode} {
-    if (allocation_) allocation_->begin_cpu_access(range_, mode_);
-  }
-
-  cpu_access(cpu_access&& other) noexcept
-      : allocation_{std::exchange(other.allocation_, nullptr)},
-        range_{std::exchange(other.range_, {})},
-        mode_{other.mode_} {}
-
-  cpu_access& operator=(cpu_access other) noexcept {
-    std::swap(allocation_, other.allocation_);
-    std::swap(range_, other.range_);
-    std::swap(mode_, other.mode_);
-    return *this;
-  }
-
-  ~cpu_access() {
-    if (allocation_) allocation_->end_cpu_access_quietly(range_, mode_);
-  }
-
-  /// Ends the access now, and throws if that fails.
-  void end() {
-    const byte_range range = std::exchange(range_, {});
-    if (const Pointer source = std::exchange(allocation_, nullptr)) source->end_cpu_access(range, mode_);
-  }
-
-  [[nodiscard]] std::byte* data() const noexcept {
-    return allocation_ ? allocation_->memory().data() + range_.offset : nullptr;
-  }
-  [[nodiscard]] std::size_t size_bytes() const noexcept { return range_.size; }
-
- private:
-  Pointer allocation_;
-  byte_range range_;
-  access_mode mode_;
+  typename B::memory memory_;
+  std::conditional_t<may_need_sync<B, Kind>, backend_syncs, no_syncs> syncs_;
 };
 
 }  // namespace hawser::detail

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <concepts>
+#include <cstdint>
 #include <ctime>
 
 #include <hawser/config.hpp>
@@ -23,9 +25,11 @@ using real_seconds = std::chrono::duration<long double>;
   return timeout > real_seconds::zero() ? now + std::chrono::ceil<clock::duration>(timeout) : now;
 }
 
+/// At most 68 years, which every form of it can hold.
 [[nodiscard]] inline std::timespec to_timespec(clock::duration span) noexcept {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(span);
-  return {.tv_sec = seconds.count(), .tv_nsec = (span - seconds).count()};
+  return {.tv_sec = static_cast<std::int32_t>(std::min<std::int64_t>(seconds.count(), INT32_MAX)),
+          .tv_nsec = static_cast<std::int32_t>((span - seconds).count())};
 }
 
 template <class T>

@@ -37,8 +37,10 @@ struct futex {
 
 /// Sleeps while the word holds `expected`, at most until `limit`.
 inline void futex_wait(futex target, std::uint32_t expected, deadline limit = never) noexcept {
-  const std::timespec when = to_timespec(limit.time_since_epoch());
-  ::syscall(SYS_futex, target.word, FUTEX_WAIT_BITSET | target.flags, expected, limit == never ? nullptr : &when,
+  const std::timespec native = to_timespec(limit.time_since_epoch());
+  // The call takes two longs, also where the C library's time has 64 bits and a long has 32.
+  const std::array when{static_cast<long>(native.tv_sec), static_cast<long>(native.tv_nsec)};
+  ::syscall(SYS_futex, target.word, FUTEX_WAIT_BITSET | target.flags, expected, limit == never ? nullptr : when.data(),
             nullptr, FUTEX_BITSET_MATCH_ANY);
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <utility>
 
@@ -39,14 +40,31 @@ class mapping {
     return aligned(call, size, alignment, PROT_READ | PROT_WRITE);
   }
 
-  /// The start of a file, shared with whoever else maps it.
-  [[nodiscard]] static mapping of_file(const char* call, int fd, std::size_t size, std::size_t alignment = 1) {
-    mapping room = alignment > page_size() ? aligned(call, size, alignment, PROT_NONE) : mapping{};
+  struct window {
+    std::uint64_t offset = 0;
+    std::size_t size = 0;
+    std::size_t alignment = 1;
+  };
+
+  /// Part of a file, shared with whoever else maps it. `refuse(errno)` may throw for a cause other than lack of memory.
+  template <class Refuse>
+  [[nodiscard]] static mapping of_file(const char* call, int fd, window part, Refuse refuse) {
+    mapping room = part.alignment > page_size() ? aligned(call, part.size, part.alignment, PROT_NONE) : mapping{};
     const int placement = room.bytes().empty() ? 0 : MAP_FIXED;
-    void* const start = ::mmap(room.bytes().data(), size, PROT_READ | PROT_WRITE, MAP_SHARED | placement, fd, 0);
-    if (start == MAP_FAILED) refuse_memory(call, size, errno);
+    void* const start = ::mmap64(room.bytes().data(), part.size, PROT_READ | PROT_WRITE, MAP_SHARED | placement, fd,
+                                 static_cast<off64_t>(part.offset));
+    if (start == MAP_FAILED) {
+      const int cause = errno;
+      if (cause != ENOMEM) refuse(cause);
+      refuse_memory(call, part.size, cause);
+    }
     room.release();
-    return mapping{{static_cast<std::byte*>(start), round_up(size, page_size())}};
+    return mapping{{static_cast<std::byte*>(start), round_up(part.size, page_size())}};
+  }
+
+  /// The start of one.
+  [[nodiscard]] static mapping of_file(const char* call, int fd, std::size_t size, std::size_t alignment = 1) {
+    return of_file(call, fd, {.size = size, .alignment = alignment}, [](int /*cause*/) {});
   }
 
   [[nodiscard]] std::span<std::byte> bytes() const noexcept { return bytes_; }
@@ -73,7 +91,7 @@ class mapping {
     void* const start = ::mmap(nullptr, total, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) refuse_memory(call, size, errno);
     const std::span region{static_cast<std::byte*>(start), total};
-    const std::size_t lead = round_up(address_of(start), alignment) - address_of(start);
+    const std::size_t lead = distance_to_boundary(start, alignment);
     unmap(region.first(lead));
     unmap(region.subspan(lead + kept));
     return mapping{region.subspan(lead, kept)};

@@ -18,7 +18,7 @@ namespace hawser::detail {
 
 /// The slot of a packet's id, in a ring whose size is a power of two.
 [[nodiscard]] inline aql::packet& slot_of(std::span<aql::packet> ring, std::uint64_t id) noexcept {
-  return ring[id & (ring.size() - 1)];
+  return ring[static_cast<std::size_t>(id) & (ring.size() - 1)];
 }
 
 [[nodiscard]] inline std::uint32_t load_head(aql::packet& slot) noexcept {
@@ -86,7 +86,9 @@ class packet_ring {
   }
 
   [[nodiscard]] std::span<aql::packet> slots() const noexcept { return {slots_.get(), size_}; }
-  [[nodiscard]] std::size_t index_of(std::uint64_t id) const noexcept { return id & (size_ - 1); }
+  [[nodiscard]] std::size_t index_of(std::uint64_t id) const noexcept {
+    return static_cast<std::size_t>(id) & (size_ - 1);
+  }
   [[nodiscard]] aql::packet& slot(std::uint64_t id) const noexcept { return slots_.get()[index_of(id)]; }
   [[nodiscard]] std::uint64_t write_index() const noexcept { return write_index_.load(std::memory_order_relaxed); }
 

@@ -6,6 +6,7 @@
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/context.hpp>
 #include <hawser/backend/gpu/memory.hpp>
+#include <hawser/backend/gpu/pinner.hpp>
 #include <hawser/backend/gpu/runtime.hpp>
 #include <hawser/backend/gpu/stream.hpp>
 #include <hawser/dma_buf.hpp>

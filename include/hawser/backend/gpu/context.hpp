@@ -45,13 +45,13 @@ class context {
   template <memory_kind Kind>
   [[nodiscard]] memory<Api> allocate(memory_request request, Kind kind) {
     const device_scope<Api> current = enter();
-    return {*device_, obtain(request, kind), source::allocated, pinned_kind<Kind>};
+    return {*device_, obtain(request, kind), source::allocated};
   }
 
   template <memory_kind Kind>
   [[nodiscard]] memory<Api> borrow(std::span<std::byte> bytes, Kind kind) {
     const device_scope<Api> current = enter();
-    return {*device_, borrow_region<Api>(native(), bytes, kind), source::borrowed, pinned_kind<Kind>};
+    return {*device_, borrow_region<Api>(native(), bytes, kind), source::borrowed};
   }
 
   /// A pinned memfd, which unlike the runtime's own host memory can cross processes.
@@ -59,12 +59,12 @@ class context {
     const device_scope<Api> current = enter();
     host::memory pages{request, tag};
     unique_fd file = pages.export_memory().file;
-    return {*device_, pin_pages("allocate", std::move(pages)), source::allocated, true, std::move(file)};
+    return {*device_, pin_pages("allocate", std::move(pages)), source::allocated, std::move(file)};
   }
 
   [[nodiscard]] memory<Api> import_memory(const exported_memory& exported, memory_request request, cached_t /*kind*/) {
     const device_scope<Api> current = enter();
-    return {*device_, pin_pages("attach_buffer", host::memory{request, exported}), source::attached, true};
+    return {*device_, pin_pages("attach_buffer", host::memory{request, exported}), source::attached};
   }
 
   [[nodiscard]] memory<Api> allocate(memory_request request, device_local_t kind, shareable_t tag) {
@@ -80,7 +80,7 @@ class context {
   [[nodiscard]] memory<Api> import_memory(const exported_memory& exported, memory_request /*request*/,
                                           device_local_t /*kind*/) {
     const device_scope<Api> current = enter();
-    return {*device_, attach_vram(native(), device_->copies, exported), source::attached, false};
+    return {*device_, attach_vram(native(), device_->copies, exported), source::attached};
   }
 
   [[nodiscard]] memory<Api> import_dma_buf(unique_fd file, device_local_t /*kind*/) {
@@ -102,7 +102,7 @@ class context {
                  .size = size,
                  .home = native(),
                  .owner = stack(std::move(imported), claim<Api>(native(), mapped, Api::unmap_import))};
-    return {*device_, std::move(bytes), source::imported, false, std::move(file)};
+    return {*device_, std::move(bytes), source::imported, std::move(file)};
   }
 
  private:

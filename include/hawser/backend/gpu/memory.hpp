@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <memory>
 #include <span>
 #include <utility>
@@ -28,12 +27,12 @@ template <class Api>
 class memory {
  public:
   /// `file` is the memfd to export, or the dma-buf that was imported.
-  memory(services<Api>& device, region extent, source from, bool pinned, unique_fd file = {}) noexcept
-      : device_{&device}, region_{std::move(extent)}, source_{from}, pinned_{pinned}, file_{std::move(file)} {}
+  memory(services<Api>& device, region extent, source from, unique_fd file = {}) noexcept
+      : device_{&device}, region_{std::move(extent)}, source_{from}, file_{std::move(file)} {}
 
   /// Device memory that can be shared.
   memory(services<Api>& device, region extent, shareable_t /*tag*/)
-      : memory{device, std::move(extent), source::allocated, false} {
+      : memory{device, std::move(extent), source::allocated} {
     export_ = std::make_unique<vram_export<Api>>(device.copies, region_);
   }
 
@@ -52,12 +51,10 @@ class memory {
   [[nodiscard]] int home() const noexcept { return region_.home; }
 
   void copy_from_host(std::span<const std::byte> from, std::size_t offset) const {
-    if (pinned_) return static_cast<void>(std::memmove(data() + offset, from.data(), from.size()));
     device_->copies.copy("copy_from_host", region_.device + offset, from.data(), from.size());
   }
 
   void copy_to_host(std::span<std::byte> to, std::size_t offset) const {
-    if (pinned_) return static_cast<void>(std::memmove(to.data(), data() + offset, to.size()));
     device_->copies.copy("copy_to_host", to.data(), region_.device + offset, to.size());
   }
 
@@ -84,7 +81,6 @@ class memory {
   services<Api>* device_;
   region region_;
   source source_;
-  bool pinned_;
   unique_fd file_;
   std::unique_ptr<vram_export<Api>> export_;
 };

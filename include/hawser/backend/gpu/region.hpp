@@ -10,6 +10,7 @@
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/runtime.hpp>
 #include <hawser/detail/address.hpp>
+#include <hawser/detail/pinning.hpp>
 #include <hawser/error.hpp>
 #include <hawser/kind.hpp>
 #include <hawser/memory_backend.hpp>
@@ -36,16 +37,6 @@ template <class Api>
             const device_scope<Api> current{ordinal};
             succeeds<Api>(release(owned));
           }};
-}
-
-/// Owns both, and drops `top` first.
-template <class Base>
-[[nodiscard]] std::shared_ptr<void> stack(Base base, std::shared_ptr<void> top) {
-  struct both {
-    Base lower;
-    std::shared_ptr<void> upper;
-  };
-  return std::make_shared<both>(both{std::move(base), std::move(top)});
 }
 
 /// The device's pointer may differ from the CPU's.
@@ -87,6 +78,7 @@ template <class Api, class Kind>
 /// Pins ordinary memory for every device, until the result is dropped. Throws `errc::out_of_memory`.
 template <class Api>
 [[nodiscard]] std::shared_ptr<void> pin_bytes(const char* call, int ordinal, std::span<std::byte> bytes) {
+  refuse_dma_buf(call, range_of(bytes));
   if (const typename Api::status status = Api::pin(bytes.data(), bytes.size()); !succeeds<Api>(status)) {
     throw_error(errc::out_of_memory, call, ": the driver cannot pin ", bytes.size(), " bytes at address ",
                 hexadecimal{address_of(bytes.data())}, " (", Api::text_of(status),

@@ -4,14 +4,16 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <utility>
 
-#include <hawser/backend/host/machine.hpp>
 #include <hawser/backend/host/memory.hpp>
 #include <hawser/backend/host/worker_pool.hpp>
 #include <hawser/detail/cpu_mask.hpp>
+#include <hawser/detail/machine.hpp>
 #include <hawser/kind.hpp>
 #include <hawser/memory_backend.hpp>
 #include <hawser/shareable.hpp>
+#include <hawser/unique_fd.hpp>
 
 namespace hawser::detail::host {
 
@@ -41,6 +43,8 @@ class context {
                                             host_kind auto /*kind*/) {
     return memory{request, exported};
   }
+
+  [[nodiscard]] static memory import_dma_buf(unique_fd file, cached_t /*kind*/) { return memory{std::move(file)}; }
 
   [[nodiscard]] worker_pool& workers() noexcept { return workers_; }
 

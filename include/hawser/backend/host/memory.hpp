@@ -12,17 +12,21 @@
 #include <span>
 #include <utility>
 
+#include <hawser/backend/host/dma_link.hpp>
 #include <hawser/detail/address.hpp>
 #include <hawser/detail/cpu.hpp>
+#include <hawser/detail/dma_buf_file.hpp>
 #include <hawser/detail/mapping.hpp>
 #include <hawser/detail/sealed_file.hpp>
+#include <hawser/detail/udmabuf.hpp>
+#include <hawser/dma_buf.hpp>
 #include <hawser/memory_backend.hpp>
 #include <hawser/shareable.hpp>
 #include <hawser/unique_fd.hpp>
 
 namespace hawser::detail::host {
 
-/// Ordinary memory, or a memfd's, for every kind. No two allocations share a cache line.
+/// Ordinary memory, a memfd's or a dma-buf's, for every kind. No two allocations share a cache line.
 class memory {
  public:
   explicit memory(memory_request request) {
@@ -38,13 +42,17 @@ class memory {
     // A file of any size can be made, and fails only when it is touched. So ask what private memory would be granted.
     const std::size_t size = mapping::anonymous("allocate", request.size_bytes).bytes().size();
     file_ = make_sealed_file("allocate", "hawser-buffer", size);
-    adopt(mapping::of_file("allocate", file_.get(), size, request.alignment));
+    memfd_ = file_.get();
+    adopt(mapping::of_file("allocate", memfd_, size, request.alignment));
   }
 
-  memory(memory_request request, const exported_memory& exported) {
+  memory(memory_request request, const exported_memory& exported) : memfd_{exported.file.get()} {
     check_sealed_file("attach_buffer", exported.file, request.size_bytes);
-    adopt(mapping::of_file("attach_buffer", exported.file.get(), request.size_bytes, request.alignment));
+    adopt(mapping::of_file("attach_buffer", memfd_, request.size_bytes, request.alignment));
   }
+
+  explicit memory(unique_fd imported)
+      : pages_{link_.adopt(std::move(imported)).map("import_dma_buf")}, bytes_{pages_.bytes()} {}
 
   explicit memory(std::span<std::byte> borrowed) noexcept : bytes_{borrowed} {}
 
@@ -61,6 +69,19 @@ class memory {
   }
 
   [[nodiscard]] exported_memory export_memory() noexcept { return {.file = std::move(file_), .token = {}}; }
+
+  [[nodiscard]] hawser::dma_buf export_dma_buf(byte_range range, cached_t /*kind*/) {
+    constexpr const char* call = "export_dma_buf";
+    if (dma_buf() != nullptr) return dma_buf()->exported(call, range);
+    if (memfd_ < 0) {
+      throw_error(errc::invalid_argument, call,
+                  ": a host buffer must be shareable; make it with allocate<T>(dev, count, cached, shareable)");
+    }
+    return link_.adopt(make_udmabuf(call, open_udmabuf(call), memfd_, bytes_.size())).exported(call, range);
+  }
+
+  /// Null unless the memory was imported or has been exported. Other devices need not be coherent with the CPU.
+  [[nodiscard]] const dma_buf_file* dma_buf() const noexcept { return link_.get(); }
 
  private:
   struct free_block {
@@ -83,10 +104,12 @@ class memory {
     if (bytes_.size() >= huge_page) pages_.advise(MADV_HUGEPAGE);  // a refusal costs only speed
   }
 
+  dma_link link_;
+  mapping pages_;
   std::span<std::byte> bytes_;
   std::unique_ptr<std::byte, free_block> block_;
-  mapping pages_;
   unique_fd file_;  ///< Until it is exported.
+  int memfd_ = -1;  ///< The same, also once the library has it.
 };
 
 }  // namespace hawser::detail::host

@@ -10,6 +10,7 @@
 #include <span>
 
 #include <hawser/aql/packet.hpp>
+#include <hawser/backend/host/brackets.hpp>
 #include <hawser/backend/host/context.hpp>
 #include <hawser/backend/host/processor.hpp>
 #include <hawser/backend/host/task.hpp>
@@ -24,7 +25,8 @@ namespace hawser::detail::host {
 ///
 /// A packet's return address is the function that runs its task, and its four argument words are the task itself, so a
 /// small command crosses to the worker in one cache line. A larger task goes in its slot's annex, and only one that is
-/// larger still goes on the heap; the first argument word then points to it.
+/// larger still goes on the heap; the first argument word then points to it. The reserved word owns the command's
+/// `brackets`.
 template <class B>
 class stream {
  public:
@@ -38,9 +40,9 @@ class stream {
     if (!id) return 0;
     prefetch_for_write(&processor_.ring().slot(*id + prefetch_distance));
     try {
-      publish(*id, [&command] { return make_task<B>(command); });
+      publish(*id, brackets::of(command), [&command] { return make_task<B>(command); });
     } catch (...) {
-      publish(*id, [] { return empty_task{}; });  // a reservation cannot be given back
+      publish(*id, nullptr, [] { return empty_task{}; });  // a reservation cannot be given back
       throw;
     }
     return *id + 1;
@@ -82,13 +84,17 @@ class stream {
     return field(slot, offsetof(aql::agent_dispatch_packet, arguments));
   }
 
+  static void* brackets_of(aql::packet& slot) noexcept {
+    return field(slot, offsetof(aql::agent_dispatch_packet, reserved1));
+  }
+
   template <class T>
   static T& object_at(void* address) noexcept {
     return *std::launder(static_cast<T*>(address));
   }
 
   template <class Make>
-  void publish(std::uint64_t id, Make make) {
+  void publish(std::uint64_t id, std::unique_ptr<brackets> syncs, Make make) {
     using task = decltype(make());
     aql::packet& slot = processor_.ring().slot(id);
     if constexpr (fits_packet<task>) {
@@ -100,6 +106,7 @@ class stream {
       ::new (arguments_of(slot)) task*(new task(make()));
     }
     ::new (entry_of(slot)) entry_point(&execute<task>);
+    ::new (brackets_of(slot)) brackets*(syncs.release());
     store_head(slot, task_head);
     processor_.ring_doorbell();
   }
@@ -123,8 +130,26 @@ class stream {
     }
   }
 
+  /// After a begin that fails, the task is only destroyed.
+  [[gnu::noinline]] static void execute_between_syncs(aql::packet& slot, std::uint64_t ticket,
+                                                      run_context& context) noexcept {
+    const std::unique_ptr<brackets> syncs{object_at<brackets*>(brackets_of(slot))};
+    const auto attempt = [&](void (brackets::*step)()) {
+      try {
+        (*syncs.*step)();
+      } catch (...) {
+        context.progress.fail(ticket, std::current_exception());
+      }
+    };
+    if (context.progress.start(ticket)) attempt(&brackets::begin);
+    object_at<entry_point>(entry_of(slot))(slot, ticket, context);
+    attempt(&brackets::end);
+  }
+
   struct executor {
     static void run(aql::packet& slot, std::uint64_t ticket, run_context& context) noexcept {
+      if (object_at<brackets*>(brackets_of(slot)) != nullptr) [[unlikely]]
+        return execute_between_syncs(slot, ticket, context);
       object_at<entry_point>(entry_of(slot))(slot, ticket, context);
     }
     static void completed() noexcept {}

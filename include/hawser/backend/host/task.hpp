@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -13,7 +12,7 @@
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/transfer.hpp>
 #include <hawser/command.hpp>
-#include <hawser/detail/allocation.hpp>
+#include <hawser/kind.hpp>
 #include <hawser/point.hpp>
 #include <hawser/stopwatch.hpp>
 
@@ -60,41 +59,20 @@ constexpr const point* dependency_of(const Task& /*task*/) noexcept {
 inline const point* dependency_of(const wait_task& task) noexcept { return &task.dependency; }
 inline const point* dependency_of(const timed_task<wait_task>& timed) noexcept { return &timed.task.dependency; }
 
-/// The syncs around the CPU's access to a buffer of a backend that is not coherent.
-template <class B, class Kind>
-struct bracket {
-  [[nodiscard]] cpu_access<allocation<B, Kind>*> begin() const { return {source, range, mode}; }
+/// Whether the argument is another backend's uncached mapping, which only aligned accesses may touch.
+template <class B, class Argument>
+inline constexpr bool is_uncached =
+    std::same_as<typename Argument::kind_type, uncached_t> && !std::derived_from<typename Argument::backend_type, B>;
 
-  allocation<B, Kind>* source = nullptr;
-  byte_range range;
-  access_mode mode = access_mode::read;
-};
-
-/// Runs a task between syncs. Each one that began is ended, whatever throws.
-template <class Task, class... Brackets>
-struct bracketed_task {
-  void operator()(team& threads) {
-    auto accesses = std::apply([](const Brackets&... each) { return std::tuple{each.begin()...}; }, brackets);
-    task(threads);
-    std::apply([](auto&... each) { (each.end(), ...); }, accesses);
+template <class B, class From, class To>
+auto make_copy_task(const From& source, const To& target) {
+  const auto* const from = reinterpret_cast<const std::byte*>(source.template pointer_for<B>());
+  auto* const to = reinterpret_cast<std::byte*>(target.template pointer_for<B>());
+  if constexpr (is_uncached<B, To> || is_uncached<B, From>) {
+    return uncached_copy_task<is_uncached<B, To>, is_uncached<B, From>>{from, to, target.size_bytes()};
+  } else {
+    return copy_task{.from = from, .to = to, .size_bytes = target.size_bytes()};
   }
-
-  Task task;
-  std::tuple<Brackets...> brackets;
-};
-
-template <class Operand>
-std::tuple<> bracket_for(const Operand& /*operand*/) noexcept {
-  return {};
-}
-
-/// Even `out` fetches the old contents, since a function need not write every element.
-template <class T, class B, class Kind, access_mode Mode>
-  requires needs_sync<B, Kind>
-std::tuple<bracket<B, Kind>> bracket_for(const buffer_argument<T, B, Kind, Mode>& argument) noexcept {
-  return {{.source = internals::state_of(argument),
-           .range = argument.access().range,
-           .mode = Mode == access_mode::read ? Mode : access_mode::read_write}};
 }
 
 template <class B, class Command>
@@ -111,11 +89,11 @@ auto make_bare_task(Command& command) {
         std::move(command.op),
         command.template bind<B>()};
   } else if constexpr (Command::kind == command_kind::copy) {
-    return copy_task{.from = reinterpret_cast<const std::byte*>(command.from.template pointer_for<B>()),
-                     .to = reinterpret_cast<std::byte*>(command.to.template pointer_for<B>()),
-                     .size_bytes = command.to.size_bytes()};
+    return make_copy_task<B>(command.from, command.to);
   } else if constexpr (Command::kind == command_kind::fill) {
-    return fill_task<decltype(command.value)>{command.to.template pointer_for<B>(), command.to.size(), command.value};
+    using value = decltype(command.value);
+    using task = std::conditional_t<is_uncached<B, decltype(command.to)>, uncached_fill_task<value>, fill_task<value>>;
+    return task{command.to.template pointer_for<B>(), command.to.size(), command.value};
   } else if constexpr (Command::kind == command_kind::wait) {
     return wait_task{std::move(command.target)};
   } else if constexpr (Command::kind == command_kind::call) {
@@ -126,26 +104,13 @@ auto make_bare_task(Command& command) {
   }
 }
 
-template <class B, class Command>
-auto make_bracketed_task(Command& command) {
-  const auto brackets =
-      std::apply([](const auto&... each) { return std::tuple_cat(host::bracket_for(each)...); }, command.operands());
-  return [&]<class... Brackets>(const std::tuple<Brackets...>& all) {
-    if constexpr (sizeof...(Brackets) == 0) {
-      return make_bare_task<B>(command);
-    } else {
-      return bracketed_task<decltype(make_bare_task<B>(command)), Brackets...>{make_bare_task<B>(command), all};
-    }
-  }(brackets);
-}
-
 /// Moves what a queue of backend `B` needs out of a command.
 template <class B, class Command>
 auto make_task(Command& command) {
   if constexpr (is_timed<Command>) {
-    return timed_task<decltype(make_bracketed_task<B>(command))>{make_bracketed_task<B>(command), command.watch};
+    return timed_task<decltype(make_bare_task<B>(command))>{make_bare_task<B>(command), command.watch};
   } else {
-    return make_bracketed_task<B>(command);
+    return make_bare_task<B>(command);
   }
 }
 

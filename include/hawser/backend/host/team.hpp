@@ -106,7 +106,7 @@ class team {
   template <class Body>
   void run(std::size_t count, const Body& body, std::uint64_t variant = 0) {
     const loop_body erased{body, variant};
-    record& known = records_[erased.identity() % records_.size()];
+    record& known = records_[static_cast<std::size_t>(erased.identity()) % records_.size()];
     if (known.identity == erased.identity() && count <= known.quick_count && known.trust != 0) {
       --known.trust;
       erased(0, count);

@@ -8,11 +8,13 @@
 #include <cstddef>
 #include <cstring>
 #include <memory>
+#include <span>
 
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/vectorize.hpp>
 #include <hawser/detail/address.hpp>
 #include <hawser/detail/cpu.hpp>
+#include <hawser/detail/uncached_copy.hpp>
 
 namespace hawser::detail::host {
 
@@ -26,7 +28,7 @@ inline constexpr std::size_t huge_transfer = std::size_t{32} << 20;
 /// about 30% less time than glibc's `memcpy` does on Zen 4.
 inline void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noexcept {
 #ifdef __SSE2__
-  std::size_t done = std::min(size, round_up(address_of(to), cache_line) - address_of(to));
+  std::size_t done = std::min(size, distance_to_boundary(to, cache_line));
   std::memcpy(to, from, done);
   for (; size - done >= cache_line; done += cache_line) {
     const auto* const source = reinterpret_cast<const __m128i*>(from + done);
@@ -75,6 +77,26 @@ struct fill_task {
     } else {
       run_vectorized(loop, 0, count);
     }
+  }
+
+  T* to;
+  std::size_t count;
+  T value;
+};
+
+template <bool ToUncached, bool FromUncached>
+struct uncached_copy_task {
+  void operator()(team& /*threads*/) const noexcept { move_bytes<ToUncached, FromUncached>(to, from, size_bytes); }
+
+  const std::byte* from;
+  std::byte* to;
+  std::size_t size_bytes;
+};
+
+template <class T>
+struct uncached_fill_task {
+  void operator()(team& /*threads*/) const noexcept {
+    fill_uncached(std::as_writable_bytes(std::span{to, count}), std::as_bytes(std::span{&value, 1}));
   }
 
   T* to;

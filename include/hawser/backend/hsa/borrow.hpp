@@ -9,26 +9,24 @@
 #include <hawser/backend/hsa/region.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
 #include <hawser/detail/address.hpp>
-#include <hawser/error.hpp>
+#include <hawser/detail/pinning.hpp>
 
 namespace hawser::detail::hsa {
 
 /// Memory that the runtime has mapped already is used as it is, and other host memory is pinned. `pool` is the one that
 /// the kind would be allocated from.
-[[nodiscard]] inline region borrow_region(const gpu& home, hsa_amd_memory_pool_t pool, std::span<std::byte> bytes) {
+[[nodiscard]] inline region borrow_region(const char* call, const gpu& home, hsa_amd_memory_pool_t pool,
+                                          std::span<std::byte> bytes) {
   const bool wants_vram = pool.handle == home.vram.handle;
   const std::uint64_t address = address_of(bytes.data());
-  const auto refuse = [&](const auto&... reason) {
-    throw_error(errc::invalid_argument, "borrow: the ", bytes.size(), " bytes at address ", hexadecimal{address}, " ",
-                reason...);
-  };
+  const auto refuse = [&](const auto&... reason) { refuse_bytes(call, bytes, reason...); };
 
   pointer_facts facts{bytes.data()};
   const bool is_ordinary =
       facts.info.type == HSA_EXT_POINTER_TYPE_UNKNOWN || facts.info.type == HSA_EXT_POINTER_TYPE_LOCKED;
-  if (is_ordinary && !wants_vram) return pin_region("borrow", home, pool, bytes);
+  if (is_ordinary && !wants_vram) return pin_region(call, home, pool, bytes);
   const bool is_vram = !is_ordinary && (facts.owner != nullptr || facts.info.type != HSA_EXT_POINTER_TYPE_HSA);
-  if (is_vram && !wants_vram) refuse("are a GPU's memory; borrow them as device_local");
+  if (is_vram && !wants_vram) refuse("are a GPU's memory, which can only be borrowed as device_local");
   if (!is_vram && wants_vram) refuse("are not a GPU's memory; borrow them as cached");
   const std::uint64_t left = address_of(facts.info.agentBaseAddress) + facts.info.sizeInBytes - address;
   if (bytes.size() > left) refuse("pass the end of their allocation, which has ", left, " from there");

@@ -60,11 +60,11 @@ class kernel {
 class code_object {
  public:
   /// It keeps a copy of the bytes.
-  template <std::same_as<hsa_backend> B>
+  template <std::derived_from<hsa_backend> B>
   code_object(const device<B>& dev, std::span<const std::byte> bytes)
       : state_{detail::hsa::loaded_code::make(detail::internals::state_of(dev), bytes, "the image")} {}
 
-  template <std::same_as<hsa_backend> B>
+  template <std::derived_from<hsa_backend> B>
   code_object(const device<B>& dev, const std::string& path)
       : state_{detail::hsa::loaded_code::make(detail::internals::state_of(dev),
                                               detail::read_file("code_object", path, errc::bad_code_object),

@@ -42,7 +42,7 @@ class context {
   }
 
   [[nodiscard]] memory borrow(std::span<std::byte> bytes, hsa_kind auto kind) {
-    return {copies_, borrow_region(*gpu_, pool_for(kind), bytes)};
+    return {copies_, borrow_region("borrow", *gpu_, pool_for(kind), bytes)};
   }
 
   template <hsa_kind Kind>

@@ -13,6 +13,7 @@
 #include <hawser/backend/hsa/runtime.hpp>
 #include <hawser/detail/address.hpp>
 #include <hawser/detail/mapping.hpp>
+#include <hawser/detail/pinning.hpp>
 #include <hawser/error.hpp>
 #include <hawser/memory_backend.hpp>
 
@@ -112,6 +113,7 @@ struct pointer_facts {
 /// Pins the process's own memory for every GPU, with the coherence of `pool`. Their address for it is another.
 [[nodiscard]] inline region pin_region(const char* call, const gpu& home, hsa_amd_memory_pool_t pool,
                                        std::span<std::byte> bytes) {
+  refuse_dma_buf(call, range_of(bytes));
   void* alias = nullptr;
   if (::hsa_amd_memory_lock_to_pool(bytes.data(), bytes.size(), nullptr, 0, pool, 0, &alias) != HSA_STATUS_SUCCESS) {
     throw_error(errc::out_of_memory, call, ": the driver cannot pin ", bytes.size(), " bytes at address ",

@@ -47,7 +47,7 @@ class attachments {
   }
 
  private:
-  /// For a set, since the compiler of ROCm 5.2 crashes on a map of weak pointers.
+  /// For a set, since the compiler of ROCm 5.2 crashes on `std::map`.
   struct entry {
     bool operator<(const entry& other) const noexcept { return key < other.key; }
 

@@ -48,9 +48,18 @@ class relay {
     return static_cast<std::size_t>(found - seats_.begin());
   }
 
-  /// Gives a seat its point, or frees it.
-  void assign(std::size_t seat, std::optional<point> target) noexcept {
-    if (!process_.inherited()) change([&] { seats_[seat].swap(target); });
+  /// Gives a seat its point. The old one is dropped outside the lock.
+  void assign(std::size_t seat, point target) noexcept {
+    if (!process_.inherited()) change([&] { std::swap(*seats_[seat], target); });
+  }
+
+  void vacate(std::size_t seat) noexcept {
+    point old;
+    const auto apply = [&] {
+      old = std::move(*seats_[seat]);
+      seats_[seat].reset();
+    };
+    if (!process_.inherited()) change(apply);
   }
 
  private:
@@ -98,7 +107,7 @@ class relay_seat {
   relay_seat& operator=(relay_seat&&) = delete;
 
   ~relay_seat() {
-    if (relay_) relay_->assign(index_, std::nullopt);
+    if (relay_) relay_->vacate(index_);
   }
 
   /// `target` is a shared signal's, or a default point.

@@ -3,34 +3,23 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <tuple>
 
-#include <hawser/detail/descriptor.hpp>
+#include <hawser/detail/byte_lock.hpp>
 #include <hawser/detail/ipc/signal_layout.hpp>
 #include <hawser/error.hpp>
 #include <hawser/unique_fd.hpp>
 
 namespace hawser::detail {
 
-/// Opens a memfd anew. Unlike a duplicate, the result has none of the original's locks, and can take its own.
-[[nodiscard]] inline unique_fd reopen(const char* call, const unique_fd& file) {
-  // Not /proc/self, which is empty once the main thread has ended.
-  const std::string path = concat("/proc/thread-self/fd/", file.get());
-  return own_descriptor(call, "opening a signal's file again through /proc", ::open(path.c_str(), O_RDWR | O_CLOEXEC));
-}
-
 /// Who may advance a shared signal. Thread-safe.
 ///
-/// The kernel keeps the roll, as open-file-description locks on the signal's file. Such a lock lasts exactly as long as
-/// the open file does, be that in a descriptor, a mapping or a socket's queue, and has nothing to do with threads or
-/// process ids. Whatever has the right to advance shares a lock on byte 0. A holder also locks byte 1 + i alone, and
-/// then claims slot i; it clears the claim before it lets go. So a slot that is claimed but not locked is a dead
-/// process's.
+/// The kernel keeps the roll, as locks on bytes of the signal's file. Whatever has the right to advance shares a lock
+/// on byte 0. A holder also locks byte 1 + i alone, and then claims slot i; it clears the claim before it lets go. So a
+/// slot that is claimed but not locked is a dead process's.
 class roll {
  public:
   static constexpr std::size_t most_holders = std::tuple_size_v<decltype(signal_layout::slots)>;
@@ -83,10 +72,10 @@ class roll {
   }
 
  private:
-  static constexpr off_t right_byte = 0;
+  static constexpr std::int64_t right_byte = 0;
   static constexpr unsigned pid_shift = 32;
 
-  static off_t byte_of(std::size_t slot) noexcept { return static_cast<off_t>(slot) + 1; }
+  static std::int64_t byte_of(std::size_t slot) noexcept { return static_cast<std::int64_t>(slot) + 1; }
 
   static std::optional<pid_t> claimant_in(std::uint64_t slot) noexcept {
     return slot % 2 != 0 ? std::optional{static_cast<pid_t>(slot >> pid_shift)} : std::nullopt;
@@ -105,26 +94,8 @@ class roll {
     return found;
   }
 
-  static struct flock lock_on(short type, off_t byte) noexcept {
-    struct flock range{};
-    range.l_type = type;
-    range.l_start = byte;
-    range.l_len = 1;
-    return range;
-  }
-
-  static bool try_lock(const char* call, const unique_fd& file, short type, off_t byte) {
-    struct flock range = lock_on(type, byte);
-    if (::fcntl(file.get(), F_OFD_SETLK, &range) == 0) return true;
-    if (errno != EAGAIN && errno != EACCES) refuse_resource(call, "locking a signal's file", errno);
-    return false;
-  }
-
-  /// In doubt, true: a death is never reported on a guess.
-  [[nodiscard]] bool locked(off_t byte) const noexcept {
-    struct flock range = lock_on(F_WRLCK, byte);
-    return ::fcntl(file_->get(), F_OFD_GETLK, &range) != 0 || range.l_type != F_UNLCK;
-  }
+  /// A death is never reported on a guess.
+  [[nodiscard]] bool locked(std::int64_t byte) const noexcept { return is_locked(*file_, byte); }
 
   signal_layout* page_;
   const unique_fd* file_;

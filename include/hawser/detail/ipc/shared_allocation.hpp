@@ -30,7 +30,8 @@ template <class B, class Kind>
 [[nodiscard]] std::shared_ptr<allocation<B, Kind>> attach_allocation(const device<B>& dev, shared_object object,
                                                                      Kind kind, std::size_t alignment) {
   return internals::attachments_of(dev).obtain(attachments::role::allocation, identity_of(object), [&] {
-    const memory_request request{.size_bytes = object.source.capacity_bytes, .alignment = alignment};
+    const memory_request request{.size_bytes = static_cast<std::size_t>(object.source.capacity_bytes),
+                                 .alignment = alignment};
     auto made = allocation<B, Kind>::make(
         dev, [&](typename B::context& context) { return context.import_memory(object.exported, request, kind); });
     if (const std::size_t found = made->memory().capacity_bytes(); found < request.size_bytes) {

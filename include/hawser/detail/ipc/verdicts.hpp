@@ -63,7 +63,7 @@ class verdicts {
     if (const signal_layout::note* const note = note_of(cause)) {
       const std::lock_guard lock{mutex_};
       if (std::exception_ptr own = own_[static_cast<std::size_t>(note - page_->notes.data())]) return own;
-      length = std::min<std::uint64_t>(note->length.load(), longest_text);
+      length = static_cast<std::size_t>(std::min<std::uint64_t>(note->length.load(), longest_text));
       for (std::size_t i = 0; i < length; ++i) text[i] = note->text[i].load(std::memory_order_relaxed);
     }
     return portable_failure{.category = static_cast<portable_failure::domain>(cause >> domain_shift),
@@ -83,14 +83,15 @@ class verdicts {
   [[nodiscard]] std::uint64_t cause_of(std::size_t index) const noexcept { return page_->verdicts[index].cause.load(); }
 
   [[nodiscard]] const signal_layout::note* note_of(std::uint64_t cause) const noexcept {
-    const std::uint64_t number = cause >> note_shift;
+    const auto number = static_cast<std::size_t>(cause >> note_shift);
     return number != 0 && number <= notes ? &page_->notes[number - 1] : nullptr;
   }
 
   /// Returns the note's number, from 1. Only failures that race each other can use up the notes, and then it is 0.
   std::uint64_t write_note(const std::exception_ptr& error, std::string_view text, std::uint64_t spared) noexcept {
-    const std::uint64_t index = page_->notes_taken.fetch_add(1);
-    if (index >= notes) return 0;
+    const std::uint64_t taken = page_->notes_taken.fetch_add(1);
+    if (taken >= notes) return 0;
+    const auto index = static_cast<std::size_t>(taken);
     signal_layout::note& note = page_->notes[index];
     const std::size_t length = fitting_length(text);
     for (std::size_t i = 0; i < length; ++i) note.text[i].store(text[i], std::memory_order_relaxed);

@@ -8,13 +8,17 @@
 #include <array>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include <hawser/detail/descriptor.hpp>
+#include <hawser/error.hpp>
 #include <hawser/unique_fd.hpp>
 
-namespace hawser::detail::host {
+namespace hawser::detail {
 
 /// The rest of the first line in the first page of a file that starts with `key`; empty if there is none.
 [[nodiscard]] inline std::string read_line(const char* path, std::string_view key = {}) {
@@ -44,4 +48,19 @@ namespace hawser::detail::host {
   return id.empty() ? "00000000-0000-0000-0000-000000000000" : id;
 }
 
-}  // namespace hawser::detail::host
+/// One of the kernel's figures of memory, such as "CmaFree:", in bytes; nothing if it has no such figure.
+[[nodiscard]] inline std::optional<std::uint64_t> memory_figure(std::string_view key) {
+  const std::string kibibytes = read_line("/proc/meminfo", key);
+  if (kibibytes.empty()) return std::nullopt;
+  return std::strtoull(kibibytes.c_str(), nullptr, 10) * 1024;
+}
+
+/// Throws `errc::out_of_memory` for an allocation of contiguous memory.
+[[noreturn]] inline void refuse_contiguous(std::string_view source, std::size_t size) {
+  const std::uint64_t free = memory_figure("CmaFree:").value_or(0);
+  throw_error(errc::out_of_memory, "allocate: ", source, " cannot supply ", size, " bytes; CmaFree is ", free,
+              " bytes of ", memory_figure("CmaTotal:").value_or(0), free >= size ? ", but not in one piece" : "",
+              "; drop other buffers, or boot with a larger cma=");
+}
+
+}  // namespace hawser::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <hawser/backend/dma_heap/context.hpp>
+#include <hawser/backend/dma_heap/heaps.hpp>
+#include <hawser/backend/dma_heap/memory.hpp>
+#include <hawser/dma_buf.hpp>
+#include <hawser/memory_backend.hpp>
+#include <hawser/shareable.hpp>
+
+namespace hawser {
+
+/// Linux's dma-buf heaps. `device{}` is the CMA heap, and `device{name}` any of `heaps()`.
+///
+/// Buffers are `cached`, and each sync covers a whole allocation. There are no queues: use a host queue, or hand
+/// `export_dma_buf` to a driver.
+struct dma_heap_backend {
+  static constexpr std::string_view name = "dma_heap";
+
+  using context = detail::dma_heap::context;
+  using memory = detail::dma_heap::memory;
+
+  /// 1 if there is a CMA heap. The other heaps have no ordinal, so that none is ever taken in its place.
+  [[nodiscard]] static int count() noexcept try {
+    return detail::dma_heap::find_cma_heap().empty() ? 0 : 1;
+  } catch (const std::exception&) {
+    return 0;
+  }
+
+  [[nodiscard]] static std::string why_unavailable() {
+    return "there is no CMA heap; " + detail::dma_heap::describe_heaps();
+  }
+
+  /// The names in `/dev/dma_heap`, such as "system", and "udmabuf" if the kernel has that.
+  [[nodiscard]] static std::vector<std::string> heaps() { return detail::dma_heap::list_heaps(); }
+};
+
+static_assert(named_device_backend<dma_heap_backend> && whole_sync_backend<dma_heap_backend> &&
+              shares<dma_heap_backend, cached_t> && exports_dma_buf<dma_heap_backend, cached_t> &&
+              imports_dma_buf<dma_heap_backend, cached_t>);
+
+}  // namespace hawser

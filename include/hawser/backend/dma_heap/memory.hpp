@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include <hawser/detail/address.hpp>
+#include <hawser/detail/dma_buf_file.hpp>
+#include <hawser/detail/mapping.hpp>
+#include <hawser/dma_buf.hpp>
+#include <hawser/kind.hpp>
+#include <hawser/memory_backend.hpp>
+#include <hawser/shareable.hpp>
+#include <hawser/unique_fd.hpp>
+
+namespace hawser::detail::dma_heap {
+
+/// A dma-buf of any origin, and the CPU's mapping of it.
+class memory {
+ public:
+  memory(const char* call, unique_fd file, std::size_t alignment = 1)
+      : file_{std::move(file)}, pages_{file_.map(call, alignment)} {}
+
+  [[nodiscard]] std::byte* data() const noexcept { return pages_.bytes().data(); }
+  [[nodiscard]] std::size_t capacity_bytes() const noexcept { return pages_.bytes().size(); }
+
+  /// Each driver that imports the descriptor has an address of its own, so this is the CPU's.
+  [[nodiscard]] std::uint64_t device_address() const noexcept { return address_of(data()); }
+
+  void begin_cpu_access(access_mode mode) const { file_.begin_cpu_access(mode); }
+  void end_cpu_access(access_mode mode) const { file_.end_cpu_access(mode); }
+
+  [[nodiscard]] dma_buf export_dma_buf(byte_range range, cached_t /*kind*/) const {
+    return file_.exported("export_dma_buf", range);
+  }
+
+  [[nodiscard]] exported_memory export_memory() const {
+    return {.file = file_.exported("allocate", {}).fd, .token = {}};
+  }
+
+ private:
+  dma_buf_file file_;
+  mapping pages_;
+};
+
+}  // namespace hawser::detail::dma_heap

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <hawser/backend/dpu/context.hpp>
+#include <hawser/backend/dpu/driver.hpp>
+#include <hawser/backend/dpu/memory.hpp>
+#include <hawser/detail/device_node.hpp>
+#include <hawser/memory_backend.hpp>
+#include <hawser/shareable.hpp>
+
+namespace hawser {
+
+/// The contiguous memory of AMD's DPU, from `/dev/dpu` or `/dev/dpcma`, with its physical addresses.
+///
+/// Buffers are `cached`, and then synced by range, or `uncached`. One of the two needs `/dev/mem`, and is refused
+/// without it. There are no queues: use a host queue.
+struct dpu_backend {
+  static constexpr std::string_view name = "dpu";
+
+  using context = detail::dpu::context;
+  using memory = detail::dpu::memory;
+
+  [[nodiscard]] static int count() noexcept { return detail::device_number(detail::dpu::choose_node()) != 0 ? 1 : 0; }
+  [[nodiscard]] static std::string why_unavailable() { return "there is neither a /dev/dpu nor a /dev/dpcma"; }
+};
+
+static_assert(physical_address_backend<dpu_backend> && range_sync_backend<dpu_backend> &&
+              shares<dpu_backend, cached_t> && shares<dpu_backend, uncached_t>);
+
+}  // namespace hawser

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <hawser/backend/dpu/block.hpp>
+#include <hawser/backend/dpu/driver.hpp>
+#include <hawser/backend/dpu/mappings.hpp>
+#include <hawser/backend/dpu/memory.hpp>
+#include <hawser/detail/device_node.hpp>
+#include <hawser/detail/machine.hpp>
+#include <hawser/detail/mapping.hpp>
+#include <hawser/error.hpp>
+#include <hawser/kind.hpp>
+#include <hawser/memory_backend.hpp>
+#include <hawser/shareable.hpp>
+#include <hawser/unique_fd.hpp>
+
+namespace hawser::detail::dpu {
+
+template <class Kind>
+concept dpu_kind = std::same_as<Kind, cached_t> || std::same_as<Kind, uncached_t>;
+
+/// The open node.
+class context {
+ public:
+  explicit context(int /*ordinal*/)
+      : node_{choose_node()}, file_{open("device")}, driver_{file_.get(), identify(node_, file_)} {}
+
+  [[nodiscard]] std::string name() const { return node_; }
+  [[nodiscard]] std::string uuid() const { return device_uuid(file_); }
+
+  /// The node's descriptor.
+  [[nodiscard]] int native() const noexcept { return file_.get(); }
+
+  template <dpu_kind Kind>
+  [[nodiscard]] memory allocate(memory_request request, Kind kind) {
+    return map("allocate", {driver_, create(driver_, request)}, request, kind);
+  }
+
+  template <dpu_kind Kind>
+  [[nodiscard]] memory allocate(memory_request request, Kind kind, shareable_t /*tag*/) {
+    unique_fd file = open("allocate");
+    const driver own{file.get(), driver_.edition()};
+    return map("allocate", {own, create(own, request), std::move(file)}, request, kind);
+  }
+
+  template <dpu_kind Kind>
+  [[nodiscard]] memory import_memory(const exported_memory& exported, memory_request request, Kind kind) {
+    constexpr const char* call = "attach_buffer";
+    if (device_number(exported.file) != device_number(file_)) {
+      throw_error(errc::bad_handle, call, ": the handle's file is not ", node_);
+    }
+    block buffer = block::attach(driver_.edition(), exported);
+    // /dev/mem would map any address that the peer names. The later driver knows whether it is that file's.
+    static_cast<void>(map_through_driver(call, buffer, 1, errc::bad_handle));
+    return map(call, std::move(buffer), request, kind);
+  }
+
+ private:
+  [[nodiscard]] unique_fd open(const char* call) const {
+    return open_node(call, node_, O_RDWR, errc::no_device, "load the DPU's driver");
+  }
+
+  [[nodiscard]] extent create(const driver& creator, memory_request request) const {
+    const std::optional<extent> made = creator.create(request.size_bytes);
+    if (!made) refuse_contiguous(node_, request.size_bytes);
+    if (made->address % request.alignment != 0) {
+      creator.free(*made);
+      throw_error(errc::not_supported, "allocate: ", node_, " gave the address ", hexadecimal{made->address},
+                  ", which is not aligned to ", request.alignment, " bytes");
+    }
+    return *made;
+  }
+
+  template <class Kind>
+  [[nodiscard]] memory map(const char* call, block buffer, memory_request request, Kind /*kind*/) {
+    constexpr bool is_uncached = std::same_as<Kind, uncached_t>;
+    const bool is_later = driver_.edition() == edition::later;
+    mapping pages;
+    if (is_uncached == is_later) {
+      pages = map_through_driver(call, buffer, request.alignment, errc::device_failed);
+    } else {
+      const physical_memory ram{call, is_uncached};
+      if (is_later && !addresses_are_physical_.load(std::memory_order_relaxed)) {
+        ram.check_addresses({driver_, create(driver_, {.size_bytes = page_size()})});
+        addresses_are_physical_.store(true, std::memory_order_relaxed);
+      }
+      pages = ram.map(buffer.where(), request.alignment);
+    }
+    return {std::move(buffer), std::move(pages), request.size_bytes};
+  }
+
+  const char* node_;
+  unique_fd file_;
+  driver driver_;
+  std::atomic<bool> addresses_are_physical_{false};  ///< Known to be. Two threads may both find that out.
+};
+
+}  // namespace hawser::detail::dpu

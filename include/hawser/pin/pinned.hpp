@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <ranges>
+#include <type_traits>
+#include <utility>
+
+#include <hawser/buffer.hpp>
+#include <hawser/detail/address.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/error.hpp>
+#include <hawser/guard.hpp>
+#include <hawser/pin/pinner.hpp>
+
+namespace hawser {
+
+/// Holds the pages under some elements in place while it lives, and keeps a buffer's allocation alive.
+///
+/// It may outlive its pinner. Move-only; a default one, or one that was moved from, is empty.
+template <guarded_element T, pinner P>
+class [[nodiscard]] pinned {
+ public:
+  using element_type = T;
+
+  pinned() noexcept = default;
+  pinned(pinned&& other) noexcept : state_{std::exchange(other.state_, {})} {}
+  ~pinned() = default;
+
+  pinned& operator=(pinned&& other) noexcept {
+    const state previous = std::exchange(state_, std::exchange(other.state_, {}));
+    return *this;
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_bytes() / sizeof(T); }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return state_.request.bytes.size; }
+  [[nodiscard]] bool empty() const noexcept { return size_bytes() == 0; }
+
+  /// The address that was pinned: the CPU's, or for `device_local` memory the device's.
+  [[nodiscard]] std::uint64_t address() const noexcept { return state_.request.bytes.address; }
+
+  /// The size of the pages that are held; 1 if the guard is empty.
+  [[nodiscard]] std::size_t page_size() const noexcept { return state_.registration.page_size; }
+
+  /// How many bytes into the first page the first element lies.
+  [[nodiscard]] std::size_t offset() const noexcept { return static_cast<std::size_t>(address() % page_size()); }
+
+  /// The first element, in the pinner's own mapping of the pages.
+  [[nodiscard]] T* data() const& noexcept
+    requires mapping_pinner<P>
+  {
+    const pin_registration& pages = state_.registration;
+    return reinterpret_cast<T*>(pages.mapping + (address() - pages.covered.address));
+  }
+  void data() const&&
+    requires mapping_pinner<P>
+  = delete;  // the pointer would outlive the guard: name the guard first
+
+ private:
+  friend detail::internals;
+
+  /// The pages are unpinned before their owner goes.
+  struct state {
+    pin_request request;
+    pin_registration registration;
+  };
+
+  pinned(P& policy, pin_request request) {
+    constexpr std::uint64_t highest = UINTPTR_MAX - (std::uint64_t{1} << 21);
+    const address_range bytes = request.bytes;
+    if (bytes.size == 0) return;
+    if (bytes.address == 0 || bytes.address > highest || bytes.size > highest - bytes.address) {
+      detail::throw_error(errc::invalid_argument, "pin: there cannot be ", bytes.size, " bytes at address ",
+                          detail::hexadecimal{bytes.address});
+    }
+    state_.registration = policy.acquire(request);
+    state_.request = std::move(request);
+  }
+
+  state state_;
+};
+
+/// Elements that somebody else owns, and that lie one after the other: a span, or a vector that is not a temporary.
+template <class R>
+concept pinnable_range = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
+                         std::ranges::borrowed_range<R> && element<std::ranges::range_value_t<R>>;
+
+namespace detail {
+
+template <std::ranges::contiguous_range R>
+[[nodiscard]] address_range range_to_pin(const R& elements) {
+  return {.address = address_of(std::ranges::data(elements)),
+          .size = std::ranges::size(elements) * sizeof(std::ranges::range_value_t<R>)};
+}
+
+template <class T, class B, class Kind>
+[[nodiscard]] address_range range_to_pin(const buffer<T, B, Kind>& source) {
+  if constexpr (cpu_visible<Kind>) {
+    return {.address = address_of(source.data()), .size = source.size_bytes()};
+  } else {
+    return {.address = source.device_address(), .size = source.size_bytes()};
+  }
+}
+
+template <class R>
+using element_of = std::remove_reference_t<std::ranges::range_reference_t<R>>;
+
+}  // namespace detail
+
+/// Pins memory that must outlive the guard. Throws `errc::out_of_memory` if the system will not hold it.
+template <class P, pinnable_range R>
+  requires pinner<std::remove_reference_t<P>>
+pinned<detail::element_of<R>, std::remove_reference_t<P>> pin(P&& policy, R&& elements) {
+  return detail::internals::make<pinned<detail::element_of<R>, std::remove_reference_t<P>>>(
+      policy, pin_request{.bytes = detail::range_to_pin(elements), .owner = {}});
+}
+
+/// The same for a buffer, which may be dropped meanwhile.
+template <class P, element T, memory_backend B, memory_kind Kind>
+  requires pinner<std::remove_reference_t<P>> && (cpu_visible<Kind> || device_memory_pinner<std::remove_reference_t<P>>)
+pinned<T, std::remove_reference_t<P>> pin(P&& policy, const buffer<T, B, Kind>& source) {
+  return detail::internals::make<pinned<T, std::remove_reference_t<P>>>(
+      policy,
+      pin_request{.bytes = detail::range_to_pin(source), .owner = detail::internals::state_of(source).allocation});
+}
+
+}  // namespace hawser

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include <hawser/config.hpp>
+
+namespace hawser {
+
+/// Some of the process's address space.
+struct address_range {
+  std::uint64_t address = 0;
+  std::size_t size = 0;
+
+  [[nodiscard]] constexpr std::uint64_t end() const noexcept { return address + size; }
+
+  [[nodiscard]] constexpr bool contains(address_range other) const noexcept {
+    return address <= other.address && other.end() <= end();
+  }
+
+  friend bool operator==(const address_range&, const address_range&) = default;
+};
+
+/// For authors of pinners: what is to be pinned.
+struct pin_request {
+  address_range bytes;  ///< Not empty, and far enough from the end of the address space to be rounded up to any page.
+
+  /// Keeps a buffer's memory alive, for a pinner that holds on to it after the guard. Null for a span.
+  std::shared_ptr<void> owner;
+};
+
+/// For authors of pinners: what has been pinned.
+struct pin_registration {
+  address_range covered;         ///< At least what was asked for.
+  std::size_t page_size = 1;     ///< Above zero.
+  std::byte* mapping = nullptr;  ///< Where the CPU finds the start of `covered`, if the pinner maps pages.
+  std::shared_ptr<void> hold;    ///< Unpins when its last copy goes, on any thread, and may outlive the pinner.
+};
+
+/// A policy that holds pages in place. `acquire` is thread-safe, and its registrations may overlap and end in any
+/// order.
+template <class P>
+concept pinner = requires(P& policy, const pin_request& request) {
+  { policy.acquire(request) } -> std::same_as<pin_registration>;
+};
+
+/// A pinner that gives the CPU a mapping of what it pins.
+template <class P>
+concept mapping_pinner = pinner<P> && P::maps_pages;
+
+/// A pinner that takes a GPU's addresses.
+template <class P>
+concept device_memory_pinner = pinner<P> && P::pins_device_memory;
+
+}  // namespace hawser
