@@ -24,6 +24,11 @@ if host.allowed()
   meson.override_dependency('hawser-host', hawser_host_dep)
 endif
 
+# These need only the kernel.
+foreach name : ['dma_heap', 'dpu']
+  meson.override_dependency('hawser-' + name, hawser_dep)
+endforeach
+
 # Debian ships no pkg-config file for the runtime. AMD's own packages put it under /opt/rocm.
 hsa_runtime = dependency('', required: false)
 if get_option('hsa').allowed()
@@ -72,6 +77,9 @@ add_project_arguments(
 )
 
 unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=all']
+
+# Compiles a target's sources as one file. They use the same templates, so that takes a third of the time.
+as_one = {'override_options': ['unity=on', 'unity_size=100']}
 
 # The programs run on the host backend. A project that uses Hawser gets them only by asking.
 programs = {}

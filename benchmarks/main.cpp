@@ -11,6 +11,8 @@ std::vector<job> jobs() {
   const std::vector<row> against_openmp{{"hawser"}, {"OpenMP", 0.95}};
   const std::vector<row> against_ffmpeg{{"hawser"}, {"ffmpeg", 1}};
   const std::vector<row> by_queues{{"1 queue"}, {"1 of 200"}, {"2 in turn"}, {"20 in turn"}, {"200 in turn"}};
+  const std::vector<row> against_memcpy{{"hawser"}, {"memcpy", 0.8}};
+  const std::vector<row> against_mlock{{"a hit in the cache"}, {"mlock and munlock", 10}, {"mlock_pinner"}};
   return {
       {"streamed",
        "Streamed small launches, each with a buffer",
@@ -33,6 +35,16 @@ std::vector<job> jobs() {
       {"triad", "Triad", milliseconds, 31, against_openmp},
       {"dot", "Dot", milliseconds, 31, against_openmp},
       {"ordered dot", "Dot, with the terms kept in order", milliseconds, 31, {{"hawser"}, {"OpenMP"}}},
+      {"uncached write 4 KiB", "An uncached write of 4 KiB", nanoseconds, 31, against_memcpy},
+      {"uncached write 150 KiB", "An uncached write of 150 KiB", nanoseconds, 31, against_memcpy},
+      {"uncached write 3 MiB", "An uncached write of 3 MiB", nanoseconds, 31, against_memcpy},
+      {"uncached write 64 MiB", "An uncached write of 64 MiB", nanoseconds, 31, against_memcpy},
+      {"uncached read 4 KiB", "An uncached read of 4 KiB", nanoseconds, 31, against_memcpy},
+      {"uncached read 150 KiB", "An uncached read of 150 KiB", nanoseconds, 31, against_memcpy},
+      {"uncached read 3 MiB", "An uncached read of 3 MiB", nanoseconds, 31, against_memcpy},
+      {"uncached read 64 MiB", "An uncached read of 64 MiB", nanoseconds, 31, against_memcpy},
+      {"pin 4 KiB", "Pinning and releasing 4 KiB", nanoseconds, 31, against_mlock},
+      {"pin 64 KiB", "Pinning and releasing 64 KiB", nanoseconds, 31, against_mlock},
       {"interceptor",
        "A launch, on both threads",
        {"instructions", 1},
@@ -89,6 +101,7 @@ int main(int argc, char** argv) {
   register_launch_peers();
   register_opencl();
   register_arrays();
+  register_memory();
   register_resources();
   register_programs();
   register_processes();

@@ -31,6 +31,7 @@ executable(
   'arrays.cpp',
   'launches.cpp',
   'main.cpp',
+  'memory.cpp',
   'processes.cpp',
   'programs.cpp',
   'resources.cpp',

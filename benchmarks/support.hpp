@@ -75,6 +75,7 @@ void register_launches();
 void register_launch_peers();
 void register_opencl();
 void register_arrays();
+void register_memory();
 void register_resources();
 void register_programs();
 void register_processes();

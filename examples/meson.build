@@ -1,7 +1,10 @@
-wanted = programs['examples'].allowed() or programs['benchmarks'].allowed()
+wanted = programs['examples'].allowed()
+names = ['custom_backend', 'custom_interceptor', 'edges', 'edges_shared', 'epoll_server', 'first_kernel']
+names += ['dpu_input', 'v4l2_edges']
 examples = {}
-foreach name : ['custom_backend', 'custom_interceptor', 'edges', 'edges_shared', 'epoll_server', 'first_kernel']
-  examples += {name: executable(name, name + '.cpp', dependencies: hawser_host_dep, build_by_default: wanted)}
+foreach name : names
+  built = wanted or (name == 'edges' and programs['benchmarks'].allowed())
+  examples += {name: executable(name, name + '.cpp', dependencies: hawser_host_dep, build_by_default: built)}
 endforeach
 
 if hsa_runtime.found()

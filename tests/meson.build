@@ -39,18 +39,37 @@ parts = {
   'packets': files('conformance/counting_signals.cpp', 'conformance/packet_proxies.cpp', 'conformance/rings.cpp'),
 }
 
-# These run again, with every signal a shared one.
-with_signals = files(
-  'conformance/failures.cpp',
-  'conformance/pollables.cpp',
-  'conformance/queues.cpp',
-  'conformance/signals.cpp',
+host_sources = files('host/packets.cpp')
+foreach name, sources : parts
+  host_sources += sources
+endforeach
+
+minimal_dep = declare_dependency(include_directories: include_directories('backends'), dependencies: hawser_dep)
+unit = executable(
+  'unit',
+  'unit/commands.cpp',
+  'unit/concepts.cpp',
+  'unit/host.cpp',
+  'unit/lifetimes.cpp',
+  'unit/logs.cpp',
+  'unit/packet_layout.cpp',
+  'unit/pins.cpp',
+  'unit/selection.cpp',
+  'unit/syncs.cpp',
+  'unit/uncached.cpp',
+  dependencies: [suite_dep, hawser_host_dep, minimal_dep],
+  kwargs: as_one,
 )
+
+if meson.is_cross_build()
+  subdir('guest')
+  subdir_done()
+endif
+
 with_shared_signals = strict
 with_shared_signals.set('HAWSER_TEST_SHARED_SIGNALS', '1')
 
 # A backend joins with one entry here. Its `runs`, if it has any, are the environments to run in, by name.
-minimal_dep = declare_dependency(include_directories: include_directories('backends'), dependencies: hawser_dep)
 backends = {
   'host': {
     'dependency': declare_dependency(include_directories: 'host', sources: 'host/packets.cpp', dependencies: hawser_host_dep),
@@ -71,18 +90,15 @@ foreach name, backend : backends
     sources,
     cpp_args: '-DHAWSER_BACKEND=' + name,
     dependencies: [suite_dep, backend['dependency']],
+    kwargs: as_one,
   )
   foreach run, settings : backend.get('runs', {name: strict})
     test(run, program, suite: 'conformance', env: settings, depends: backend.get('needs', []), timeout: 600)
   endforeach
 
   if name == 'host'
-    again = executable(
-      'conformance_shared_signals',
-      objects: program.extract_objects(with_signals),
-      dependencies: [suite_dep, hawser_host_dep],
-    )
-    test('shared signals', again, suite: 'conformance', env: with_shared_signals, timeout: 300)
+    again = '--test-suite=failures,pollables,queues,signals'
+    test('shared signals', program, args: again, suite: 'conformance', env: with_shared_signals, timeout: 300)
   endif
 endforeach
 
@@ -101,6 +117,7 @@ ipc = executable(
   cpp_args: without_vptr,
   link_args: '-Wl,--wrap=fcntl64,--wrap=madvise,--wrap=unlinkat',
   dependencies: [suite_dep, hawser_host_dep, minimal_dep],
+  kwargs: as_one,
 )
 test('ipc', ipc, suite: 'ipc', env: strict, timeout: 600)
 
@@ -115,17 +132,6 @@ if cpp.get_id() == 'clang' and get_option('b_sanitize').contains('address')
   test('fuzz', fuzzer, args: ['-seed=1', '-runs=50000', '-max_len=64'], suite: 'ipc', env: strict, timeout: 300)
 endif
 
-unit = executable(
-  'unit',
-  'unit/commands.cpp',
-  'unit/concepts.cpp',
-  'unit/host.cpp',
-  'unit/lifetimes.cpp',
-  'unit/packet_layout.cpp',
-  'unit/selection.cpp',
-  'unit/syncs.cpp',
-  dependencies: [suite_dep, hawser_host_dep, minimal_dep],
-)
 test('unit', unit, suite: 'unit', env: strict, timeout: 300)
 
 processes = executable(
@@ -144,7 +150,7 @@ endif
 
 # The short examples check their own results.
 foreach name, program : examples
-  if not name.startswith('edges')
+  if not name.contains('edges') and name != 'dpu_input'
     test(name, program, suite: 'examples', env: strict)
   endif
 endforeach
@@ -170,7 +176,7 @@ foreach group : ['Misuse', 'Codegen', 'Docs']
     group.to_lower(),
     python,
     args: [files('compile/check.py'), group],
-    suite: 'compile',
+    suite: group == 'Docs' ? ['compile', 'docs'] : 'compile',
     env: kernel_folder + {'CXX': ' '.join(cpp.cmd_array())},
     timeout: 600,
   )

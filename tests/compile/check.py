@@ -14,17 +14,27 @@ HERE = pathlib.Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 
 
-def compile_cpp(*arguments):
+def compile_cpp(*arguments, cwd=None):
     command = shlex.split(os.environ.get("CXX", "c++"))
     command += ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/tests", f"-I{ROOT}/tests/backends", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"})
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"})
 
 
 class Misuse(unittest.TestCase):
     source = HERE / "misuse.cpp"
 
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        cls.header = shutil.copy(HERE / "misuse.hpp", folder.name)
+        compile_cpp("-x", "c++-header", cls.header, "-o", f"{cls.header}.gch").check_returncode()
+
+    def compile_case(self, number):
+        return compile_cpp("-fsyntax-only", "-include", self.header, f"-DCASE={number}", self.source)
+
     def test_compiles_without_a_mistake(self):
-        result = compile_cpp("-fsyntax-only", self.source)
+        result = self.compile_case(0)
         self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_each_mistake_fails_for_its_reason(self):
@@ -33,7 +43,7 @@ class Misuse(unittest.TestCase):
         self.assertEqual(len(cases), text.count("CASE =="))
         for number, reason in cases:
             with self.subTest(case=number):
-                result = compile_cpp("-fsyntax-only", f"-DCASE={number}", self.source)
+                result = self.compile_case(number)
                 self.assertNotEqual(result.returncode, 0)
                 self.assertRegex(result.stderr, reason)
 
@@ -59,16 +69,30 @@ class Codegen(unittest.TestCase):
         self.assertTrue(re.search(r"vmulps.*ymm", assembly), "no AVX2 loop")
 
 
+def programs_in_docs(for_guest):
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    blocks = [(page, code) for page in pages for code in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.S)]
+    chosen = [(page, code) for page, code in blocks if bool(re.search("backend/(dpu|dma_heap)", code)) == for_guest]
+    assert chosen
+    return chosen
+
+
+class GuestDocs(unittest.TestCase):
+    def test_every_program_for_a_board_runs_in_the_guest(self):
+        for page, code in programs_in_docs(for_guest=True):
+            with self.subTest(page=page.name), tempfile.TemporaryDirectory() as folder:
+                pathlib.Path(folder, "doc.cpp").write_text(code)
+                result = compile_cpp("-Wall", "-Wextra", "-Werror", "-static", "doc.cpp", "-o", "doc", cwd=folder)
+                self.assertEqual(result.returncode, 0, result.stderr)
+                subprocess.run([ROOT / "tests/rigs/guest/run", "doc"], cwd=folder, check=True)
+
+
 class Docs(unittest.TestCase):
     def test_every_program_in_the_docs_builds_and_runs(self):
-        pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-        blocks = [(page, code) for page in pages for code in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.S)]
-        self.assertTrue(blocks)
-        for page, code in blocks:
+        for page, code in programs_in_docs(for_guest=False):
             with self.subTest(page=page.name), tempfile.TemporaryDirectory() as folder:
-                source = pathlib.Path(folder, "doc.cpp")
-                source.write_text(code)
-                flags = ["-Wall", "-Wextra", "-Werror", f"-I{ROOT}/tests/rigs/rocm"]
+                pathlib.Path(folder, "doc.cpp").write_text(code)
+                rig, flags = f"-I{ROOT}/tests/rigs/rocm", []
                 command = [f"{folder}/doc"]
                 if "backend/hsa.hpp" in code:
                     if "HAWSER_TEST_KERNELS" not in os.environ:
@@ -81,7 +105,10 @@ class Docs(unittest.TestCase):
                         self.skipTest("it needs hsa-runtime64 and hipcc")
                     flags += ["-lamdhip64"]
                     command.insert(0, ROOT / "tests/rigs/rocm/run")
-                result = compile_cpp(source, *flags, "-o", f"{folder}/doc")
+                # Apart from the link, so that ccache can keep it.
+                result = compile_cpp("-Wall", "-Wextra", "-Werror", rig, "-c", "doc.cpp", cwd=folder)
+                self.assertEqual(result.returncode, 0, result.stderr)
+                result = compile_cpp("doc.o", rig, *flags, "-o", "doc", cwd=folder)
                 self.assertEqual(result.returncode, 0, result.stderr)
                 subprocess.run(command, cwd=folder, check=True, timeout=300, capture_output=True)
 

@@ -1,12 +1,6 @@
 // Each numbered case must fail to compile, for the reason given. With no case chosen, the file compiles.
 
-#include <string>
-
-#include <hawser/aql.hpp>
-#include <hawser/backend/minimal.hpp>
-#include <hawser/hawser.hpp>
-
-#include "support/recording_backend.hpp"
+#include "misuse.hpp"
 
 #ifndef CASE
 #define CASE 0
@@ -64,5 +58,14 @@ void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::devic
   static_cast<void>(other_queue.timed(hawser::stopwatch{}));
 #elif CASE == 21  // fails with: exports_dma_buf<
   static_cast<void>(hawser::export_dma_buf(hidden));
+#elif CASE == 22  // fails with: device_memory_pinner<
+  static_cast<void>(hawser::pin(hawser::mlock_pinner{}, hidden));
+#elif CASE == 23  // fails with: pinnable_range
+  static_cast<void>(hawser::pin(hawser::mlock_pinner{}, std::string{}));
+#elif CASE == 24  // fails with: mapping_pinner<
+  const auto held = hawser::pin(hawser::mlock_pinner{}, visible);
+  static_cast<void>(held.data());
+#elif CASE == 25  // fails with: named_device_backend<
+  const hawser::device<hawser::host_backend> named{std::string_view{"system"}};
 #endif
 }

@@ -11,5 +11,5 @@ struct with_queue : with_device {
   }
 
   ints order;
-  hawser::queue<backend> q{dev};
+  decltype(queue_for(dev)) q = queue_for(dev);
 };

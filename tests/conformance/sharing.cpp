@@ -15,6 +15,12 @@ using hawser::attach_buffer;
 using hawser::cached;
 using hawser::share;
 
+#ifdef HAWSER_TEST_EMULATED
+constexpr std::size_t attachments = 500;
+#else
+constexpr std::size_t attachments = 5000;
+#endif
+
 template <class Kinds>
 struct shareable_among;
 
@@ -40,7 +46,7 @@ holdings holdings_once_warm(const device& dev) {
 /// Takes every second turn from `first`: checks the other side's pattern, and writes its own from a queue.
 template <class Buffer>
 void take_turns(const device& dev, const Buffer& shared, const hawser::signal& turn, int first) {
-  hawser::queue q{dev};
+  auto q = queue_for(dev);
   for (int value = first; value <= 4; value += 2) {
     turn.at(static_cast<std::uint64_t>(value - 1)).wait();
     expect(contents(shared) == ints(shared.size(), value - 1));
@@ -116,13 +122,13 @@ TEST_CASE_FIXTURE(with_device, "attaching twice shares one mapping, which the la
   CHECK(other.succeeds());
 }
 
-TEST_CASE_FIXTURE(with_device, "5,000 attachments, good and bad, leak nothing") {
+TEST_CASE_FIXTURE(with_device, "many attachments, good and bad, leak nothing") {
   peer other{[](const hawser::channel& link) {
     const device own;
     const hawser::ipc_handle memory = link.receive();
     const hawser::ipc_handle timeline = link.receive();
     const holdings before = holdings_once_warm(own);
-    for (std::size_t round = 0; round < 5000; ++round) {
+    for (std::size_t round = 0; round < attachments; ++round) {
       expect(contents(attach_buffer<int>(own, memory, cached)) == ints{1, 2});
       hawser::attach_signal(own, timeline).advance_to(round + 1);
       const auto start = memory.bytes().first(round % memory.bytes().size());
@@ -137,8 +143,8 @@ TEST_CASE_FIXTURE(with_device, "5,000 attachments, good and bad, leak nothing") 
   other.link.send(share(shared));
   other.link.send(share(rounds));
   CHECK(other.succeeds());
-  CHECK(rounds.value() == 5000);
-  CHECK(pending(rounds.at(5001)));
+  CHECK(rounds.value() == attachments);
+  CHECK(pending(rounds.at(attachments + 1)));
 }
 
 TEST_CASE_FIXTURE(with_device,
@@ -150,7 +156,7 @@ TEST_CASE_FIXTURE(with_device,
   }};
   const std::array handles{other.link.receive(), other.link.receive()};
   const auto check = [this](const hawser::ipc_handle& handle) {
-    if (handle.descriptors().empty()) {
+    if (handle.descriptors().empty() || environment("HAWSER_TEST_HANDLES_GO_STALE") != nullptr) {
       CHECK(THROWN_BY(attach_buffer<int>(dev, handle, cached)) == errc::bad_handle);
     } else {
       CHECK(contents(attach_buffer<int>(dev, handle, cached)) == ints{4, 5, 6});
@@ -166,7 +172,7 @@ TEST_CASE_FIXTURE(with_device,
 TEST_CASE_FIXTURE(with_device, "an attached buffer may be dropped while a command uses it") {
   peer other{[](const hawser::channel& link) {
     const device own;
-    hawser::queue q{own};
+    auto q = queue_for(own);
     const gate held{q};
     q.fill(attach_buffer<int>(own, link.receive(), cached), 9);
   }};
@@ -215,7 +221,12 @@ TEST_CASE_FIXTURE(with_device, "a handle describes itself, and is refused as any
   };
   refused(THROWN_BY(hawser::attach_signal(dev, handle)), "wrong kind of object: 'buffer', not 'signal'");
   refused(THROWN_BY(attach_buffer<double>(dev, handle, cached)), "wrong element size: '4', not '8'");
-  refused(THROWN_BY(attach_buffer<int>(dev, handle, hawser::device_local)), "wrong kind of memory: 'cached'");
+  const auto refuse_as = [&]<class Kind>(Kind kind) {
+    if constexpr (!std::same_as<Kind, hawser::cached_t>) {
+      refused(THROWN_BY(attach_buffer<int>(dev, handle, kind)), "wrong kind of memory: 'cached'");
+    }
+  };
+  std::apply([&](auto... kinds) { (refuse_as(kinds), ...); }, shareable_among<all_kinds>::type{});
   if (device::count() > 1) refused(THROWN_BY(attach_buffer<int>(device{1}, handle, cached)), "wrong device");
 }
 

@@ -11,6 +11,9 @@
 #include <doctest/doctest.h>
 
 #include <hawser/hawser.hpp>
+#ifdef HAWSER_TEST_HOST_QUEUE
+#include <hawser/backend/host.hpp>
+#endif
 
 #include "support/checks.hpp"
 #include "support/gate.hpp"
@@ -42,6 +45,15 @@ inline ints counting(std::size_t count) {
   std::iota(values.begin(), values.end(), 0);
   return values;
 }
+
+/// A queue for the device's buffers. A backend that has none is tested with the host's.
+#ifdef HAWSER_TEST_HOST_QUEUE
+inline hawser::queue<hawser::host_backend> queue_for(const hawser::device<backend>& /*dev*/) {
+  return hawser::queue{hawser::device<hawser::host_backend>{}};
+}
+#else
+inline hawser::queue<backend> queue_for(const hawser::device<backend>& dev) { return hawser::queue{dev}; }
+#endif
 
 template <class T, class Kind = hawser::cached_t>
 hawser::buffer<T, backend, Kind> holding(const hawser::device<backend>& dev, const std::vector<T>& values,

@@ -10,7 +10,7 @@ TEST_SUITE_BEGIN("transfers");
 
 TEST_CASE_TEMPLATE_DEFINE("copies and fills stay within their slices", Kind, sliced_transfers) {
   const hawser::device<backend> dev;
-  hawser::queue q{dev};
+  auto q = queue_for(dev);
   const auto host = holding(dev, counting(6));
   const auto b = holding(dev, ints(6, -1), Kind{});
   q.copy(host.slice(3, 2), b.slice(1, 2));
@@ -35,7 +35,7 @@ TEST_CASE_TEMPLATE("a fill takes elements of any size", Pattern, std::array<char
   const hawser::device<backend> dev;
   const std::size_t count = 1'200'000 / sizeof(Pattern);
   const auto b = holding(dev, std::vector<Pattern>(count + 1));
-  hawser::queue{dev}.fill(b.slice(0, count), Pattern{1, 2, 3}).wait();
+  queue_for(dev).fill(b.slice(0, count), Pattern{1, 2, 3}).wait();
   CHECK(std::ranges::count(b.read(), Pattern{1, 2, 3}) == count);
   CHECK(b.read()[count] == Pattern{});
 }

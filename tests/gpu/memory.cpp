@@ -82,6 +82,45 @@ TEST_CASE_FIXTURE(with_queue, "ordinary memory is pinned until the last buffer i
   CHECK(THROWN_BY(hawser::borrow(dev, values.data(), 5000, cached)).mentions("partly overlap"));
 }
 
+TEST_CASE_FIXTURE(with_queue, "overlapping pins are counted, together with borrowed buffers") {
+  ints values = counting(9000);
+  const auto is_pinned = [&](std::size_t i) { return api::locate(&values[i]).kind == gpu::residence::pinned; };
+  const gpu::pinner<api> pinner{dev};
+  auto first = hawser::pin(pinner, std::span{values}.subspan(2000, 2000));
+  auto around = hawser::pin(pinner, std::span{values}.subspan(1000, 5000));
+  auto inside = hawser::borrow(dev, &values[2500], 1, cached);
+  CHECK(first.offset() == first.address() % first.page_size());
+  CHECK(THROWN_BY(hawser::borrow(dev, &values[1999], 2, cached)).mentions("partly overlap"));
+  first = {};
+  CHECK((is_pinned(1000) && is_pinned(3000) && is_pinned(5999)));
+  around = {};
+  CHECK((!is_pinned(1000) && is_pinned(2500) && !is_pinned(5999)));
+  q.copy(holding(dev, ints{-1}, device_local), inside).wait();
+  CHECK(values[2500] == -1);
+  inside = {};
+  CHECK(!is_pinned(2500));
+}
+
+TEST_CASE_FIXTURE(with_device, "the runtime's own host memory stays pinned after a guard, and a GPU's is refused") {
+  const gpu::pinner<api> pinner{dev};
+  const auto own = hawser::allocate<int>(dev, 4, cached);
+  CHECK(hawser::pin(pinner, own).size() == 4);
+  CHECK(api::locate(own.data()).kind == gpu::residence::pinned);
+  CHECK(THROWN_BY(hawser::pin(pinner, std::span{raw_ints(4, device_local).get(), 4})).mentions("are not host memory"));
+}
+
+TEST_CASE("a logged backend gives its queues the device's pointers") {
+  const hawser::device<hawser::logged<backend>> dev;
+  int events = 0;
+  set_log(dev, [&](const hawser::memory_event&) { ++events; });
+  ints values(2);
+  const auto own = hawser::allocate<int>(dev, 2, device_local);
+  own.copy_from_host(ints{4, 5});
+  hawser::queue{dev}.copy(own, hawser::borrow(dev, values.data(), 2, cached)).wait();
+  CHECK(values == ints{4, 5});
+  CHECK(events == 1);
+}
+
 TEST_CASE_FIXTURE(with_device, "memory is not borrowed as what it is not") {
   ints values(4);
   const std::shared_ptr<int> own = raw_ints(4, device_local);

@@ -52,6 +52,7 @@ hip_suite = static_library(
   '../gpu/streams.cpp',
   cpp_args: '-DHAWSER_BACKEND=hip',
   dependencies: [suite_dep, hip_headers, rig_dep],
+  kwargs: as_one,
 )
 hip_twins = static_library('hip_twins', 'twins.cpp', '../hsa/aligned_alloc.cpp', cpp_args: unsanitized, dependencies: rig_dep)
 

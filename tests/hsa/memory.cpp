@@ -95,6 +95,28 @@ TEST_CASE_TEMPLATE("fills of VRAM agree with a vector", Pattern, std::array<char
   CHECK((contents(b) == model));
 }
 
+TEST_CASE_FIXTURE(with_device, "overlapping pins each hold their pages until they go") {
+  ints values(9000);
+  const auto is_pinned = [&](std::size_t i) {
+    return hawser::detail::hsa::pointer_facts{&values[i]}.info.type == HSA_EXT_POINTER_TYPE_LOCKED;
+  };
+  const hawser::hsa_pinner pinner{dev};
+  auto first = pin(pinner, std::span{values}.first(5000));
+  auto equal = pin(pinner, std::span{values}.first(5000));
+  auto second = pin(pinner, std::span{values}.subspan(4000, 4000));
+  CHECK(second.offset() == second.address() % second.page_size());
+  first = {};
+  CHECK(is_pinned(0));
+  equal = {};
+  CHECK((!is_pinned(0) && is_pinned(4000)));
+  second = {};
+  CHECK(!is_pinned(4000));
+
+  CHECK(pin(pinner, hawser::allocate<int>(dev, 4, cached)).size() == 4);
+  const auto vram = hawser::allocate<int>(dev, 4, device_local);
+  CHECK(THROWN_BY(pin(pinner, std::span{vram.native(), 4})).mentions("are a GPU's memory"));
+}
+
 TEST_CASE_FIXTURE(with_gpu, "borrowed host memory is pinned for each buffer, though they start at the same byte") {
   std::vector<float> own(5000, 1.0F);
   const auto whole = hawser::borrow(dev, own.data() + 1, 4999, cached);

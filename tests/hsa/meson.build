@@ -51,7 +51,7 @@ with_twins = declare_dependency(
   dependencies: hsa_dep,
 )
 options = {'cpp_args': '-DHAWSER_BACKEND=hsa', 'dependencies': [suite_dep, with_twins]}
-on_any_gpu = executable('hsa', 'code_objects.cpp', 'launches.cpp', 'memory.cpp', 'packets.cpp', kwargs: options)
+on_any_gpu = executable('hsa', 'code_objects.cpp', 'launches.cpp', 'memory.cpp', 'packets.cpp', kwargs: options + as_one)
 on_the_rig = executable('hsa_faults', 'faults.cpp', kwargs: options)
 
 # These meet programs that have no sanitizer.

@@ -23,7 +23,9 @@ struct holdings {
     holdings found{.descriptors = count_entries("/proc/self/fd")};
     std::ifstream maps{"/proc/self/maps"};
     for (std::string line; std::getline(maps, line);) {
-      found.mappings += line.find("/memfd:") != std::string::npos || line.find("/SYSV") != std::string::npos ? 1 : 0;
+      for (const char* const name : {"/memfd:", "/SYSV", "/dmabuf:", "/dev/dp", "/dev/mem", "/dev/amdp2p"}) {
+        found.mappings += line.find(name) != std::string::npos ? 1 : 0;
+      }
     }
     return found;
   }

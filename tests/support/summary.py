@@ -11,10 +11,12 @@ import sys
 
 def cases_of(test):
     """Passed, failed and skipped: doctest's or unittest's own count, or else the program as one case."""
-    output = test.get("stdout", "") + test.get("stderr", "")
+    output = re.sub(r"\x1b\[[0-9;]*m", "", test.get("stdout", "") + test.get("stderr", ""))
     passed = failed = skipped = 0
     if found := re.search(r"test cases: +\d+ \| +(\d+) passed \| +(\d+) failed \| +(\d+) skipped", output):
         passed, failed, skipped = map(int, found.groups())
+        if any(word.startswith("--test-") for word in test["command"]):
+            skipped = 0  # doctest counts what a filter leaves out, which another run has
     elif found := re.search(r"^Ran (\d+) tests? in .*\n\n(.*)", output, re.M):
         failed = sum(map(int, re.findall(r"(?:failures|errors)=(\d+)", found[2])))
         skipped = sum(map(int, re.findall(r"skipped=(\d+)", found[2])))

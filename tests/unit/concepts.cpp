@@ -10,7 +10,8 @@
 
 #include "support/recording_backend.hpp"
 
-namespace {
+// Named, so that the directive does not reach the files that are compiled with this one.
+namespace concepts {
 
 using namespace hawser;  // NOLINT(google-build-using-namespace)
 using good = minimal_backend;
@@ -222,4 +223,4 @@ static_assert(!std::copyable<queue<good>> && std::movable<queue<good>> && std::c
 static_assert(device_visitor<int (*)(device<good>), good>);
 static_assert(!device_visitor<int (*)(device<good>), good, host_backend> && !device_visitor<int, good>);
 
-}  // namespace
+}  // namespace concepts

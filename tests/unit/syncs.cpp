@@ -56,6 +56,32 @@ TEST_CASE("without range sync, the whole allocation is synced") {
   CHECK(dev.native().take() == "begin rw, end rw");
 }
 
+TEST_CASE("a sync of the whole allocation loses no bytes outside its range") {
+  const hawser::device<recording_backend<false>> dev;
+  const auto b = hawser::allocate<int>(dev, 100, hawser::cached);
+  SUBCASE("that share a cache line with what is overwritten") {
+    b.overwrite(32, 32)[0] = 1;
+    b.overwrite(64, 36)[0] = 1;
+    b.overwrite(33, 31)[0] = 1;
+    CHECK(dev.native().take() == "begin w, end w, begin w, end w, begin rw, end rw");
+  }
+  SUBCASE("that another guard has written") {
+    const auto writing = b.write(0, 32);
+    CHECK(b.read(64, 1)[0] == 0);
+    CHECK(dev.native().take() == "begin rw, begin w, end w, begin r, end r");
+  }
+  SUBCASE("that were written the manual way") {
+    b.sync_for_cpu(0, 32);
+    b.sync_for_cpu(32, 32);
+    b.sync_for_device(0, 32);
+    CHECK(dev.native().take() == "begin rw, end rw, begin rw, end rw");
+    CHECK(b.read(64, 1)[0] == 0);
+    b.sync_for_device(32, 32);
+    CHECK(b.read(64, 1)[0] == 0);
+    CHECK(dev.native().take() == "begin w, end w, begin r, end r, begin w, end w, begin r, end r");
+  }
+}
+
 TEST_CASE_FIXTURE(with_recorder, "each begin has exactly one end") {
   SUBCASE("through an exception") {
     CHECK(THROWN_BY(b.read().empty() ? void() : throw_boom()) == "boom");
@@ -111,11 +137,13 @@ TEST_CASE_FIXTURE(with_host_queue, "a host queue brackets its use of another bac
 TEST_CASE_FIXTURE(with_host_queue, "a command that fails still ends what it began") {
   SUBCASE("when it throws") {
     CHECK(failure_of(q.call([](const int*) { throw_boom(); }, in(b))) == "boom");
+    CHECK(THROWN_BY(q.finish()) == "boom");
     CHECK(log.take() == "begin r 0+32, end r 0+32");
   }
   SUBCASE("when a later begin fails") {
     log.refuse("begin rw");
     CHECK(failure_of(q.copy(b.slice(0, 4), b.slice(4, 4))) == "refused begin rw 16+16");
+    CHECK(THROWN_BY(q.finish()) == "refused begin rw 16+16");
     CHECK(log.take() == "begin r 0+16, end r 0+16");
   }
 }

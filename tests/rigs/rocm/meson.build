@@ -18,6 +18,7 @@ standin = shared_module(
   link_args: unsanitized,
   gnu_symbol_visibility: 'hidden',
   dependencies: [dependency('threads'), hsa_runtime.partial_dependency(compile_args: true, includes: true)],
+  kwargs: as_one,
   build_by_default: false,
 )
 rig_folder = meson.current_build_dir()

@@ -8,7 +8,7 @@
 namespace standin {
 namespace {
 
-enum opcode : std::uint8_t { nop = 0, copy = 1, fence = 5, trap = 6, poll = 8, add = 10, timestamp = 13 };
+enum class opcode : std::uint8_t { nop = 0, copy = 1, fence = 5, trap = 6, poll = 8, add = 10, timestamp = 13 };
 
 u64 wide(const u32* words) { return words[0] | (u64{words[1]} << 32U); }
 
@@ -26,20 +26,20 @@ void copy_linear(const engine& hardware, const u32* word) {
 u32 execute(const engine& hardware, const u32* word) {
   const auto narrow_target = [&] { return std::atomic_ref{hardware.at<u32>(wide(word + 1))}; };
   const auto wide_target = [&] { return std::atomic_ref{hardware.at<u64>(wide(word + 1))}; };
-  switch (word[0] & 0xFFU) {
-    case nop: return 1 + ((word[0] >> 16U) & 0x3FFFU);
-    case copy:
+  switch (static_cast<opcode>(word[0] & 0xFFU)) {
+    case opcode::nop: return 1 + ((word[0] >> 16U) & 0x3FFFU);
+    case opcode::copy:
       if (((word[0] >> 8U) & 0xFFU) != 0) return 0;
       copy_linear(hardware, word);
       return 7;
-    case fence: narrow_target() = word[3]; return 4;
-    case trap: hardware.shared.events.set(word[1] & 0xFFF'FFFFU); return 2;
-    case poll:
+    case opcode::fence: narrow_target() = word[3]; return 4;
+    case opcode::trap: hardware.shared.events.set(word[1] & 0xFFF'FFFFU); return 2;
+    case opcode::poll:
       // The form that polls a register is a cache flush.
       if ((word[0] >> 31U) != 0) hardware.poll_until([&] { return (narrow_target() & word[4]) == word[3]; });
       return 6;
-    case add: wide_target() += wide(word + 3); return 8;
-    case timestamp: wide_target() = gpu_clock(); return 3;
+    case opcode::add: wide_target() += wide(word + 3); return 8;
+    case opcode::timestamp: wide_target() = gpu_clock(); return 3;
     default: return 0;
   }
 }

@@ -1,0 +1,80 @@
+# A cross build runs its programs in the guest, each in a machine of its own.
+guest = find_program('../rigs/guest/run')
+
+# These backends have no queues, so the suite uses a host queue.
+with_host_queue = ['-DHAWSER_TEST_HOST_QUEUE']
+sources = parts['memory'] + parts['sharing'] + parts['functors'] + files('../conformance/transfers.cpp')
+built = {}
+foreach name, settings : {
+  'dma_heap': {'sources': sources, 'flags': with_host_queue},
+  'dpu': {'sources': sources, 'flags': with_host_queue},
+  'host': {'sources': host_sources, 'flags': []},
+}
+  built += {
+    name: executable(
+      'conformance_' + name,
+      settings['sources'],
+      cpp_args: ['-DHAWSER_BACKEND=' + name, '-DHAWSER_TEST_EMULATED', settings['flags']],
+      include_directories: '../host',
+      dependencies: [suite_dep, hawser_host_dep],
+      kwargs: as_one,
+    ),
+  }
+endforeach
+
+drivers = executable(
+  'drivers',
+  'accesses.cpp',
+  'amdp2p.cpp',
+  'dma_bufs.cpp',
+  'dpu.cpp',
+  'examples.cpp',
+  'heaps.cpp',
+  dependencies: [suite_dep, hawser_host_dep],
+  kwargs: as_one,
+)
+
+narrow = custom_target(
+  input: 'narrow.cpp',
+  output: 'narrow',
+  depfile: 'narrow.d',
+  command: [
+    ['arm-linux-gnueabihf-g++', '-std=c++20', '-static', '-D_FILE_OFFSET_BITS=64', '-D_TIME_BITS=64'],
+    ['-Wall', '-Wextra', '-Wconversion', '-Wno-psabi', get_option('werror') ? '-Werror' : []],
+    ['-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'tests'],
+    ['-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
+  ],
+  build_by_default: true,
+)
+
+runs = {
+  'drivers': ['--file=' + examples['dpu_input'].full_path(), '--file=' + examples['v4l2_edges'].full_path(), drivers],
+  'STRICT_DEVMEM': ['--strict-devmem', '--env=HAWSER_TEST_STRICT_DEVMEM=1', drivers, '--test-case=*needs /dev/mem*'],
+  'dma_heap': [built['dma_heap']],
+  'dpu, the earlier driver': ['--dpu=earlier', '--env=HAWSER_TEST_HANDLES_GO_STALE=1', built['dpu']],
+  'dpu, the later driver': ['--dpu=later', built['dpu']],
+  'dpu, dpcma': ['--dpu=dpcma', built['dpu']],
+  'host': [built['host']],
+  'unit': [unit],
+  '32 bits': [narrow],
+}
+foreach name, arguments : runs
+  test(
+    name,
+    guest,
+    args: ['--seconds=800', arguments],
+    depends: [examples['dpu_input'], examples['v4l2_edges']],
+    suite: 'guest',
+    timeout: 900,
+  )
+endforeach
+
+test('rig', python, args: [files('rig.py'), guest.full_path(), executable('subject', 'subject.cpp')], suite: 'guest', timeout: 300)
+test(
+  'docs',
+  python,
+  args: [files('../compile/check.py'), 'GuestDocs'],
+  env: {'CXX': ' '.join(cpp.cmd_array())},
+  suite: 'guest',
+  timeout: 600,
+)
