@@ -81,6 +81,9 @@ unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=all']
 # Compiles a target's sources as one file. They use the same templates, so that takes a third of the time.
 as_one = {'override_options': ['unity=on', 'unity_size=100']}
 
+# For programs that are too slow to test without optimisation.
+optimised = get_option('optimization') == '0' ? {'override_options': ['optimization=1']} : {}
+
 # The programs run on the host backend. A project that uses Hawser gets them only by asking.
 programs = {}
 foreach name : ['examples', 'tests', 'benchmarks']

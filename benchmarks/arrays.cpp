@@ -14,7 +14,7 @@ namespace {
 
 using array = hawser::buffer<double, hawser::host_backend, hawser::cached_t>;
 
-constexpr std::size_t count = std::size_t{1} << 25;
+constexpr std::size_t elements = std::size_t{1} << 25;
 constexpr double factor = 0.5;
 
 struct scale {
@@ -50,9 +50,9 @@ struct arrays {
 
   hawser::device<hawser::host_backend> dev;
   hawser::queue<hawser::host_backend> q{dev};
-  array a = hawser::allocate<double>(dev, count, hawser::cached);
-  array b = hawser::allocate<double>(dev, count, hawser::cached);
-  array c = hawser::allocate<double>(dev, count, hawser::cached);
+  array a = hawser::allocate<double>(dev, elements, hawser::cached);
+  array b = hawser::allocate<double>(dev, elements, hawser::cached);
+  array c = hawser::allocate<double>(dev, elements, hawser::cached);
   array sum = hawser::allocate<double>(dev, 1, hawser::cached);
 };
 
@@ -84,24 +84,24 @@ void compare(const std::string& job, array arrays::* result, double expected, Ou
 }  // namespace
 
 void register_arrays() {
-  const hawser::range all{count};
+  const hawser::range all{elements};
   compare(
       "copy", &arrays::c, 1, [](arrays& s) { return s.q.copy(s.a, s.c); },
-      [](arrays& s) { openmp::copy(count, s.a.data(), s.c.data()); });
+      [](arrays& s) { openmp::copy(elements, s.a.data(), s.c.data()); });
   compare(
       "scale", &arrays::b, 3, [all](arrays& s) { return s.q.launch(all, scale{}, in(s.c), out(s.b)); },
-      [](arrays& s) { openmp::scale(count, s.c.data(), s.b.data(), factor); });
+      [](arrays& s) { openmp::scale(elements, s.c.data(), s.b.data(), factor); });
   compare(
       "add", &arrays::c, 3, [all](arrays& s) { return s.q.launch(all, add{}, in(s.a), in(s.b), out(s.c)); },
-      [](arrays& s) { openmp::add(count, s.a.data(), s.b.data(), s.c.data()); });
+      [](arrays& s) { openmp::add(elements, s.a.data(), s.b.data(), s.c.data()); });
   compare(
       "triad", &arrays::a, 5, [all](arrays& s) { return s.q.launch(all, triad{}, in(s.b), in(s.c), out(s.a)); },
-      [](arrays& s) { openmp::triad(count, s.b.data(), s.c.data(), s.a.data(), factor); });
+      [](arrays& s) { openmp::triad(elements, s.b.data(), s.c.data(), s.a.data(), factor); });
   const auto compare_dot = [all](const char* job, auto op) {
     compare(
-        job, &arrays::sum, 2.0 * count,
+        job, &arrays::sum, 2.0 * elements,
         [all, op](arrays& s) { return s.q.reduce(all, out(s.sum), 0, op, product{}, in(s.a), in(s.b)); },
-        [](arrays& s) { s.sum.write()[0] = openmp::dot(count, s.a.data(), s.b.data()); });
+        [](arrays& s) { s.sum.write()[0] = openmp::dot(elements, s.a.data(), s.b.data()); });
   };
   compare_dot("dot", std::plus{});
   compare_dot("ordered dot", ordered_plus{});

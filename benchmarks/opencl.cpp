@@ -47,7 +47,7 @@ auto create(cl_int (*release)(Handle*), Create function, Args... args) {
 }
 
 /// An in-order queue with no events and no profiling, and a kernel whose argument is set once.
-void run_on_pocl(benchmark::State& state, std::size_t batch) try {
+void run_on_pocl(benchmark::State& state, std::size_t batch_size) try {
   cl_device_id device = find_pocl();
   const char* source = "kernel void add_one(global ulong* counts) { ++counts[get_global_id(0)]; }";
   std::uint64_t count = 0;
@@ -69,9 +69,9 @@ void run_on_pocl(benchmark::State& state, std::size_t batch) try {
     check(clFinish(queue.get()));
   };
   launch(1);  // the first launch compiles
-  while (state.KeepRunning()) launch(batch);
+  while (state.KeepRunning()) launch(batch_size);
   check(clEnqueueReadBuffer(queue.get(), argument, CL_TRUE, 0, sizeof count, &count, 0, nullptr, nullptr));
-  expect_all_ran(state, count - 1, batch);
+  expect_all_ran(state, count - 1, batch_size);
 } catch (const std::exception& failure) {
   state.SkipWithError(failure.what());
 }

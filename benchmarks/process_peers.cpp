@@ -34,7 +34,7 @@ void ping_pong(benchmark::State& state, Give give, Take take) {
   time_trips(state, [&](std::uint64_t round) { give(0U, round), take(1U, round); });
 }
 
-void two_words(benchmark::State& state) {
+void two_shared_words(benchmark::State& state) {
   const auto words = shared_pair<word>();
   ping_pong(
       state, [&](unsigned side, std::uint64_t round) { (*words)[side].value.store(round, std::memory_order_release); },
@@ -62,7 +62,7 @@ void eventfds(benchmark::State& state) {
 }  // namespace
 
 void register_process_peers() {
-  contender("process round trip/two spinning words", two_words);
+  contender("process round trip/two spinning words", two_shared_words);
   contender("process round trip/POSIX semaphore", semaphores);
   contender("process round trip/eventfd", eventfds);
   contender("process one core/POSIX semaphore", on_one_cpu(semaphores));

@@ -19,8 +19,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct rig {
-  rig() { q.fill(counts, 0).wait(); }
+struct one_queue {
+  one_queue() { q.fill(counts, 0).wait(); }
 
   hawser::device<hawser::host_backend> dev;
   hawser::signal s{dev};
@@ -44,7 +44,7 @@ struct shared_rig {
 };
 
 /// The figure is the whole process's share of one core during `pass_time`.
-template <class Rig = rig, class PassTime>
+template <class Rig = one_queue, class PassTime>
 void idle(const char* name, PassTime pass_time) {
   contender(name, 1, [pass_time](benchmark::State& state) {
     Rig all;
@@ -65,7 +65,7 @@ double resident_bytes() {
 }
 
 /// Launches, signals, waits, calls, and fills of buffers that are dropped at once.
-void submit_commands(rig& all, std::uint64_t& value, std::size_t count) {
+void submit_commands(one_queue& all, std::uint64_t& value, std::size_t count) {
   constexpr std::size_t round = 100;
   for (std::size_t done = 0; done < count; done += round) {
     for (std::size_t i = 0; i < round - 4; ++i) all.q.launch(hawser::range{1}, add_one{}, inout(all.counts));
@@ -78,7 +78,7 @@ void submit_commands(rig& all, std::uint64_t& value, std::size_t count) {
 }
 
 void growth(benchmark::State& state) {
-  rig all;
+  one_queue all;
   std::uint64_t value = 0;
   submit_commands(all, value, 1'000'000);
   const double before = resident_bytes();
@@ -89,11 +89,11 @@ void growth(benchmark::State& state) {
 }  // namespace
 
 void register_resources() {
-  idle("idle/a queue after its last command", [](rig& all) {
+  idle("idle/a queue after its last command", [](one_queue& all) {
     all.q.launch(hawser::range{1}, add_one{}, inout(all.counts));
     std::this_thread::sleep_for(300ms);
   });
-  idle("idle/a thread and a queue, waiting", [](rig& all) {
+  idle("idle/a thread and a queue, waiting", [](one_queue& all) {
     benchmark::DoNotOptimize(all.q.wait(all.s.at(1)).wait_for(300ms));
     all.s.advance_to(1);
   });

@@ -4,7 +4,7 @@ names += ['dpu_input', 'v4l2_edges']
 examples = {}
 foreach name : names
   built = wanted or (name == 'edges' and programs['benchmarks'].allowed())
-  examples += {name: executable(name, name + '.cpp', dependencies: hawser_host_dep, build_by_default: built)}
+  examples += {name: executable(name, name + '.cpp', dependencies: hawser_host_dep, build_by_default: built, kwargs: optimised)}
 endforeach
 
 if hsa_runtime.found()

@@ -127,6 +127,7 @@ if cpp.get_id() == 'clang' and get_option('b_sanitize').contains('address')
     'fuzz/decode.cpp',
     cpp_args: '-fsanitize=fuzzer',
     link_args: '-fsanitize=fuzzer',
+    kwargs: optimised,
     dependencies: hawser_host_dep,
   )
   test('fuzz', fuzzer, args: ['-seed=1', '-runs=50000', '-max_len=64'], suite: 'ipc', env: strict, timeout: 300)
