@@ -22,6 +22,8 @@ host = get_option('host').require(host_machine.system() == 'linux', error_messag
 if host.allowed()
   hawser_host_dep = declare_dependency(dependencies: hawser_dep)
   meson.override_dependency('hawser-host', hawser_host_dep)
+  hawser_checked_dep = hawser_host_dep
+  meson.override_dependency('hawser-checked', hawser_checked_dep)
 endif
 
 # These need only the kernel.

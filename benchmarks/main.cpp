@@ -10,6 +10,7 @@ namespace {
 std::vector<job> jobs() {
   const std::vector<row> against_openmp{{"hawser"}, {"OpenMP", 0.95}};
   const std::vector<row> against_ffmpeg{{"hawser"}, {"ffmpeg", 1}};
+  const std::vector<row> against_the_host{{"checked"}, {"host", 1 / 10.0}};
   const std::vector<row> by_queues{{"1 queue"}, {"1 of 200"}, {"2 in turn"}, {"20 in turn"}, {"200 in turn"}};
   const std::vector<row> against_memcpy{{"hawser"}, {"memcpy", 0.8}};
   const std::vector<row> against_mlock{{"a hit in the cache"}, {"mlock and munlock", 10}, {"mlock_pinner"}};
@@ -52,6 +53,9 @@ std::vector<job> jobs() {
        {{"concurrent pass-through"}, {"plain queue", 1 / 1.02}}},
       {"edges 720p", "edges, a 720p frame", milliseconds, 5, against_ffmpeg},
       {"edges 4K", "edges, a 4K frame", milliseconds, 5, against_ffmpeg},
+      {"checked 720p", "edges on the checked backend, a 720p frame", milliseconds, 5, against_the_host},
+      {"checked 4K", "The same, a 4K frame", milliseconds, 5, against_the_host},
+      {"checked growth", "Its peak memory", {"MiB", 1.0 / 1024}, 1, {{"after 100,000 frames"}, {"after 10,000", 0.95}}},
       {"process round trip",
        "A round trip between two processes",
        nanoseconds,

@@ -25,6 +25,8 @@ peers = static_library(
 
 executable('instructions', 'instructions.cpp', dependencies: [hawser_host_dep, google_benchmark])
 
+executable('traces', 'traces.cpp', include_directories: '../tests', dependencies: hawser_host_dep)
+
 report = static_library('report', 'registered.cpp', 'report.cpp', dependencies: google_benchmark)
 executable(
   'benchmarks',
@@ -38,6 +40,8 @@ executable(
   link_with: [peers, report],
   dependencies: [hawser_host_dep, google_benchmark, openmp],
 )
+
+executable('pools', 'pools.cpp', link_with: report, dependencies: [hawser_host_dep, google_benchmark, dependency('dl')])
 
 if hsa_runtime.found() and hipcc.found()
   subdir('hsa')

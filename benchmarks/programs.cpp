@@ -76,18 +76,34 @@ void once(const std::string& name, const Measure& measure) {
   contender(name, 1, guarded);
 }
 
-/// Both programs read a file in the page cache and write to /dev/null, on all CPUs.
-void compare_filters(const std::string& job, const std::shared_ptr<clip>& video) {
-  const auto add = [&](const char* name, const std::string& before, const std::string& after) {
-    once(job + name, [=](benchmark::State& state) {
+/// The programs read a file in the page cache and write to /dev/null, on all CPUs.
+void compare_filters(const std::string& size, const std::shared_ptr<clip>& video) {
+  const auto add = [&](const std::string& name, const std::string& before, const std::string& after) {
+    once(name, [=](benchmark::State& state) {
       const std::string command = before + video->file() + after;
       while (state.KeepRunning()) output_of(command);
       report_time_each(state, video->frames());
     });
   };
-  add("/hawser", built("../examples/edges") + " ", " - >/dev/null 2>&1");
-  add("/ffmpeg", "ffmpeg -nostdin -v error -filter_threads $(nproc) -i ",
+  const std::string quietly = " - >/dev/null 2>&1";
+  add("edges " + size + "/hawser", built("../examples/edges") + " ", quietly);
+  add("checked " + size + "/host", built("../examples/edges") + " ", quietly);
+  add("checked " + size + "/checked", "HAWSER_CHECKED_EXIT_STATUS=9 " + built("../examples/edges_checked") + " ",
+      quietly);
+  add("edges " + size + "/ffmpeg", "ffmpeg -nostdin -v error -filter_threads $(nproc) -i ",
       " -vf extractplanes=y,sobel -f yuv4mpegpipe - >/dev/null");
+}
+
+/// In KiB. The frames are small, so that any growth of the checks' own records stands out.
+void measure_peak(const std::string& name, std::size_t frames) {
+  once(name, [frames](benchmark::State& state) {
+    while (state.KeepRunning()) {
+      state.counters["figure"] =
+          std::stod(output_of("ffmpeg -nostdin -v error -f lavfi -i testsrc=64x48 -pix_fmt gray -frames:v " +
+                              std::to_string(frames) + " -f yuv4mpegpipe - | /usr/bin/time -f %M " +
+                              built("../examples/edges_checked") + " - /dev/null 2>&1 | tail -n 1"));
+    }
+  });
 }
 
 double instructions_of(const std::string& queue, std::size_t launches) {
@@ -115,6 +131,8 @@ void count_instructions(const std::string& name, const std::string& queue) {
 void register_programs() {
   count_instructions("interceptor/concurrent pass-through", "proxy");
   count_instructions("interceptor/plain queue", "plain");
-  compare_filters("edges 720p", std::make_shared<clip>("1280x720", 840));
-  compare_filters("edges 4K", std::make_shared<clip>("3840x2160", 100));
+  measure_peak("checked growth/after 100,000 frames", 100'000);
+  measure_peak("checked growth/after 10,000", 10'000);
+  compare_filters("720p", std::make_shared<clip>("1280x720", 840));
+  compare_filters("4K", std::make_shared<clip>("3840x2160", 100));
 }

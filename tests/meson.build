@@ -34,6 +34,7 @@ parts = {
     'conformance/transfers.cpp',
   ),
   'sharing': files('conformance/sharing.cpp'),
+  'pools': files('conformance/pools.cpp'),
   'functors': files('conformance/functors.cpp'),
   'timing': files('conformance/timing.cpp'),
   'packets': files('conformance/counting_signals.cpp', 'conformance/packet_proxies.cpp', 'conformance/rings.cpp'),
@@ -54,6 +55,7 @@ unit = executable(
   'unit/logs.cpp',
   'unit/packet_layout.cpp',
   'unit/pins.cpp',
+  'unit/pools.cpp',
   'unit/selection.cpp',
   'unit/syncs.cpp',
   'unit/uncached.cpp',
@@ -73,10 +75,11 @@ with_shared_signals.set('HAWSER_TEST_SHARED_SIGNALS', '1')
 backends = {
   'host': {
     'dependency': declare_dependency(include_directories: 'host', sources: 'host/packets.cpp', dependencies: hawser_host_dep),
-    'parts': ['memory', 'queues', 'sharing', 'functors', 'timing', 'packets'],
+    'parts': ['memory', 'queues', 'sharing', 'pools', 'functors', 'timing', 'packets'],
   },
-  'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues', 'sharing']},
+  'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues', 'sharing', 'pools']},
 }
+subdir('checked')
 subdir('hsa')
 subdir('hip')
 
@@ -93,12 +96,22 @@ foreach name, backend : backends
     kwargs: as_one,
   )
   foreach run, settings : backend.get('runs', {name: strict})
-    test(run, program, suite: 'conformance', env: settings, depends: backend.get('needs', []), timeout: 600)
+    test(
+      run,
+      program,
+      args: backend.get('arguments', []),
+      suite: 'conformance',
+      env: settings,
+      depends: backend.get('needs', []),
+      timeout: 600,
+    )
   endforeach
 
   if name == 'host'
     again = '--test-suite=failures,pollables,queues,signals'
     test('shared signals', program, args: again, suite: 'conformance', env: with_shared_signals, timeout: 300)
+  elif name == 'checked'
+    test('hazards', program, args: '--test-suite=hazards', suite: 'checked', env: strict, timeout: 600)
   endif
 endforeach
 

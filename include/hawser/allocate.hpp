@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <source_location>
 #include <span>
 
 #include <hawser/buffer.hpp>
 #include <hawser/detail/allocation.hpp>
+#include <hawser/detail/inspection.hpp>
 #include <hawser/detail/internals.hpp>
 #include <hawser/detail/ipc/shared_allocation.hpp>
 #include <hawser/device.hpp>
@@ -29,10 +31,12 @@ memory_request request_for(std::size_t count) {
 
 /// An empty buffer has no allocation, because some drivers refuse a size of zero.
 template <class T, class Kind, class B, class Obtain>
-buffer<T, B, Kind> make_buffer(const device<B>& dev, std::size_t count, Obtain obtain) {
+buffer<T, B, Kind> make_buffer(const device<B>& dev, std::size_t count, const site& from, Obtain obtain) {
   if (count == 0) return {};
-  return internals::make<buffer<T, B, Kind>>(allocation<B, Kind>::make(dev, obtain),
-                                             byte_range{.offset = 0, .size = count * sizeof(T)});
+  const byte_range range{.offset = 0, .size = count * sizeof(T)};
+  auto made = allocation<B, Kind>::make(dev, obtain);
+  made->whole().inspect(birth{.range = range, .from = from});
+  return internals::make<buffer<T, B, Kind>>(std::move(made), range);
 }
 
 }  // namespace detail
@@ -40,9 +44,10 @@ buffer<T, B, Kind> make_buffer(const device<B>& dev, std::size_t count, Obtain o
 /// Allocates `count` elements, with unspecified contents. Throws `errc::out_of_memory`.
 template <element T, memory_backend B, memory_kind Kind>
   requires allocates<B, Kind>
-[[nodiscard]] buffer<T, B, Kind> allocate(const device<B>& dev, std::size_t count, Kind kind) {
+[[nodiscard]] buffer<T, B, Kind> allocate(const device<B>& dev, std::size_t count, Kind kind,
+                                          std::source_location where = std::source_location::current()) {
   const memory_request request = detail::request_for<T>(count);
-  return detail::make_buffer<T, Kind>(dev, count,
+  return detail::make_buffer<T, Kind>(dev, count, {"allocate", where},
                                       [&](typename B::context& context) { return context.allocate(request, kind); });
 }
 
@@ -50,10 +55,12 @@ template <element T, memory_backend B, memory_kind Kind>
 /// the process has none to spare.
 template <element T, memory_backend B, memory_kind Kind>
   requires shares<B, Kind>
-[[nodiscard]] buffer<T, B, Kind> allocate(const device<B>& dev, std::size_t count, Kind kind, shareable_t tag) {
+[[nodiscard]] buffer<T, B, Kind> allocate(const device<B>& dev, std::size_t count, Kind kind, shareable_t tag,
+                                          std::source_location where = std::source_location::current()) {
   const memory_request request = detail::request_for<T>(count);
-  buffer<T, B, Kind> made = detail::make_buffer<T, Kind>(
-      dev, count, [&](typename B::context& context) { return context.allocate(request, kind, tag); });
+  buffer<T, B, Kind> made =
+      detail::make_buffer<T, Kind>(dev, count, {"allocate", where},
+                                   [&](typename B::context& context) { return context.allocate(request, kind, tag); });
   if (const auto& allocation = detail::internals::state_of(made).allocation) detail::offer(dev, allocation);
   return made;
 }
@@ -61,14 +68,16 @@ template <element T, memory_backend B, memory_kind Kind>
 /// A buffer over memory that stays the caller's, and must outlive the buffer and every command that uses it.
 template <element T, memory_backend B, memory_kind Kind>
   requires borrows<B, Kind>
-[[nodiscard]] buffer<T, B, Kind> borrow(const device<B>& dev, T* pointer, std::size_t count, Kind kind) {
+[[nodiscard]] buffer<T, B, Kind> borrow(const device<B>& dev, T* pointer, std::size_t count, Kind kind,
+                                        std::source_location where = std::source_location::current()) {
   if ((pointer == nullptr && count != 0) || count > detail::max_elements<T>) {
     detail::throw_error(errc::invalid_argument, "borrow: there cannot be ", count, " elements of ", sizeof(T),
                         " bytes at address ", detail::address_of(pointer));
   }
-  return detail::make_buffer<T, Kind>(dev, count, [pointer, count, kind](typename B::context& context) {
-    return context.borrow(std::as_writable_bytes(std::span{pointer, count}), kind);
-  });
+  return detail::make_buffer<T, Kind>(dev, count, {"borrow", where},
+                                      [pointer, count, kind](typename B::context& context) {
+                                        return context.borrow(std::as_writable_bytes(std::span{pointer, count}), kind);
+                                      });
 }
 
 }  // namespace hawser

@@ -15,7 +15,7 @@ namespace hawser {
 /// Which bytes a command touches, and how.
 struct buffer_access {
   access_mode mode = access_mode::read;
-  const void* allocation = nullptr;  ///< Equal for slices of one allocation, and null where there is none.
+  const void* allocation = nullptr;  ///< Equal for slices and pool blocks of one allocation; null if there is none.
   byte_range range;
   std::source_location where;
 };
@@ -50,7 +50,8 @@ class buffer_argument {
   [[nodiscard]] std::size_t size_bytes() const noexcept { return range_.size; }
 
   [[nodiscard]] buffer_access access() const noexcept {
-    return {.mode = Mode, .allocation = state_, .range = range_, .where = where_};
+    return {
+        .mode = Mode, .allocation = state_ != nullptr ? &state_->whole() : nullptr, .range = range_, .where = where_};
   }
 
   /// The device's address if `Viewer` is the buffer's own backend or the CPU has none, and else the CPU's.

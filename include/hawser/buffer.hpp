@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <source_location>
 #include <span>
 #include <utility>
 
 #include <hawser/detail/allocation.hpp>
 #include <hawser/detail/cache_syncs.hpp>
+#include <hawser/detail/inspection.hpp>
 #include <hawser/detail/internals.hpp>
 #include <hawser/detail/uncached_copy.hpp>
 #include <hawser/error.hpp>
@@ -18,11 +20,13 @@
 
 namespace hawser {
 
-/// A handle to a range of an allocation: all of it, or a slice. A default one, or one that was moved from, is empty.
+/// A handle to a range of an allocation: all of it, a slice, or a block of a pool. A default one, or one that was moved
+/// from, is empty.
 ///
 /// Copies share the memory, and a const handle still writes to it. The last handle may go while commands use the
 /// memory, which is then freed after them. Offsets and counts are in elements; a range that does not fit throws
 /// `errc::out_of_range` and touches nothing. No member waits for queued work. Const members are thread-safe.
+/// The `where` parameters are for the reports of the checked backend.
 template <element T, memory_backend B, memory_kind Kind>
 class buffer {
  public:
@@ -45,109 +49,123 @@ class buffer {
   [[nodiscard]] std::size_t size_bytes() const noexcept { return state_.range.size; }
   [[nodiscard]] bool empty() const noexcept { return size_bytes() == 0; }
 
-  /// What the whole allocation takes up, with the backend's rounding.
-  [[nodiscard]] std::size_t capacity_bytes() const { return state_.allocation ? memory().capacity_bytes() : 0; }
+  /// What the whole allocation or pool block takes up, with its rounding.
+  [[nodiscard]] std::size_t capacity_bytes() const {
+    return state_.allocation ? state_.allocation->capacity_bytes() : 0;
+  }
 
   [[nodiscard]] buffer slice(std::size_t offset, std::size_t count) const {
     return buffer{state_.allocation, checked("slice", offset, count)};
   }
 
   /// A guard for reading.
-  [[nodiscard]] guard<const T, B, Kind> read() const
+  [[nodiscard]] guard<const T, B, Kind> read(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
-    return read(0, size());
+    return read(0, size(), where);
   }
-  [[nodiscard]] guard<const T, B, Kind> read(std::size_t offset, std::size_t count) const
+  [[nodiscard]] guard<const T, B, Kind> read(std::size_t offset, std::size_t count,
+                                             std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
-    return open<const T>(checked("read", offset, count), access_mode::read);
+    return open<const T>({"read", where}, offset, count, access_mode::read);
   }
 
   /// A guard for reading and writing.
-  [[nodiscard]] guard<T, B, Kind> write() const
+  [[nodiscard]] guard<T, B, Kind> write(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
-    return write(0, size());
+    return write(0, size(), where);
   }
-  [[nodiscard]] guard<T, B, Kind> write(std::size_t offset, std::size_t count) const
+  [[nodiscard]] guard<T, B, Kind> write(std::size_t offset, std::size_t count,
+                                        std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
-    return open<T>(checked("write", offset, count), access_mode::read_write);
+    return open<T>({"write", where}, offset, count, access_mode::read_write);
   }
 
   /// A guard for writing every element, which spares the sync that would fetch the old contents.
-  [[nodiscard]] guard<T, B, Kind> overwrite() const
+  [[nodiscard]] guard<T, B, Kind> overwrite(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
-    return overwrite(0, size());
+    return overwrite(0, size(), where);
   }
-  [[nodiscard]] guard<T, B, Kind> overwrite(std::size_t offset, std::size_t count) const
+  [[nodiscard]] guard<T, B, Kind> overwrite(std::size_t offset, std::size_t count,
+                                            std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
-    return open<T>(checked("overwrite", offset, count), access_mode::write);
+    return open<T>({"overwrite", where}, offset, count, access_mode::write);
   }
 
   /// Copies all of `from` to the elements at `offset`, with whatever sync that needs. Blocks.
-  void copy_from_host(std::span<const T> from, std::size_t offset = 0) const {
+  void copy_from_host(std::span<const T> from, std::size_t offset = 0,
+                      std::source_location where = std::source_location::current()) const {
     const byte_range range = checked("copy_from_host", offset, from.size());
     if (from.empty()) return;
-    state_.allocation->log(memory_operation::copy_from_host, access_mode::write, range);
+    state_.allocation->whole().log(memory_operation::copy_from_host, access_mode::write, range);
+    detail::cpu_access access{syncs(range), range, access_mode::write, {"copy_from_host", where}};
     if constexpr (backend_copies) {
       memory().copy_from_host(std::as_bytes(from), range.offset);
     } else {
-      detail::cpu_access access{syncs(range), range, access_mode::write};
       detail::move_bytes<is_uncached, false>(memory().data() + range.offset, std::as_bytes(from).data(), range.size);
-      access.end();
     }
+    access.end();
   }
 
   /// Fills all of `to` from the elements at `offset`, with whatever sync that needs. Blocks.
-  void copy_to_host(std::span<T> to, std::size_t offset = 0) const {
+  void copy_to_host(std::span<T> to, std::size_t offset = 0,
+                    std::source_location where = std::source_location::current()) const {
     const byte_range range = checked("copy_to_host", offset, to.size());
     if (to.empty()) return;
-    state_.allocation->log(memory_operation::copy_to_host, access_mode::read, range);
+    state_.allocation->whole().log(memory_operation::copy_to_host, access_mode::read, range);
+    detail::cpu_access access{syncs(range), range, access_mode::read, {"copy_to_host", where}};
     if constexpr (backend_copies) {
       memory().copy_to_host(std::as_writable_bytes(to), range.offset);
     } else {
-      detail::cpu_access access{syncs(range), range, access_mode::read};
       detail::move_bytes<false, is_uncached>(std::as_writable_bytes(to).data(), memory().data() + range.offset,
                                              range.size);
-      access.end();
     }
+    access.end();
   }
 
   /// The CPU's pointer, with no sync. Put `sync_for_cpu` and `sync_for_device` around its use.
-  [[nodiscard]] T* data() const
+  [[nodiscard]] T* data(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
-    return state_.allocation ? reinterpret_cast<T*>(memory().data() + state_.range.offset) : nullptr;
+    if (!state_.allocation) return nullptr;
+    if (!empty()) {
+      state_.allocation->whole().inspect(
+          detail::cpu_event{.step = detail::cpu_step::pointer, .range = state_.range, .from = {"data", where}});
+    }
+    return reinterpret_cast<T*>(memory().data() + state_.range.offset);
   }
 
   /// Lets the CPU see what the device wrote.
-  void sync_for_cpu() const
+  void sync_for_cpu(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
-    sync_for_cpu(0, size());
+    sync_for_cpu(0, size(), where);
   }
-  void sync_for_cpu(std::size_t offset, std::size_t count) const
+  void sync_for_cpu(std::size_t offset, std::size_t count,
+                    std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
     const byte_range range = checked("sync_for_cpu", offset, count);
-    if (detail::cache_syncs* const needed = syncs(range)) needed->sync_for_cpu(range);
+    if (detail::cache_syncs* const needed = syncs(range)) needed->sync_for_cpu(range, where);
   }
 
   /// Lets the device see what the CPU wrote.
-  void sync_for_device() const
+  void sync_for_device(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
-    sync_for_device(0, size());
+    sync_for_device(0, size(), where);
   }
-  void sync_for_device(std::size_t offset, std::size_t count) const
+  void sync_for_device(std::size_t offset, std::size_t count,
+                       std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
     const byte_range range = checked("sync_for_device", offset, count);
-    if (detail::cache_syncs* const needed = syncs(range)) needed->sync_for_device(range);
+    if (detail::cache_syncs* const needed = syncs(range)) needed->sync_for_device(range, where);
   }
 
   /// Where the device sees the element at `offset`, which may be `size()`; 0 if there is no allocation.
@@ -178,7 +196,11 @@ class buffer {
     allocation_ptr allocation;
     byte_range range;
 
-    friend bool operator==(const state&, const state&) noexcept = default;
+    [[nodiscard]] const void* storage() const noexcept { return allocation ? &allocation->whole() : nullptr; }
+
+    friend bool operator==(const state& a, const state& b) noexcept {
+      return a.storage() == b.storage() && a.range == b.range;
+    }
   };
 
   static constexpr bool is_uncached = std::same_as<Kind, uncached_t>;
@@ -204,8 +226,10 @@ class buffer {
   }
 
   template <class Element>
-  [[nodiscard]] guard<Element, B, Kind> open(byte_range range, access_mode mode) const {
-    return detail::internals::make<guard<Element, B, Kind>>(state_.allocation, range, mode);
+  [[nodiscard]] guard<Element, B, Kind> open(const detail::site& from, std::size_t offset, std::size_t count,
+                                             access_mode mode) const {
+    return detail::internals::make<guard<Element, B, Kind>>(state_.allocation, checked(from.call, offset, count), mode,
+                                                            from);
   }
 
   state state_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -27,6 +28,11 @@ class device {
     requires named_device_backend<B>
       : state_{std::make_shared<typename B::context>(name)}, ordinal_{-1} {}
 
+  /// The first device, with options of the backend's own.
+  template <std::same_as<B> Same = B>
+  explicit device(const typename Same::options& options)
+      : state_{std::make_shared<typename B::context>(options)}, ordinal_{0} {}
+
   // Moving copies, so that there is no empty state.
   device(const device&) = default;
   device& operator=(const device&) = default;
@@ -48,6 +54,13 @@ class device {
     requires requires(const typename B::context& context) { context.native(); }
   {
     return state_->native();
+  }
+
+  /// What the checked backend has found so far, in that order.
+  [[nodiscard]] auto hazards() const
+    requires requires(const typename B::context& context) { context.hazards(); }
+  {
+    return state_->hazards();
   }
 
   /// Whether both are copies of one opening.

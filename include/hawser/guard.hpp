@@ -8,6 +8,7 @@
 
 #include <hawser/detail/allocation.hpp>
 #include <hawser/detail/cache_syncs.hpp>
+#include <hawser/detail/inspection.hpp>
 #include <hawser/detail/internals.hpp>
 #include <hawser/kind.hpp>
 #include <hawser/memory_backend.hpp>
@@ -67,9 +68,10 @@ class [[nodiscard]] guard {
   friend detail::internals;
   using allocation_ptr = std::shared_ptr<detail::allocation<B, Kind>>;
 
-  guard(allocation_ptr allocation, byte_range range, access_mode mode) : allocation_{std::move(allocation)} {
+  guard(allocation_ptr allocation, byte_range range, access_mode mode, const detail::site& from)
+      : allocation_{std::move(allocation)} {
     if (!allocation_) return;
-    access_ = {allocation_->syncs(), range, mode};
+    access_ = {allocation_->syncs(), range, mode, from};
     elements_ = {reinterpret_cast<T*>(allocation_->memory().data() + range.offset), range.size / sizeof(T)};
   }
 

@@ -20,6 +20,7 @@
 #include <hawser/pin/pinned.hpp>
 #include <hawser/point.hpp>
 #include <hawser/pollable.hpp>
+#include <hawser/pool.hpp>
 #include <hawser/proxy_queue.hpp>
 #include <hawser/queue.hpp>
 #include <hawser/range.hpp>

@@ -26,11 +26,11 @@ class point {
   [[nodiscard]] std::uint64_t value() const noexcept { return value_; }
 
   /// Does not wait.
-  [[nodiscard]] wait_status status() const noexcept { return mark_of(*this).status(); }
+  [[nodiscard]] wait_status status() const noexcept { return mark_of(*this).observe(); }
 
   /// Why the point failed; null if it has not.
   [[nodiscard]] std::exception_ptr error() const noexcept {
-    return timeline_ && !mark_of(*this).pending() ? timeline_->error(value_) : nullptr;
+    return timeline_ && status() != wait_status::pending ? timeline_->error(value_) : nullptr;
   }
 
   /// Blocks until the point is reached, or throws its failure.
@@ -62,7 +62,7 @@ class point {
     const detail::mark target = mark_of(*this);
     if (target.needs_this_thread()) detail::refuse_self_wait();
     detail::block_until(std::array{target}, [target] { return !target.pending(); }, limit);
-    return target.status();
+    return target.observe();
   }
 
   detail::timeline_ptr timeline_;

@@ -78,7 +78,12 @@ class pollable {
       if (!watched.pending()) make_readable();
     }
 
-    void make_readable() const noexcept { ::eventfd_write(fd(), 1); }
+    void make_readable() const noexcept {
+      const detail::mark watched = mark_of(point_);
+      if (watched.line != nullptr && watched.line->witness() != nullptr)
+        watched.line->witness()->announced(watched.value);
+      ::eventfd_write(fd(), 1);
+    }
 
     void disarm() noexcept {
       if (detail::timeline* line = mark_of(point_).line) line->unwatch(*this);

@@ -155,6 +155,10 @@ class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Intercepto
     }
   }
 
+  [[nodiscard]] const std::shared_ptr<detail::ledger>& ledger(const char* call) const {
+    return detail::internals::ledger_of(inner_, call);
+  }
+
   [[nodiscard]] lock take_turn() const {
     if constexpr (serial) admit("submit");
     return serial ? lock{*mutex_} : lock{};

@@ -106,9 +106,12 @@ class queue : public detail::queue_interface<queue<B>, B> {
   static void drain(engine& self) {
     const point latest = self.account->at(self.stream.submitted());
     detail::block_until_passed(mark_of(latest));
+    static_cast<void>(mark_of(latest).observe());
   }
 
   [[nodiscard]] detail::ledger& account() const noexcept { return *engine_->account; }
+
+  [[nodiscard]] const std::shared_ptr<detail::ledger>& ledger(const char* call) const { return live(call).account; }
 
   [[nodiscard]] point point_at(std::uint64_t ticket) const noexcept {
     return detail::internals::make<point>(detail::timeline_ptr{line_}, ticket);

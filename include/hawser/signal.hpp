@@ -25,18 +25,26 @@ class signal {
  public:
   template <device_backend B>
   explicit signal(const device<B>& dev)
-      : state_{std::make_shared<const detail::signal_state>(detail::internals::state_of(dev))} {}
+      : state_{std::make_shared<const detail::signal_state>(detail::internals::state_of(dev))} {
+    state_->introduce(dev);
+  }
 
   /// One that `share` accepts. It takes a file descriptor, and throws `errc::out_of_resources` without one.
   template <device_backend B>
   signal(const device<B>& dev, shareable_t /*tag*/) : state_{detail::signal_state::make_shareable(dev)} {}
 
   /// The highest value reached. A failure freezes it.
-  [[nodiscard]] std::uint64_t value() const { return live().line()->value(); }
+  [[nodiscard]] std::uint64_t value() const {
+    detail::timeline& line = *live().line();
+    const std::uint64_t found = line.value();
+    if (detail::witness* const told = line.witness()) told->seen(found);
+    return found;
+  }
 
   /// Raises the value, releasing the caller's writes to those who wait for it. A lower value does nothing.
   void advance_to(std::uint64_t value) const {
     admit("signal::advance_to");
+    if (detail::witness* const told = state_->line()->witness()) told->advancing(value);
     state_->line()->raise(value);
   }
 

@@ -85,10 +85,12 @@ TEST_CASE_FIXTURE(with_queue, "a buffer that is dropped while a command needs it
 
 TEST_CASE_FIXTURE(with_queue, "guards and host copies do not wait for queued work") {
   const auto b = holding(dev, ints{1});
-  const gate held{q};
+  const hawser::signal read{dev};
+  q.wait(read.at(1));
   q.fill(b, 2);
   CHECK(b.read()[0] == 1);
   CHECK(contents(b) == ints{1});
+  read.advance_to(1);
 }
 
 TEST_SUITE_END();

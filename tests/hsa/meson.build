@@ -140,7 +140,7 @@ endforeach
 backends += {
   'hsa': {
     'dependency': with_twins,
-    'parts': ['memory', 'queues', 'sharing', 'timing', 'packets'],
+    'parts': ['memory', 'queues', 'sharing', 'pools', 'timing', 'packets'],
     'runs': runs,
     'needs': needs,
   },

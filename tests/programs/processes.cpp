@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include <hawser/aql.hpp>
 #include <hawser/hawser.hpp>
@@ -52,6 +53,7 @@ struct busy_objects {
   busy_objects() {
     q.fill(b, 1).wait();
     q.wait(s.at(1));
+    q.fill(block, 2);
     last = q.fill(b, 2);
     ring.submit(hawser::aql::barrier_and_packet{.dependencies = {go.native()}});
   }
@@ -63,18 +65,22 @@ struct busy_objects {
   hawser::aql::ring<backend> ring{dev};
   hawser::queue<backend> q{dev};
   hawser::buffer<int, backend, hawser::cached_t> b = hawser::allocate<int>(dev, 1 << 20, hawser::cached);
+  hawser::pool<backend, hawser::cached_t> p{dev, hawser::cached};
+  hawser::buffer<int, backend, hawser::cached_t> block = hawser::allocate<int>(p, 100);
   hawser::point last;
 };
 
-/// Leaves a queue with work in it, and its buffer, signal and device, in `slots` in the given order.
+/// Leaves a queue with work in it, and its buffer, signal and pool, in `slots` in the given order.
 void scatter(std::array<std::shared_ptr<void>, 4>& slots, const std::array<std::size_t, 4>& order) {
   const device dev;
   const hawser::signal s{dev};
+  const hawser::pool p{dev, hawser::cached};
   auto b = hawser::allocate<int>(dev, 1 << 18, hawser::cached);
   hawser::queue q{dev};
   for (int i = 0; i < 10; ++i) q.fill(b, i);
+  q.copy(b, hawser::allocate<int>(p, b.size(), q));
   q.signal(s, 1);
-  slots[order[0]] = std::make_shared<device>(dev);
+  slots[order[0]] = std::make_shared<std::pair<device, decltype(p)>>(dev, p);
   slots[order[1]] = std::make_shared<hawser::signal>(s);
   slots[order[2]] = std::make_shared<decltype(b)>(std::move(b));
   slots[order[3]] = std::make_shared<decltype(q)>(std::move(q));

@@ -107,6 +107,12 @@ class peer {
   /// Waits for it to end.
   [[nodiscard]] bool succeeds() { return reap() == 0; }
 
+  /// The same, and returns what it exited with.
+  [[nodiscard]] int exit_status() {
+    const int status = reap();
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
   /// Returns whether it was still running. It has gone by then.
   bool kill() {
     if (id_ != 0) ::kill(id_, SIGKILL);

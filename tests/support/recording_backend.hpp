@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <hawser/error.hpp>
 #include <hawser/memory_backend.hpp>
 
 /// What a `recording_backend` device has been asked to do. Thread-safe.
@@ -37,6 +38,7 @@ class journal {
   }
 
   std::atomic<int> live_allocations{0};
+  std::atomic<std::size_t> free_bytes{std::size_t{1} << 30};
 
  private:
   std::mutex mutex_;
@@ -52,10 +54,18 @@ struct recording_backend {
 
   class memory {
    public:
-    memory(journal& log, std::size_t size) : log_{&log}, bytes_(size) { ++log.live_allocations; }
+    memory(journal& log, std::size_t size) : log_{&log} {
+      if (size > log.free_bytes) throw hawser::error{hawser::errc::out_of_memory, "the recorder is full"};
+      bytes_.resize(size);
+      log.free_bytes -= size;
+      ++log.live_allocations;
+    }
     memory(const memory&) = delete;
     memory& operator=(const memory&) = delete;
-    ~memory() { --log_->live_allocations; }
+    ~memory() {
+      log_->free_bytes += bytes_.size();
+      --log_->live_allocations;
+    }
 
     [[nodiscard]] std::byte* data() const { return bytes_.data(); }
     [[nodiscard]] std::size_t capacity_bytes() const { return bytes_.size(); }

@@ -1,143 +1,59 @@
 #pragma once
 
-#include <concepts>
 #include <cstddef>
-#include <cstdint>
 #include <memory>
-#include <type_traits>
 #include <utility>
 
-#include <hawser/detail/address.hpp>
 #include <hawser/detail/cache_syncs.hpp>
-#include <hawser/detail/ipc/shared_object.hpp>
+#include <hawser/detail/cpu.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/detail/storage.hpp>
 #include <hawser/detail/tracked.hpp>
 #include <hawser/device.hpp>
 #include <hawser/kind.hpp>
 #include <hawser/memory_backend.hpp>
-#include <hawser/memory_event.hpp>
 
 namespace hawser::detail {
 
-/// A backend whose memory is coherent, unless it is also a dma-buf. `dma_buf()` then has the syncs, and else is null.
-template <class B>
-concept syncs_dma_bufs = requires(typename B::memory& memory) { memory.dma_buf()->begin_cpu_access(access_mode{}); };
-
-/// Whether CPU access to such memory may have to be bracketed by syncs.
-template <class B, class Kind>
-concept may_need_sync =
-    std::same_as<Kind, cached_t> && (range_sync_backend<B> || whole_sync_backend<B> || syncs_dma_bufs<B>);
-
-/// A backend's memory, the device that it came from, and the record of its uses. Buffers are ranges of one.
+/// What the handles to a buffer share: a claim on all of a storage or on a pool's block of one, and the record of its
+/// uses. Buffers are ranges of the storage.
 template <memory_backend B, memory_kind Kind>
-class allocation final : public tracked {
+class allocation : public tracked {
  public:
-  /// `obtain(context)` returns the memory.
+  /// One with a storage of its own. `obtain(context)` returns the memory.
   template <class Obtain>
   [[nodiscard]] static std::shared_ptr<allocation> make(const device<B>& dev, Obtain obtain) {
-    return {new allocation{internals::state_of(dev), obtain}, &tracked::release};
+    return {new owning{internals::state_of(dev), obtain}, &tracked::release};
   }
 
-  [[nodiscard]] typename B::memory& memory() noexcept { return memory_; }
+  [[nodiscard]] storage<B, Kind>& whole() const noexcept { return *storage_; }
+  [[nodiscard]] typename B::memory& memory() const noexcept { return storage_->memory(); }
+  [[nodiscard]] cache_syncs* syncs() const noexcept { return storage_->syncs(); }
 
-  /// What handles to it are made from; null unless it is shareable.
-  [[nodiscard]] const shared_object* shared() const noexcept { return shared_.get(); }
+  [[nodiscard]] virtual std::size_t capacity_bytes() const = 0;
 
-  /// Only before any other thread has it.
-  void make_shareable(shared_object object) { shared_ = std::make_unique<const shared_object>(std::move(object)); }
-
-  /// Null if the CPU's access needs no sync.
-  [[nodiscard]] cache_syncs* syncs() noexcept {
-    if constexpr (!may_need_sync<B, Kind>) {
-      return nullptr;
-    } else if constexpr (syncs_dma_bufs<B>) {
-      return memory_.dma_buf() != nullptr ? &syncs_ : nullptr;
-    } else {
-      return &syncs_;
-    }
-  }
-
-  /// Nothing, unless the backend is `logged`.
-  void log([[maybe_unused]] memory_operation operation, [[maybe_unused]] access_mode mode,
-           [[maybe_unused]] byte_range range) {
-    if constexpr (requires { context_->events.write(memory_event{}); }) {
-      context_->events.write(
-          {.operation = operation, .mode = mode, .address = address(), .offset = range.offset, .size = range.size});
-    }
-  }
-
- private:
-  class backend_syncs final : public cache_syncs {
-   public:
-    explicit backend_syncs(allocation& owner) noexcept : cache_syncs{!range_sync_backend<B>}, owner_{&owner} {}
-    backend_syncs(const backend_syncs&) = delete;
-    backend_syncs& operator=(const backend_syncs&) = delete;
-
-    ~backend_syncs() {
-      try {
-        end_manual_access({});
-      } catch (...) {  // NOLINT(bugprone-empty-catch): nobody is left to tell
-      }
-    }
-
-   private:
-    [[nodiscard]] std::size_t capacity() const override { return owner_->memory_.capacity_bytes(); }
-
-    void begin_on_backend(byte_range range, access_mode mode) override {
-      owner_->log(memory_operation::sync_for_cpu, mode, covered(range));
-      if constexpr (range_sync_backend<B>) {
-        target().begin_cpu_access(range, mode);
-      } else {
-        target().begin_cpu_access(mode);
-      }
-    }
-
-    void end_on_backend(byte_range range, access_mode mode) override {
-      owner_->log(memory_operation::sync_for_device, mode, covered(range));
-      if constexpr (range_sync_backend<B>) {
-        target().end_cpu_access(range, mode);
-      } else {
-        target().end_cpu_access(mode);
-      }
-    }
-
-    [[nodiscard]] byte_range covered(byte_range range) const {
-      return range_sync_backend<B> ? range : byte_range{.offset = 0, .size = capacity()};
-    }
-
-    [[nodiscard]] auto& target() const noexcept {
-      if constexpr (syncs_dma_bufs<B>) {
-        return *owner_->memory_.dma_buf();
-      } else {
-        return owner_->memory_;
-      }
-    }
-
-    allocation* owner_;
-  };
-
-  struct no_syncs {
-    explicit no_syncs(allocation& /*owner*/) noexcept {}
-  };
-
-  template <class Obtain>
-  allocation(std::shared_ptr<typename B::context> context, Obtain obtain)
-      : context_{std::move(context)}, memory_{obtain(*context_)}, syncs_{*this} {}
-
+ protected:
+  explicit allocation(storage<B, Kind>* claimed) noexcept : storage_{claimed} {}
   ~allocation() override = default;
 
-  [[nodiscard]] std::uint64_t address() const {
-    if constexpr (physical_address_backend<B>) {
-      return memory_.physical_address();
-    } else {
-      return memory_.device_address();
-    }
-  }
+ private:
+  class owning;
 
-  // Each stands on those before it.
-  std::shared_ptr<typename B::context> context_;
-  std::unique_ptr<const shared_object> shared_;
-  typename B::memory memory_;
-  std::conditional_t<may_need_sync<B, Kind>, backend_syncs, no_syncs> syncs_;
+  storage<B, Kind>* storage_;
+};
+
+/// Aligned, since every submission writes to it.
+template <memory_backend B, memory_kind Kind>
+class alignas(sharing_distance) allocation<B, Kind>::owning final : public allocation {
+ public:
+  template <class Obtain>
+  owning(std::shared_ptr<typename B::context> context, Obtain obtain)
+      : allocation{&own_}, own_{std::move(context), obtain} {}
+
+  [[nodiscard]] std::size_t capacity_bytes() const override { return this->memory().capacity_bytes(); }
+
+ private:
+  storage<B, Kind> own_;
 };
 
 }  // namespace hawser::detail

@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <exception>
 #include <mutex>
+#include <source_location>
 #include <utility>
 
+#include <hawser/detail/inspection.hpp>
 #include <hawser/detail/spin_lock.hpp>
 #include <hawser/memory_backend.hpp>
 
@@ -33,8 +35,9 @@ class cache_syncs {
   cache_syncs& operator=(const cache_syncs&) = delete;
 
   /// Returns the mode that `end` must be given.
-  [[nodiscard]] access_mode begin(byte_range range, access_mode mode) {
+  [[nodiscard]] access_mode begin(byte_range range, access_mode mode, const site& from) {
     if (const std::exception_ptr lost = swap_lost_error(nullptr)) std::rethrow_exception(lost);
+    inspect({.step = cpu_step::begin, .range = range, .mode = mode, .from = from});
     if (whole_) {
       if (mode == access_mode::write && !owns_its_lines(range, capacity())) mode = access_mode::read_write;
       if (mode != access_mode::write && has_writers()) flush(range);
@@ -44,8 +47,9 @@ class cache_syncs {
     return mode;
   }
 
-  void end(byte_range range, access_mode mode) {
+  void end(byte_range range, access_mode mode, const site& from) {
     try {
+      inspect({.step = cpu_step::end, .range = range, .mode = mode, .from = from});
       end_on_backend(range, mode);
     } catch (...) {
       retire(mode);
@@ -55,16 +59,17 @@ class cache_syncs {
   }
 
   /// For destructors: a failure is kept, and the next begin throws it.
-  void end_quietly(byte_range range, access_mode mode) noexcept {
+  void end_quietly(byte_range range, access_mode mode, const site& from) noexcept {
     try {
-      end(range, mode);
+      end(range, mode, from);
     } catch (...) {
       swap_lost_error(std::current_exception());
     }
   }
 
-  void sync_for_cpu(byte_range range) {
+  void sync_for_cpu(byte_range range, std::source_location where) {
     if (const std::exception_ptr lost = swap_lost_error(nullptr)) std::rethrow_exception(lost);
+    inspect({.step = cpu_step::sync_for_cpu, .range = range, .from = {"sync_for_cpu", where}});
     if (!whole_) return begin_on_backend(range, access_mode::read_write);
     if (!end_manual_access(range) && has_writers()) flush(range);
     begin_on_backend(range, access_mode::read_write);
@@ -72,7 +77,8 @@ class cache_syncs {
     if (manual_access_.exchange(true, std::memory_order_relaxed)) end_on_backend(range, access_mode::read_write);
   }
 
-  void sync_for_device(byte_range range) {
+  void sync_for_device(byte_range range, std::source_location where) {
+    inspect({.step = cpu_step::sync_for_device, .range = range, .from = {"sync_for_device", where}});
     if (!whole_) return end_on_backend(range, access_mode::read_write);
     if (!end_manual_access(range)) flush(range);
     std::size_t seen = manual_writers_.load(std::memory_order_relaxed);
@@ -84,6 +90,8 @@ class cache_syncs {
   explicit cache_syncs(bool whole) noexcept : whole_{whole} {}
   ~cache_syncs() = default;
 
+  [[nodiscard]] bool whole() const noexcept { return whole_; }
+
   /// Ends what `sync_for_cpu` began on a whole allocation, and returns whether there was anything.
   bool end_manual_access(byte_range range) {
     if (!manual_access_.exchange(false, std::memory_order_relaxed)) return false;
@@ -93,6 +101,7 @@ class cache_syncs {
 
  private:
   [[nodiscard]] virtual std::size_t capacity() const = 0;
+  virtual void inspect(const cpu_event& event) = 0;
   virtual void begin_on_backend(byte_range range, access_mode mode) = 0;
   virtual void end_on_backend(byte_range range, access_mode mode) = 0;
 
@@ -129,34 +138,37 @@ class cpu_access {
   cpu_access() noexcept = default;
 
   /// `syncs` is null for memory that needs none.
-  cpu_access(cache_syncs* syncs, byte_range range, access_mode mode)
+  cpu_access(cache_syncs* syncs, byte_range range, access_mode mode, const site& from)
       : syncs_{range.size != 0 ? syncs : nullptr},
         range_{range},
-        mode_{syncs_ != nullptr ? syncs_->begin(range, mode) : mode} {}
+        mode_{syncs_ != nullptr ? syncs_->begin(range, mode, from) : mode},
+        from_{from} {}
 
   cpu_access(cpu_access&& other) noexcept
-      : syncs_{std::exchange(other.syncs_, nullptr)}, range_{other.range_}, mode_{other.mode_} {}
+      : syncs_{std::exchange(other.syncs_, nullptr)}, range_{other.range_}, mode_{other.mode_}, from_{other.from_} {}
 
   cpu_access& operator=(cpu_access other) noexcept {
     std::swap(syncs_, other.syncs_);
     std::swap(range_, other.range_);
     std::swap(mode_, other.mode_);
+    std::swap(from_, other.from_);
     return *this;
   }
 
   ~cpu_access() {
-    if (syncs_ != nullptr) syncs_->end_quietly(range_, mode_);
+    if (syncs_ != nullptr) syncs_->end_quietly(range_, mode_, from_);
   }
 
   /// Ends the access now, and throws if that fails.
   void end() {
-    if (cache_syncs* const syncs = std::exchange(syncs_, nullptr)) syncs->end(range_, mode_);
+    if (cache_syncs* const syncs = std::exchange(syncs_, nullptr)) syncs->end(range_, mode_, from_);
   }
 
  private:
   cache_syncs* syncs_ = nullptr;
   byte_range range_;
   access_mode mode_ = access_mode::read;
+  site from_;
 };
 
 }  // namespace hawser::detail

@@ -30,6 +30,12 @@ struct internals {
     return ring.queue();
   }
 
+  /// That of a queue, or of the queue behind a proxy. Throws if that was moved from.
+  template <class Queue>
+  [[nodiscard]] static auto& ledger_of(const Queue& queue, const char* call) {
+    return queue.ledger(call);
+  }
+
   /// Throws what submitting to a queue, or advancing a signal, would throw on this thread. Does nothing else.
   template <class T>
   static void admit(const T& object, const char* call) {

@@ -15,6 +15,17 @@ struct mark {
   [[nodiscard]] wait_status status() const noexcept {
     return line != nullptr ? line->status(value) : wait_status::reached;
   }
+
+  /// The same, for telling the program.
+  [[nodiscard]] wait_status observe() const noexcept {
+    const wait_status found = status();
+    if (line != nullptr && found != wait_status::pending) {
+      if (witness* const told = line->witness()) [[unlikely]]
+        told->seen(value);
+    }
+    return found;
+  }
+
   [[nodiscard]] bool pending() const noexcept { return status() == wait_status::pending; }
   [[nodiscard]] bool shared() const noexcept { return line != nullptr && line->page() != nullptr; }
   [[nodiscard]] bool passed() const noexcept { return line == nullptr || line->passed(value); }

@@ -19,9 +19,10 @@ namespace hawser::detail {
 /// good. Asking costs a system call, so only destructors and paths that are about to sleep do.
 class process_stamp {
  public:
-  [[nodiscard]] bool inherited() const noexcept {
-    return forks_ != fork_depth_->load(std::memory_order_relaxed) || pid_ != ::getpid();
-  }
+  [[nodiscard]] bool inherited() const noexcept { return forked() || pid_ != ::getpid(); }
+
+  /// The same without the system call, and so blind to a raw `clone`.
+  [[nodiscard]] bool forked() const noexcept { return forks_ != fork_depth_->load(std::memory_order_relaxed); }
 
   void refuse_if_inherited(std::string_view what) const {
     if (inherited()) {

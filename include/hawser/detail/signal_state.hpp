@@ -51,8 +51,11 @@ class signal_state {
     const auto relays = table.obtain(role::relay_crew, {}, [] { return std::make_shared<relay_crew>(); });
     const auto page =
         table.obtain(role::signal_page, identity, [&] { return std::make_shared<signal_page>(call, object, relays); });
-    return table.obtain(advances ? role::signal_holder : role::signal_observer, identity,
-                        [&] { return std::make_shared<signal_state>(call, internals::state_of(dev), page, advances); });
+    return table.obtain(advances ? role::signal_holder : role::signal_observer, identity, [&] {
+      auto made = std::make_shared<signal_state>(call, internals::state_of(dev), page, advances);
+      made->introduce(dev);
+      return made;
+    });
   }
 
   template <class B>
@@ -60,6 +63,12 @@ class signal_state {
     const shared_object object{.source = make_origin("signal", dev, "", signal_layout::size),
                                .exported = {.file = make_signal_file("signal"), .token = {}}};
     return attach("signal", dev, object, true);
+  }
+
+  /// Shows a new signal to a backend that checks programs.
+  template <class B>
+  void introduce([[maybe_unused]] const device<B>& dev) const {
+    if constexpr (inspects_memory<B>) internals::state_of(dev)->inspect(*line_);
   }
 
   [[nodiscard]] const timeline_ptr& line() const noexcept { return line_; }

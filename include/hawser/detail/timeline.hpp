@@ -15,6 +15,7 @@
 #include <hawser/detail/counter.hpp>
 #include <hawser/detail/cpu.hpp>
 #include <hawser/detail/futex.hpp>
+#include <hawser/detail/inspection.hpp>
 #include <hawser/detail/ipc/signal_page.hpp>
 #include <hawser/detail/process.hpp>
 #include <hawser/detail/spinner.hpp>
@@ -181,6 +182,14 @@ class timeline {
   [[nodiscard]] detail::spinner& spinner() noexcept { return spinner_; }
   [[nodiscard]] const process_stamp& process() const noexcept { return process_; }
 
+  /// Null unless the checked backend has met this timeline.
+  [[nodiscard]] detail::witness* witness() const noexcept { return witness_.load(std::memory_order_acquire); }
+
+  /// Once at most.
+  void set_witness(std::unique_ptr<detail::witness> only) noexcept {
+    witness_.store(only.release(), std::memory_order_release);
+  }
+
   /// The thread, if any, that must go on running for the value to rise.
   [[nodiscard]] thread_mark& runner() noexcept { return runner_; }
 
@@ -263,7 +272,10 @@ class timeline {
       self->destroy();
   }
 
-  [[gnu::noinline]] void destroy() noexcept { delete this; }
+  [[gnu::noinline]] void destroy() noexcept {
+    delete witness();
+    delete this;
+  }
 
   // Written by whoever advances.
   alignas(sharing_distance) std::atomic<std::uint64_t> value_{0};
@@ -279,6 +291,7 @@ class timeline {
   alignas(sharing_distance) std::atomic<bool> failed_{false};
   std::atomic<unsigned> copied_verdicts_{0};
   std::shared_ptr<signal_page> page_;
+  std::atomic<detail::witness*> witness_{nullptr};
   detail::spinner spinner_;
   watch_list<watcher> watchers_;
   process_stamp process_;

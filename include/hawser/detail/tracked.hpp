@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include <hawser/detail/cpu.hpp>
 #include <hawser/detail/ledger.hpp>
 #include <hawser/detail/spin_lock.hpp>
+#include <hawser/detail/uses.hpp>
 
 namespace hawser::detail {
 
@@ -28,8 +28,8 @@ class tracked : epilogue {
   /// Thread-safe. The caller holds a handle.
   void note_use(const std::shared_ptr<ledger>& queue, std::uint64_t ticket) noexcept {
     const std::lock_guard lock{lock_};
-    if (first_.queue == queue) [[likely]] {
-      first_.ticket = std::max(first_.ticket, ticket);
+    if (uses_.first.queue == queue) [[likely]] {
+      uses_.first.ticket = std::max(uses_.first.ticket, ticket);
     } else {
       note_other_use(queue, ticket);
     }
@@ -38,7 +38,7 @@ class tracked : epilogue {
   /// The same for a queue whose submitters all hold its `turn()`, so that they need no lock against each other.
   void note_use_in_turn(ledger& queue, std::uint64_t ticket) noexcept {
     if (first_key_.load(std::memory_order_relaxed) == &queue) [[likely]] {
-      first_.ticket = ticket;
+      uses_.first.ticket = ticket;
     } else {
       note_use_slowly(queue, ticket);
     }
@@ -47,8 +47,8 @@ class tracked : epilogue {
   /// The deleter for the last handle. Never waits for a command.
   static void release(tracked* self) noexcept {
     if (self->untracked_use_) return;
-    while (self->first_.queue || !self->others_.empty()) {
-      const use next = self->pop_use();
+    while (!self->uses_.empty()) {
+      const use next = self->uses_.pop();
       // Once deferred, the object may be deleted at any moment.
       if (next.queue->defer(*self, next.ticket)) return;
     }
@@ -62,29 +62,28 @@ class tracked : epilogue {
 
   virtual ~tracked() = default;
 
+  /// For a derived class that arranges its own release, once the last handle has gone. Returns false if it must leak.
+  [[nodiscard]] bool hand_over_uses(uses& to) noexcept {
+    if (!uses_.empty()) to = std::move(uses_);
+    return !untracked_use_;
+  }
+
  private:
-  struct use {
-    std::shared_ptr<ledger> queue;
-    std::uint64_t ticket = 0;
-
-    [[nodiscard]] const ledger* key() const noexcept { return queue.get(); }
-  };
-
   [[gnu::noinline]] void note_use_slowly(ledger& queue, std::uint64_t ticket) noexcept {
     note_use(queue.weak_from_this().lock(), ticket);
   }
 
   [[gnu::noinline]] void note_other_use(const std::shared_ptr<ledger>& queue, std::uint64_t ticket) noexcept {
-    const auto place = [&] { return std::ranges::lower_bound(others_, queue.get(), std::less{}, &use::key); };
-    if (const auto found = place(); found != others_.end() && found->queue == queue) {
+    const auto place = [&] { return std::ranges::lower_bound(uses_.others, queue.get(), std::less{}, &use::key); };
+    if (const auto found = place(); found != uses_.others.end() && found->queue == queue) {
       found->ticket = std::max(found->ticket, ticket);
-    } else if (!first_.queue || first_.queue->closed()) {
-      first_ = {.queue = queue, .ticket = ticket};
+    } else if (!uses_.first.queue || uses_.first.queue->closed()) {
+      uses_.first = {.queue = queue, .ticket = ticket};
       first_key_.store(queue.get(), std::memory_order_relaxed);
     } else {
       try {
         make_room();
-        others_.insert(place(), {.queue = queue, .ticket = ticket});
+        uses_.others.insert(place(), {.queue = queue, .ticket = ticket});
       } catch (const std::bad_alloc&) {
         untracked_use_ = true;
       }
@@ -93,22 +92,15 @@ class tracked : epilogue {
 
   /// Forgets queues that are gone, so that a buffer that outlives many of them does not grow.
   void make_room() noexcept {
-    if (others_.size() == others_.capacity())
-      std::erase_if(others_, [](const use& each) { return each.queue->closed(); });
+    if (uses_.others.size() == uses_.others.capacity())
+      std::erase_if(uses_.others, [](const use& each) { return each.queue->closed(); });
   }
 
-  use pop_use() noexcept {
-    if (first_.queue) return std::move(first_);
-    use last = std::move(others_.back());
-    others_.pop_back();
-    return last;
-  }
-
-  alignas(sharing_distance) spin_lock lock_;
+  spin_lock lock_;
   bool untracked_use_ = false;  ///< There was no memory to note a use, so leaking the object is the only safe course.
-  use first_;                   ///< Most buffers meet one queue, and so need no vector.
-  std::atomic<const ledger*> first_key_{nullptr};  ///< Its queue, to read without the lock. It stays until that closes.
-  std::vector<use> others_;                        ///< Sorted by queue.
+  uses uses_;
+  std::atomic<const ledger*> first_key_{
+      nullptr};  ///< The first's queue, to read without the lock. It stays until that closes.
 };
 
 }  // namespace hawser::detail

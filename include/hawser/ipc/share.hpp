@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -112,10 +113,11 @@ template <element T, memory_backend B, memory_kind Kind>
     record.source.kind = Kind::name;
     return detail::make_handle(std::move(record), unique_fd{});
   }
-  const detail::shared_object* const object = allocation->shared();
+  const detail::shared_object* const object = allocation->whole().shared();
   if (object == nullptr) {
     detail::throw_error(errc::invalid_argument,
-                        "share: the buffer is not shareable; make it with allocate<T>(dev, count, kind, shareable)");
+                        "share: the buffer is not shareable; make it with allocate<T>(dev, count, kind, shareable), "
+                        "or take it from a shareable pool");
   }
   return detail::make_handle(std::move(record), *object);
 }
@@ -135,7 +137,8 @@ template <device_backend B>
 /// The range behind a handle, which is left as it was. Throws `errc::bad_handle`. Of `T`, only the size is checked.
 template <element T, memory_backend B, memory_kind Kind>
   requires shares<B, Kind>
-[[nodiscard]] buffer<T, B, Kind> attach_buffer(const device<B>& dev, const ipc_handle& handle, Kind kind) {
+[[nodiscard]] buffer<T, B, Kind> attach_buffer(const device<B>& dev, const ipc_handle& handle, Kind kind,
+                                               std::source_location where = std::source_location::current()) {
   constexpr const char* call = "attach_buffer";
   const detail::handle_record record = detail::open_handle(call, dev, handle, ipc_object::buffer);
   detail::expect_field(call, "kind of memory", record.source.kind, Kind::name);
@@ -143,7 +146,7 @@ template <element T, memory_backend B, memory_kind Kind>
   if (record.source.capacity_bytes == 0) return {};
 
   auto made = detail::internals::make<buffer<T, B, Kind>>(
-      detail::attach_allocation(dev, detail::object_of(call, record, handle), kind, alignof(T)),
+      detail::attach_allocation(dev, detail::object_of(call, record, handle), kind, alignof(T), {call, where}),
       byte_range{.offset = static_cast<std::size_t>(record.offset_bytes),
                  .size = static_cast<std::size_t>(record.size_bytes)});
   if (made.device_address() % alignof(T) != 0) {

@@ -97,7 +97,8 @@ template <std::ranges::contiguous_range R>
 template <class T, class B, class Kind>
 [[nodiscard]] address_range range_to_pin(const buffer<T, B, Kind>& source) {
   if constexpr (cpu_visible<Kind>) {
-    return {.address = address_of(source.data()), .size = source.size_bytes()};
+    const auto& [allocation, range] = internals::state_of(source);  // `data()` would count as a use by the CPU
+    return {.address = allocation ? address_of(allocation->memory().data()) + range.offset : 0, .size = range.size};
   } else {
     return {.address = source.device_address(), .size = source.size_bytes()};
   }

@@ -36,11 +36,17 @@ class stream {
 
   template <class Command>
   [[nodiscard]] std::uint64_t try_submit(Command& command) {
+    return try_submit_task([&command] { return brackets::of(command); }, [&command] { return make_task<B>(command); });
+  }
+
+  /// The same for any task. Neither function is called if the ring is full.
+  template <class MakeBrackets, class MakeTask>
+  [[nodiscard]] std::uint64_t try_submit_task(MakeBrackets make_brackets, MakeTask make) {
     const std::optional<std::uint64_t> id = processor_.try_reserve(1);
     if (!id) return 0;
     prefetch_for_write(&processor_.ring().slot(*id + prefetch_distance));
     try {
-      publish(*id, brackets::of(command), [&command] { return make_task<B>(command); });
+      publish(*id, make_brackets(), make);
     } catch (...) {
       publish(*id, nullptr, [] { return empty_task{}; });  // a reservation cannot be given back
       throw;

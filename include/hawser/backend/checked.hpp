@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <source_location>
+#include <span>
+#include <string_view>
+
+#include <hawser/backend/checked/context.hpp>
+#include <hawser/backend/checked/memory.hpp>
+#include <hawser/backend/checked/options.hpp>
+#include <hawser/backend/checked/stream.hpp>
+#include <hawser/backend/host.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/device.hpp>
+#include <hawser/hazard.hpp>
+#include <hawser/queue_backend.hpp>
+#include <hawser/shareable.hpp>
+
+namespace hawser {
+
+/// The host's CPUs, behaving as a device that is not coherent, and reporting the program's mistakes; see
+/// `device::hazards`.
+struct checked_backend {
+  static constexpr std::string_view name = "checked";
+  static constexpr bool launches_functors = true;
+  static constexpr bool runs_on_cpu = true;
+  static constexpr bool times_commands = true;
+
+  using options = checked_options;
+  using context = detail::checked::context;
+  using memory = detail::checked::memory;
+  using stream = detail::checked::stream<checked_backend>;
+
+  [[nodiscard]] static int count() noexcept { return 1; }
+};
+
+static_assert(functor_backend<checked_backend> && range_sync_backend<checked_backend> &&
+              physical_address_backend<checked_backend> && shares<checked_backend, cached_t>);
+
+/// Reads as an accelerator would, from a `physical_address`, and is checked as that. It is ordered as the caller is.
+/// Throws `errc::out_of_range` unless the bytes lie in one allocation of the device. Thread-safe.
+template <std::derived_from<checked_backend> B>
+void read_physical(const device<B>& dev, std::uint64_t address, std::span<std::byte> to,
+                   std::source_location where = std::source_location::current()) {
+  detail::internals::state_of(dev)->access_physical(
+      address, to.size(), access_mode::read, {"read_physical", where},
+      [to](std::span<std::byte> from) { std::ranges::copy(from, to.begin()); });
+}
+
+/// The same for writing.
+template <std::derived_from<checked_backend> B>
+void write_physical(const device<B>& dev, std::uint64_t address, std::span<const std::byte> from,
+                    std::source_location where = std::source_location::current()) {
+  detail::internals::state_of(dev)->access_physical(
+      address, from.size(), access_mode::write, {"write_physical", where},
+      [from](std::span<std::byte> to) { std::ranges::copy(from, to.begin()); });
+}
+
+}  // namespace hawser

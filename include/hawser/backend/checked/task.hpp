@@ -1,0 +1,126 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <hawser/backend/checked/episode.hpp>
+#include <hawser/backend/checked/queue_record.hpp>
+#include <hawser/backend/checked/stage.hpp>
+#include <hawser/backend/checked/world.hpp>
+#include <hawser/backend/host/brackets.hpp>
+#include <hawser/backend/host/task.hpp>
+#include <hawser/command.hpp>
+#include <hawser/queue_backend.hpp>
+
+namespace hawser::detail::checked {
+
+/// The host's task for a command, in an episode.
+///
+/// A `call` is the CPU's access, with the syncs that a host queue would make. Other commands are the device's.
+template <class B, class Command>
+class task {
+ public:
+  task(Command& command, std::uint64_t ticket, queue_record& queue, stage& kernels)
+      : task{command, step_of(command, ticket), queue, kernels} {}
+
+  void operator()(host::team& threads) {
+    episode_.play([&] {
+      if constexpr (runs_functor<Command>) {
+        episode_.play_kernel(operands_, [&] {
+          point_to_stage(bare());
+          inner_(threads);
+        });
+      } else if constexpr (Command::kind == command_kind::copy || Command::kind == command_kind::fill) {
+        const auto locked = world::lock();
+        episode::judge(operands_);
+        inner_(threads);
+      } else {
+        inner_(threads);
+      }
+    });
+  }
+
+  friend const point* dependency_of(const task& self) noexcept { return host::dependency_of(self.inner_); }
+
+ private:
+  static constexpr bool on_cpu = Command::kind == command_kind::call;
+
+  using viewer = std::conditional_t<on_cpu, cpu_view, B>;
+  using operand_list = std::array<operand, std::tuple_size_v<decltype(std::declval<Command&>().accesses())>>;
+
+  task(Command& command, const order_step& step, queue_record& queue, stage& kernels)
+      : episode_{queue, kernels, host::brackets::of<std::conditional_t<on_cpu, void, B>>(command)},
+        operands_{operands_of(command)},
+        inner_{host::make_task<viewer>(command)} {
+    episode_.enlist(step);
+  }
+
+  static order_step step_of(const Command& command, std::uint64_t ticket) noexcept {
+    order_step step{.ticket = ticket, .waits = Command::kind == command_kind::wait, .where = command.where()};
+    if constexpr (Command::kind == command_kind::wait) {
+      step.line = mark_of(command.target).line;
+      step.value = command.target.value();
+    } else if constexpr (Command::kind == command_kind::signal) {
+      step.line = internals::state_of(command.target)->line().get();
+      step.value = command.value;
+    }
+    return step;
+  }
+
+  static operand_list operands_of(const Command& command) noexcept {
+    operand_list all{};
+    operand* next = all.data();
+    for_each_buffer(command, [&next]<class Argument>(const Argument& argument) {
+      *next = {.range = argument.access().range,
+               .mode = argument.mode,
+               .from = {to_string(Command::kind).data(), argument.access().where}};
+      if constexpr (std::derived_from<typename Argument::backend_type, B>) {
+        if (auto* const source = internals::state_of(argument)) next->memory = &source->memory().record();
+      }
+      ++next;
+    });
+    if constexpr (Command::kind == command_kind::reduce) {
+      all.front().range.size = sizeof(typename Command::value_type);
+      all.front().mode = access_mode::write;
+    }
+    return all;
+  }
+
+  auto& bare() noexcept {
+    if constexpr (is_timed<Command>) {
+      return inner_.task;
+    } else {
+      return inner_;
+    }
+  }
+
+  template <class Bare>
+  void point_to_stage(Bare& work) const noexcept {
+    using arguments = decltype(Command::arguments);
+    const operand* next = operands_.data();
+    const auto redirect = [&next]<class T>(T*& pointer) {
+      if (next->memory != nullptr) pointer = reinterpret_cast<T*>(next->pointer);
+      ++next;
+    };
+    const auto redirect_argument = [&]<std::size_t Index>(std::integral_constant<std::size_t, Index> /*index*/) {
+      using argument = std::tuple_element_t<Index, arguments>;
+      if constexpr (is_buffer_argument<argument>)
+        redirect(static_cast<bound_value<Index, lowered<argument>>&>(work.kernel).value);
+    };
+    if constexpr (Command::kind == command_kind::reduce) redirect(work.result);
+    [&]<std::size_t... Index>(std::index_sequence<Index...> /*indices*/) {
+      (redirect_argument(std::integral_constant<std::size_t, Index>{}), ...);
+    }(std::make_index_sequence<std::tuple_size_v<arguments>>{});
+  }
+
+  episode episode_;  ///< First, so that the function is destroyed as part of the command.
+  operand_list operands_;
+  decltype(host::make_task<viewer>(std::declval<Command&>())) inner_;
+};
+
+}  // namespace hawser::detail::checked

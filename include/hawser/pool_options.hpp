@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <hawser/config.hpp>
+
+namespace hawser {
+
+struct pool_options {
+  /// How much to take from the device at once, in one piece. With an equal limit, the pool never grows.
+  std::size_t reserve_bytes = 0;
+
+  /// The most that the pool may hold of the device's memory.
+  std::size_t limit_bytes = SIZE_MAX;
+
+  /// Of each block's address and size: a power of two. Less than 128 counts as 128, so blocks never share a line.
+  std::size_t alignment = 256;
+
+  /// Whether `share` accepts the blocks.
+  bool shareable = false;
+};
+
+struct pool_stats {
+  std::size_t live_bytes = 0;      ///< What was asked for in the blocks that have a handle.
+  std::size_t peak_bytes = 0;      ///< The most that this has been.
+  std::size_t reserved_bytes = 0;  ///< What the pool holds of the device's memory.
+  std::size_t live_blocks = 0;
+
+  friend bool operator==(const pool_stats&, const pool_stats&) = default;
+};
+
+}  // namespace hawser

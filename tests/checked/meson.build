@@ -1,0 +1,28 @@
+# The conformance suite and the examples fail if they have a hazard.
+clean = sanitizer_options + {'HAWSER_CHECKED_EXIT_STATUS': '9'}
+
+backends += {
+  'checked': {
+    'dependency': declare_dependency(
+      sources: files('kernels.cpp', 'order.cpp', 'programs.cpp', 'reports.cpp', 'syncs.cpp'),
+      dependencies: hawser_checked_dep,
+    ),
+    'parts': ['memory', 'queues', 'sharing', 'pools', 'functors', 'timing'],
+    'arguments': '--test-suite-exclude=hazards',
+    'runs': {
+      'checked': clean,
+      'checked, whole syncs and shared signals': clean + {'HAWSER_CHECKED_WHOLE_SYNCS': '1', 'HAWSER_TEST_SHARED_SIGNALS': '1'},
+    },
+  },
+}
+
+if unsanitized == []
+  foreach name, program : checked_examples
+    if name.contains('edges')
+      arguments = [files('../programs/edges.py'), 'Formats', 'RealClip']
+      test(f'checked @name@', python, args: arguments, env: clean + {'EDGES': program.full_path()}, depends: program, suite: 'checked', timeout: 600)
+    else
+      test(f'checked @name@', program, env: clean, suite: 'checked')
+    endif
+  endforeach
+endif

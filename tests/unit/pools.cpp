@@ -1,0 +1,295 @@
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <doctest/doctest.h>
+
+#include <hawser/hawser.hpp>
+
+#include "support/allocation_trace.hpp"
+#include "support/checks.hpp"
+#include "support/gate.hpp"
+#include "support/recording_backend.hpp"
+#include "support/roles.hpp"
+#include "support/threads.hpp"
+
+namespace pool_tests {
+
+using hawser::cached;
+using hawser::errc;
+using hawser::pool_stats;
+using host = hawser::device<hawser::host_backend>;
+
+constexpr std::size_t mib = std::size_t{1} << 20;
+
+template <class B>
+using block = hawser::buffer<std::byte, B, hawser::cached_t>;
+
+template <class B>
+block<B> take(const hawser::pool<B, hawser::cached_t>& source, std::size_t size) {
+  return hawser::allocate<std::byte>(source, size);
+}
+
+TEST_SUITE_BEGIN("pools");
+
+TEST_CASE("running out names the figures, and changes nothing") {
+  const hawser::pool p{host{}, cached, {.limit_bytes = 10 * mib}};
+  const std::array blocks{take(p, 4 * mib), take(p, 4 * mib), take(p, mib)};
+  const pool_stats before{.live_bytes = 9 * mib, .peak_bytes = 9 * mib, .reserved_bytes = 10 * mib, .live_blocks = 3};
+  CHECK(THROWN_BY(take(p, 3 * mib)) == errc::out_of_memory);
+  CHECK(THROWN_BY(take(p, 3 * mib))
+            .mentions("cannot supply 3145728 bytes: 9437184 are live of 10485760 reserved, the largest free block has "
+                      "1048576, and the limit is 10485760"));
+  CHECK(p.stats() == before);
+  CHECK(take(p, mib).size() == mib);
+}
+
+TEST_CASE("an absurd request changes nothing, and waits for nothing") {
+  const host dev;
+  const hawser::pool p{dev, cached};
+  hawser::queue q{dev};
+  const gate held{q};
+  q.fill(take(p, 2 * mib), {});
+  static_cast<void>(take(p, 3 * mib));
+  const pool_stats before = p.stats();
+  CHECK(THROWN_BY(take(p, SIZE_MAX - 3)) == errc::out_of_memory);
+  CHECK(THROWN_BY(take(p, PTRDIFF_MAX)) == errc::out_of_memory);
+  CHECK(THROWN_BY(hawser::allocate<double>(p, (SIZE_MAX / 8) + 2)) == errc::out_of_memory);
+  CHECK(THROWN_BY(take(p, std::size_t{1} << 60)).mentions("the device refuses more"));
+  CHECK(p.stats() == before);
+}
+
+TEST_CASE("bad options are refused") {
+  CHECK(THROWN_BY(hawser::pool{host{}, cached, {.alignment = 0}}) == errc::invalid_argument);
+  CHECK(THROWN_BY(hawser::pool{host{}, cached, {.alignment = 384}}).mentions("384 is not a power of two"));
+  CHECK(THROWN_BY(hawser::pool{host{}, cached, {.reserve_bytes = 9, .limit_bytes = 8}}) == errc::invalid_argument);
+  CHECK(THROWN_BY(hawser::pool{host{}, cached, {.reserve_bytes = SIZE_MAX}}) == errc::out_of_memory);
+  CHECK(THROWN_BY(hawser::pool{hawser::device<offsets_backend>{}, cached, {.shareable = true}}) == errc::not_supported);
+}
+
+TEST_CASE("blocks get the pool's alignment, or their type's if that is more") {
+  struct alignas(2048) wide {
+    char first;
+  };
+  const hawser::pool coarse{host{}, cached, {.alignment = 8192}};
+  const hawser::pool fine{host{}, cached};
+  const std::array before{take(coarse, 1), take(fine, 1)};
+  CHECK(take(coarse, 1).device_address() % 8192 == 0);
+  const auto aligned = hawser::allocate<wide>(fine, 3);
+  CHECK(aligned.device_address() % 2048 == 0);
+  CHECK(take(fine, 4096).device_address() >= aligned.device_address(3));
+}
+
+TEST_CASE("the figures follow the blocks, and trim gives back what is idle") {
+  const hawser::device<recording_backend<true>> dev;
+  const hawser::pool p{dev, cached};
+  std::vector<block<recording_backend<true>>> blocks(10);
+  for (auto& each : blocks) each = take(p, 10 * mib);
+  for (std::size_t i = 0; i < blocks.size(); i += 2) blocks[i] = {};
+  CHECK(p.stats().live_bytes == 50 * mib);
+  CHECK(p.stats().live_blocks == 5);
+  CHECK(p.stats().peak_bytes == 100 * mib);
+  p.trim(SIZE_MAX);
+  CHECK(p.stats().reserved_bytes >= 100 * mib);
+  blocks.resize(2);
+  p.trim(40 * mib);
+  CHECK(p.stats().reserved_bytes == 40 * mib);
+  p.trim();
+  CHECK(p.stats().reserved_bytes == 10 * mib);
+  CHECK(dev.native().live_allocations == 1);
+}
+
+TEST_CASE("memory goes back to the device once neither pool, block nor command needs it") {
+  const hawser::device<recording_backend<true>> dev;
+  hawser::queue q{host{}};
+  const gate held{q};
+  std::optional p{hawser::pool{dev, cached}};
+  auto kept = take(*p, 4 * mib);
+  q.fill(take(*p, 4 * mib), {});
+  static_cast<void>(take(*p, 4 * mib));
+  p.reset();
+  CHECK(dev.native().live_allocations == 2);
+  kept = {};
+  CHECK(dev.native().live_allocations == 1);
+  held.open();
+  q.finish();
+  CHECK(dev.native().live_allocations == 0);
+}
+
+TEST_CASE("idle allocations are traded for one that fits, under a limit or on a full device") {
+  const hawser::device<recording_backend<true>> dev;
+  for (const bool limited : {true, false}) {
+    dev.native().free_bytes = limited ? 100 * mib : 9 * mib;
+    const hawser::pool p{dev, cached, {.limit_bytes = limited ? 9 * mib : SIZE_MAX}};
+    static_cast<void>(std::array{take(p, 4 * mib), take(p, 4 * mib)});
+    CHECK(THROWN_BY(take(p, 10 * mib)) == errc::out_of_memory);
+    CHECK(p.stats().reserved_bytes == 8 * mib);
+    CHECK(take(p, 9 * mib).size() == 9 * mib);
+  }
+}
+
+TEST_CASE("a device that is nearly full is asked for no more than is needed") {
+  const hawser::device<recording_backend<true>> dev;
+  dev.native().free_bytes = 1000;
+  const hawser::pool p{dev, cached};
+  const auto only = take(p, 700);
+  CHECK(p.stats().reserved_bytes == 768);
+  CHECK(THROWN_BY(take(p, 1)).mentions("the recorder is full"));
+}
+
+TEST_CASE("where a sync covers an allocation, a cached pool recycles whole ones") {
+  const hawser::device<recording_backend<false>> dev;
+  const hawser::pool p{dev, cached, {.reserve_bytes = mib, .limit_bytes = mib + 1024}};
+  CHECK(dev.native().live_allocations == 0);
+  const std::byte* const large = take(p, mib).data();
+  const std::array small{take(p, 512), take(p, 512)};
+  CHECK(dev.native().live_allocations == 3);
+  CHECK(take(p, mib - 1000).data() == large);
+  const auto last_resort = take(p, 512);
+  CHECK(last_resort.data() == large);
+  CHECK(THROWN_BY(take(p, 512)) == errc::out_of_memory);
+}
+
+TEST_CASE("a block that two queues use goes to one of them when the other is done") {
+  const host dev;
+  const hawser::pool p{dev, cached, {.limit_bytes = 1024}};
+  hawser::proxy_queue first{hawser::queue{dev}};
+  hawser::queue second{dev};
+  const gate first_held{first};
+  const gate second_held{second};
+  {
+    const auto both = take(p, 1024);
+    first.fill(both.slice(0, 512), {});
+    second.fill(both.slice(512, 512), {});
+  }
+  sleeping_thread taker{[&] { static_cast<void>(hawser::allocate<char>(p, 1024, first)); }};
+  CHECK(!taker.ended());
+  second_held.open();
+  taker.join();
+  CHECK(pending(first_held.point()));
+}
+
+TEST_CASE("each dropped block comes free with its own command, whatever its neighbour waits for") {
+  const host dev;
+  const hawser::pool p{dev, cached, {.limit_bytes = 1024}};
+  hawser::queue q{dev};
+  const gate first{q};
+  const gate second;
+  q.fill(take(p, 512), {});
+  q.call(second.obstacle());
+  q.fill(take(p, 512), {});
+  first.open();
+  CHECK(take(p, 512).size() == 512);
+}
+
+TEST_CASE("a new queue at an old one's address inherits none of its blocks") {
+  const host dev;
+  const hawser::pool p{dev, cached};
+  std::optional<hawser::queue<hawser::host_backend>> slot{dev};
+  const gate held{*slot};
+  const std::byte* busy = nullptr;
+  {
+    const auto dropped = take(p, 512);
+    slot->fill(dropped, {});
+    busy = dropped.data();
+  }
+  const hawser::queue old = *std::exchange(slot, hawser::queue{dev});
+  CHECK(hawser::allocate<std::byte>(p, 512, *slot).data() != busy);
+  held.open();
+}
+
+TEST_CASE("a queue's own command is refused rather than left waiting for that queue") {
+  const host dev;
+  const hawser::pool p{dev, cached, {.limit_bytes = 512}};
+  hawser::queue q{dev};
+  const gate held{q};
+  const hawser::point inside = q.call([&p] { static_cast<void>(take(p, 512)); });
+  q.fill(take(p, 512), {});
+  held.open();
+  CHECK(failure_of(inside) == errc::out_of_memory);
+}
+
+TEST_CASE("a pool places every block where exact best fit does") {
+  constexpr std::size_t size = 256 * mib;
+  for (const unsigned seed : {1U, 2U, 3U}) {
+    std::mt19937 random{seed};
+    const hawser::pool p{hawser::device<offsets_backend>{}, cached, {.reserve_bytes = size, .limit_bytes = size}};
+    exact_best_fit model{size};
+    std::vector<block<offsets_backend>> live(150 * std::size_t{seed});
+    for (int step = 0; step < 3000; ++step) {
+      auto& each = live[random() % live.size()];
+      if (!each.empty()) model.give_back({.offset = each.device_address(), .size = each.size()});
+      each = {};
+      const std::size_t wanted = 256 * (1 + (random() % (std::size_t{2} << (random() % 16))));
+      const std::optional<std::size_t> expected = model.take(wanted);
+      const outcome result = THROWN_BY(each = take(p, wanted));
+      REQUIRE((expected ? each.device_address() == *expected && !each.empty() : result == errc::out_of_memory));
+    }
+  }
+}
+
+TEST_CASE("threads and queues share a small pool, and no block is disturbed") {
+  const host dev;
+  const hawser::pool p{dev, cached, {.reserve_bytes = mib / 4, .limit_bytes = mib / 4}};
+  std::array queues{hawser::queue{dev}, hawser::queue{dev}, hawser::queue{dev}};
+  on_threads(3, [&](std::size_t thread) {
+    std::mt19937 random{static_cast<unsigned>(thread)};
+    for (int round = 0; round < 700; ++round) {
+      auto& writer = queues[random() % queues.size()];
+      auto& reader = queues[random() % queues.size()];
+      const std::size_t count = 1 + (random() % 4000);
+      const auto b =
+          round % 3 != 0 ? hawser::allocate<unsigned>(p, count, writer) : hawser::allocate<unsigned>(p, count);
+      const auto value = static_cast<unsigned>(random());
+      reader.wait(writer.fill(b, value));
+      reader.call(
+          [count, value](const unsigned* found) {
+            if (std::count(found, found + count, value) != static_cast<std::ptrdiff_t>(count)) throw_boom();
+          },
+          in(b));
+    }
+  });
+  for (auto& each : queues) CHECK_NOTHROW(each.finish());
+  CHECK(take(p, mib / 4).size() == mib / 4);
+  CHECK(p.stats().live_bytes == 0);
+}
+
+TEST_CASE("real traces replay without overlap, and leave nothing" *
+          doctest::skip(environment("HAWSER_TEST_DATA") == nullptr)) {
+  for (const auto& [name, peak] : {std::pair<std::string, std::uint64_t>{"minimalloc_A.1048576", 1048576},
+                                   {"minimalloc_B.1048576", 1048576},
+                                   {"minimalloc_C.1048576", 1039360},
+                                   {"minimalloc_D.1048576", 986112},
+                                   {"minimalloc_E.1048576", 1048576},
+                                   {"minimalloc_F.1048576", 1048576},
+                                   {"minimalloc_input.12", 12},
+                                   {"pytorch_training", 3082832104}}) {
+    const auto trace = allocation_trace::read(environment("HAWSER_TEST_DATA") + ("/alloc/" + name + ".csv"));
+    const hawser::pool p{hawser::device<offsets_backend>{}, cached};
+    std::vector<block<offsets_backend>> blocks(trace.blocks);
+    std::map<std::uint64_t, std::uint64_t> starts_by_end;
+    for (const auto& [number, size] : trace.steps) {
+      auto& each = blocks[number];
+      if (!each.empty()) starts_by_end.erase(each.device_address(each.size()));
+      each = take(p, size);
+      if (size == 0) continue;
+      const auto next = starts_by_end.upper_bound(each.device_address());
+      REQUIRE((next == starts_by_end.end() || next->second >= each.device_address(size)));
+      starts_by_end.emplace(each.device_address(size), each.device_address());
+    }
+    blocks.clear();
+    p.trim();
+    CHECK(p.stats() == pool_stats{.peak_bytes = peak});
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace pool_tests
