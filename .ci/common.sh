@@ -55,6 +55,12 @@ need_guest() {
   need bc bison ccache cpio flex g++-aarch64-linux-gnu linux-source-6.1 make qemu-system-arm xz-utils
 }
 
+# Installs the benchmarks' peers and tools.
+need_benchmarks() {
+  need pkg-config libbenchmark-dev libconcurrentqueue-dev libmimalloc2.0 libtbb-dev ocl-icd-opencl-dev pocl-opencl-icd \
+    ffmpeg python3-imageio time valgrind
+}
+
 # Sets `cuda_headers` to the folder of those that nvcc uses.
 find_cuda() {
   PATH=$PATH:/usr/local/cuda/bin

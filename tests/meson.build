@@ -24,6 +24,9 @@ sanitizer_options = {
 }
 strict = environment(sanitizer_options)
 
+# A sanitizer's build leaves out the programs whose code the suites run as well.
+every_program = unsanitized == []
+
 # The conformance suite, in parts by what they need of a backend.
 parts = {
   'memory': files('conformance/buffers.cpp', 'conformance/pollables.cpp', 'conformance/signals.cpp'),
@@ -77,8 +80,10 @@ backends = {
     'dependency': declare_dependency(include_directories: 'host', sources: 'host/packets.cpp', dependencies: hawser_host_dep),
     'parts': ['memory', 'queues', 'sharing', 'pools', 'functors', 'timing', 'packets'],
   },
-  'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues', 'sharing', 'pools']},
 }
+if every_program
+  backends += {'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues', 'sharing', 'pools']}}
+endif
 subdir('checked')
 subdir('hsa')
 subdir('hip')
@@ -93,7 +98,7 @@ foreach name, backend : backends
     sources,
     cpp_args: '-DHAWSER_BACKEND=' + name,
     dependencies: [suite_dep, backend['dependency']],
-    kwargs: as_one,
+    override_options: as_one['override_options'] + (name == 'host' and every_program ? ['optimization=2'] : []),
   )
   foreach run, settings : backend.get('runs', {name: strict})
     test(
@@ -157,14 +162,14 @@ processes = executable(
 test('processes', processes, suite: 'unit', env: strict, timeout: 300)
 
 # The sanitizers replace operator new themselves.
-if get_option('b_sanitize') == 'none'
+if every_program
   allocations = executable('allocations', 'programs/allocations.cpp', dependencies: [suite_dep, hawser_host_dep])
   test('allocations', allocations, suite: 'unit')
 endif
 
 # The short examples check their own results.
 foreach name, program : examples
-  if not name.contains('edges') and name != 'dpu_input'
+  if name == 'epoll_server' or (every_program and not name.contains('edges') and name != 'dpu_input')
     test(name, program, suite: 'examples', env: strict)
   endif
 endforeach
@@ -172,7 +177,7 @@ endforeach
 foreach name, extra : {'edges': [], 'edges_shared': ['TwoProcesses']}
   with_edges = strict
   with_edges.set('EDGES', examples[name].full_path())
-  foreach group : ['Formats', 'BadInput', 'RealClip'] + extra
+  foreach group : (get_option('b_sanitize') == 'thread' ? [] : ['Formats']) + ['BadInput', 'RealClip'] + extra
     test(
       name + ' ' + group,
       python,

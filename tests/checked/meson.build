@@ -16,7 +16,7 @@ backends += {
   },
 }
 
-if unsanitized == []
+if every_program
   foreach name, program : checked_examples
     if name.contains('edges')
       arguments = [files('../programs/edges.py'), 'Formats', 'RealClip']

@@ -112,6 +112,15 @@ class Docs(unittest.TestCase):
                 self.assertEqual(result.returncode, 0, result.stderr)
                 subprocess.run(command, cwd=folder, check=True, timeout=300, capture_output=True)
 
+    def test_the_readmes_report_is_the_real_one(self):
+        code, report = re.search(r"## Finding bugs.*?```cpp\n(.*?)```.*?```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S).groups()
+        with tempfile.TemporaryDirectory() as folder:
+            pathlib.Path(folder, "app.cpp").write_text(code)
+            for arguments in ["-DHAWSER_BACKEND=checked", "-c", "app.cpp"], ["app.o", "-o", "app"]:
+                result = compile_cpp(*arguments, cwd=folder)
+                self.assertEqual(result.returncode, 0, result.stderr)
+            self.assertEqual(subprocess.run([f"{folder}/app"], capture_output=True, text=True).stderr, report)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -13,6 +13,7 @@ if cpp.get_id() == 'clang'
   endif
 endif
 device_compiler += ['-std=c++20', '-O1', '-fPIC', '--offload-arch=' + architecture, '-Wall', '-Wextra']
+device_compiler += get_option('optimization') == '0' ? ['-Xarch_host', '-O0'] : []
 device_compiler += get_option('werror') ? ['-Werror'] : []
 device_compiler += ['-DHAWSER_BACKEND=hip', '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-include', files('twins.hpp')]
 foreach folder : ['include', 'tests', 'tests/rigs/rocm']
@@ -26,13 +27,15 @@ first_screen = custom_target(
   capture: true,
 )
 device_objects = {}
-foreach name, source : {
-  'functors': parts['functors'],
-  'kernels': '../gpu/kernels.hip',
-  'first_screen': first_screen,
-  'edges': '../../examples/edges.cpp',
-  'hip_adoption': '../../examples/hip_adoption.hip',
-}
+device_sources = {'functors': parts['functors'], 'kernels': '../gpu/kernels.hip'}
+if every_program
+  device_sources += {
+    'first_screen': first_screen,
+    'edges': '../../examples/edges.cpp',
+    'hip_adoption': '../../examples/hip_adoption.hip',
+  }
+endif
+foreach name, source : device_sources
   device_objects += {
     name: custom_target(
       input: source,
@@ -72,7 +75,13 @@ else
   }
 endif
 
-absent = static_library('absent', '../gpu/absent.cpp', cpp_args: '-DHAWSER_BACKEND=hip', dependencies: hip_headers)
+absent = static_library(
+  'absent',
+  '../gpu/absent.cpp',
+  cpp_args: '-DHAWSER_BACKEND=hip',
+  dependencies: hip_headers,
+  build_by_default: false,
+)
 
 foreach release, runtime : linking
   suite = executable(
@@ -83,12 +92,14 @@ foreach release, runtime : linking
     dependencies: [suite_dep, runtime],
   )
   settings = common + {'LD_LIBRARY_PATH': ':'.join(releases[release]['libraries'] + rig_folder)}
-  test(
-    f'hip, @release@ ROCm, no GPU',
-    executable(f'absent_on_@release@', link_whole: absent, link_language: 'cpp', dependencies: runtime),
-    env: settings + {'HIP_VISIBLE_DEVICES': '-1'},
-    suite: 'hip',
-  )
+  if every_program
+    test(
+      f'hip, @release@ ROCm, no GPU',
+      executable(f'absent_on_@release@', link_whole: absent, link_language: 'cpp', dependencies: runtime),
+      env: settings + {'HIP_VISIBLE_DEVICES': '-1'},
+      suite: 'hip',
+    )
+  endif
   places = {'real GPU': settings}
   if not has_gpu
     settings += {'LD_PRELOAD': 'libstandin.so'}
@@ -104,6 +115,9 @@ foreach release, runtime : linking
     test(f'hip, @release@ ROCm, @place@', suite, env: variables, depends: standin, suite: 'hip', timeout: 900)
   endforeach
 
+  if not every_program
+    continue
+  endif
   programs_built = {}
   foreach name : ['first_screen', 'edges', 'hip_adoption']
     programs_built += {

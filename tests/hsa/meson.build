@@ -54,8 +54,7 @@ options = {'cpp_args': '-DHAWSER_BACKEND=hsa', 'dependencies': [suite_dep, with_
 on_any_gpu = executable('hsa', 'code_objects.cpp', 'launches.cpp', 'memory.cpp', 'packets.cpp', kwargs: options + as_one)
 on_the_rig = executable('hsa_faults', 'faults.cpp', kwargs: options)
 
-# These meet programs that have no sanitizer.
-plain = {'cpp_args': unsanitized, 'link_args': unsanitized}
+on_demand = {'build_by_default': false}
 hip_object = custom_target(
   input: 'hip_program.hip',
   output: 'hip_program.o',
@@ -65,10 +64,10 @@ hip_object = custom_target(
 built = {
   'EXAMPLE': hsa_launch,
   'EXAMPLE_TOOL': hsa_tool,
-  'HIP_PROGRAM': executable('hip_program', hip_object, link_language: 'cpp', link_args: unsanitized + '-lamdhip64'),
-  'MISTAKES': executable('mistakes', 'mistakes.cpp', dependencies: hsa_dep, include_directories: '..'),
-  'TOOL': shared_module('tool', 'tool.cpp', dependencies: hsa_dep, include_directories: '..', kwargs: plain),
-  'TWINS': shared_module('twins', 'twins.cpp', dependencies: rig_dep, kwargs: plain),
+  'HIP_PROGRAM': executable('hip_program', hip_object, link_language: 'cpp', link_args: '-lamdhip64', kwargs: on_demand),
+  'MISTAKES': executable('mistakes', 'mistakes.cpp', dependencies: hsa_dep, include_directories: '..', kwargs: on_demand),
+  'TOOL': shared_module('tool', 'tool.cpp', dependencies: hsa_dep, include_directories: '..', kwargs: on_demand),
+  'TWINS': shared_module('twins', 'twins.cpp', dependencies: rig_dep, kwargs: on_demand),
 }
 releases = {'system': {'libraries': [], 'built': built, 'groups': ['Checks', 'Example', 'Tools']}}
 
@@ -77,9 +76,8 @@ second = get_option('second_rocm')
 if second == ''
   test('hsa on a second ROCm', python, args: skip + 'needs micromamba, or -Dsecond_rocm=PREFIX', suite: 'hsa')
 else
-  for_second = {
-    'cpp_args': unsanitized + ['-isystem', second / 'include'],
-    'link_args': unsanitized,
+  for_second = on_demand + {
+    'cpp_args': ['-isystem', second / 'include'],
     'dependencies': hsa_dep,
     'include_directories': '..',
   }
@@ -91,7 +89,8 @@ else
       'second_hip_program',
       hip_object,
       link_language: 'cpp',
-      link_args: unsanitized + [second / 'lib/libamdhip64.so', '-Wl,--allow-shlib-undefined'],
+      link_args: [second / 'lib/libamdhip64.so', '-Wl,--allow-shlib-undefined'],
+      kwargs: on_demand,
     ),
   }
   groups = ['Checks', 'Example', 'Tools', 'OtherRelease']
@@ -112,6 +111,10 @@ foreach release, rocm : releases
   foreach bar : ['small', 'large']
     name = f'hsa, @release@ ROCm, rig with a @bar@ BAR'
     rigged = common + libraries + {'LD_PRELOAD': 'libstandin.so', 'ROCM_RIG_BAR': bar}
+    # Under a sanitizer, which is slow, each release takes one of them.
+    if not every_program and (bar == 'small') == (release == 'system')
+      continue
+    endif
     test(name + ', faults', on_the_rig, env: rigged, depends: needs, suite: 'hsa', timeout: 300)
     on_gpu += has_gpu ? {f'hsa, @release@ ROCm, real GPU': common + libraries} : {name: rigged}
   endforeach
@@ -120,6 +123,9 @@ foreach release, rocm : releases
   endforeach
   runs += on_gpu
 
+  if not every_program
+    continue
+  endif
   settings = common + {'RIG': standin.full_path(), 'ROCM_LIBRARIES': ':'.join(rocm['libraries'])}
   programs_needed = needs
   foreach name, program : rocm['built']
@@ -129,7 +135,7 @@ foreach release, rocm : releases
   test(
     f'hsa, @release@ ROCm, programs',
     python,
-    args: [files('programs.py'), rocm['groups'], release == 'system' and unsanitized == [] ? 'Script' : []],
+    args: [files('programs.py'), rocm['groups'], release == 'system' ? 'Script' : []],
     env: settings,
     depends: programs_needed,
     suite: 'hsa',
