@@ -73,6 +73,15 @@ if cuda_runtime.found()
   meson.override_dependency('hawser-cuda', declare_dependency(dependencies: [hawser_dep, cuda_runtime]))
 endif
 
+# What the monitor's opt-in headers need.
+papi = dependency('papi', include_type: 'system', required: get_option('papi'))
+mpi = dependency('mpi', language: 'cpp', include_type: 'system', required: get_option('mpi'))
+foreach name, library : {'papi': papi, 'mpi': mpi}
+  if library.found()
+    meson.override_dependency('hawser-' + name, declare_dependency(dependencies: [hawser_dep, library]))
+  endif
+endforeach
+
 add_project_arguments(
   cpp.get_supported_arguments('-Wconversion', '-Wshadow', '-Wold-style-cast', '-Wundef'),
   language: 'cpp',
@@ -85,6 +94,9 @@ as_one = {'override_options': ['unity=on', 'unity_size=100']}
 
 # For programs that are too slow to test without optimisation.
 optimised = get_option('optimization') == '0' ? {'override_options': ['optimization=1']} : {}
+
+# For short ones.
+unoptimised = {'override_options': ['optimization=0']}
 
 # The programs run on the host backend. A project that uses Hawser gets them only by asking.
 programs = {}

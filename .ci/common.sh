@@ -55,6 +55,11 @@ need_guest() {
   need bc bison ccache cpio flex g++-aarch64-linux-gnu linux-source-6.1 make qemu-system-arm xz-utils
 }
 
+# Installs what the monitor's opt-in headers need.
+need_monitor() {
+  need pkg-config libopenmpi-dev libpapi-dev openmpi-bin
+}
+
 # Installs the benchmarks' peers and tools.
 need_benchmarks() {
   need pkg-config libbenchmark-dev libconcurrentqueue-dev libmimalloc2.0 libtbb-dev ocl-icd-opencl-dev pocl-opencl-icd \
@@ -76,7 +81,8 @@ need_cuda() {
   if [[ ! -e $prefix/complete ]]; then
     echo "Installing CUDA 13.0 from conda-forge in $prefix" >&2
     rm -rf "$prefix"
-    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge cuda-nvcc-impl cuda-version=13.0 </dev/null >&2
+    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge cuda-nvcc-impl cuda-cupti-dev cuda-version=13.0 \
+      </dev/null >&2
     touch "$prefix/complete"
   fi
   PATH=$PATH:$prefix/bin
@@ -98,7 +104,7 @@ configure() {
 configure_for_guest() {
   need_guest
   configure "$@" --cross-file "$root/tests/rigs/guest/cross.ini" -Dbenchmarks=disabled -Ddebug=false \
-    -Dhsa=disabled -Dhip=disabled -Dcuda=disabled
+    -Dhsa=disabled -Dhip=disabled -Dcuda=disabled -Dpapi=disabled -Dmpi=disabled
 }
 
 # build NAME [NINJA TARGETS]

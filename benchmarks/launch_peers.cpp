@@ -158,6 +158,7 @@ void condition_variable(benchmark::State& state) {
 
 void register_launch_peers() {
   contender("streamed/bare ring", bare_ring_streamed);
+  contender("monitor/moodycamel", moodycamel_streamed<1>);
   contender("streamed/moodycamel", moodycamel_streamed<1>);
   contender("streamed/moodycamel, bulk dequeue", moodycamel_streamed<256>);
   contender("streamed/TBB", tbb_streamed);

@@ -56,6 +56,18 @@ std::vector<job> jobs() {
       {"checked 720p", "edges on the checked backend, a 720p frame", milliseconds, 5, against_the_host},
       {"checked 4K", "The same, a 4K frame", milliseconds, 5, against_the_host},
       {"checked growth", "Its peak memory", {"MiB", 1.0 / 1024}, 1, {{"after 100,000 frames"}, {"after 10,000", 0.95}}},
+      {"monitor",
+       "Monitoring a streamed launch",
+       nanoseconds,
+       31,
+       {{"added by a monitor"}, {"the same, with no trace"}, {"moodycamel", 1 / 1.5}}},
+      {"monitor off", "A streamed launch", nanoseconds, 31, {{"switched off"}, {"no monitor", 1 / 1.1}}},
+      {"monitor edges", "edges, a 720p frame", milliseconds, 31, {{"with --trace"}, {"without", 1 / 1.02}}},
+      {"efficiency",
+       "efficiency_of n records, over n log2 n",
+       nanoseconds,
+       5,
+       {{"10,000"}, {"100,000"}, {"1,000,000"}, {"10,000,000"}}},
       {"process round trip",
        "A round trip between two processes",
        nanoseconds,
@@ -106,6 +118,7 @@ int main(int argc, char** argv) {
   register_opencl();
   register_arrays();
   register_memory();
+  register_monitoring();
   register_resources();
   register_programs();
   register_processes();

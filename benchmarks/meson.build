@@ -34,6 +34,7 @@ executable(
   'launches.cpp',
   'main.cpp',
   'memory.cpp',
+  'monitoring.cpp',
   'processes.cpp',
   'programs.cpp',
   'resources.cpp',

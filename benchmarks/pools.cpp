@@ -57,9 +57,9 @@ double churn(const workload& load, Replace replace) {
   return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count() / timed;
 }
 
-double with_hawser(const workload& load, bool in_order) {
+double with_hawser(const workload& load, bool in_order, bool limited) {
   const hawser::device<hawser::host_backend> dev;
-  const hawser::pool p{dev, hawser::cached};
+  const hawser::pool p{dev, hawser::cached, {.limit_bytes = limited ? std::size_t{1} << 31 : SIZE_MAX}};
   const hawser::queue q{dev};
   using block = hawser::buffer<std::byte, hawser::host_backend, hawser::cached_t>;
   return churn<block>(load, [&](block& slot, std::size_t size) {
@@ -120,7 +120,7 @@ double measure(std::string_view name) {
   const std::size_t small_blocks = name.ends_with("100,000") ? 100'000 : name.ends_with("10,000") ? 10'000 : 1000;
   const workload load = name.starts_with("pool/") ? workload{1000, 256, 4 << 20} : workload{small_blocks, 256, 4096};
   name.remove_prefix(name.find('/') + 1);
-  if (name.starts_with("hawser")) return with_hawser(load, name.ends_with("order"));
+  if (name.starts_with("hawser")) return with_hawser(load, name.ends_with("order"), name.ends_with("limit"));
   if (name.starts_with("glibc")) return with_glibc(load, !name.ends_with("installed"));
   if (name.starts_with("mimalloc")) return with_mimalloc(load, !name.ends_with("installed"));
   return with_pmr(load);
@@ -149,6 +149,7 @@ int main(int argc, char** argv) {
        15,
        {{"hawser"},
         {"hawser, in a queue's order"},
+        {"hawser, with a limit"},
         {"glibc", 3},
         {"glibc, as installed"},
         {"mimalloc", 3},

@@ -87,6 +87,10 @@ void compare_filters(const std::string& size, const std::shared_ptr<clip>& video
   };
   const std::string quietly = " - >/dev/null 2>&1";
   add("edges " + size + "/hawser", built("../examples/edges") + " ", quietly);
+  if (size == "720p") {
+    add("monitor edges/without", built("../examples/edges") + " ", quietly);
+    add("monitor edges/with --trace", built("../examples/edges") + " --trace /dev/zero ", quietly);
+  }
   add("checked " + size + "/host", built("../examples/edges") + " ", quietly);
   add("checked " + size + "/checked", "HAWSER_CHECKED_EXIT_STATUS=9 " + built("../examples/edges_checked") + " ",
       quietly);

@@ -76,6 +76,7 @@ void register_launch_peers();
 void register_opencl();
 void register_arrays();
 void register_memory();
+void register_monitoring();
 void register_resources();
 void register_programs();
 void register_processes();

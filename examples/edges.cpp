@@ -1,5 +1,5 @@
-// edges IN.y4m OUT.y4m: a Sobel filter over the luma of a Y4M video. "-" is a pipe. With no arguments it filters a
-// moving pattern.
+// edges [--trace FILE] IN.y4m OUT.y4m: a Sobel filter over the luma of a Y4M video. "-" is a pipe. With no video it
+// filters a moving pattern. --trace writes a timeline for Perfetto, and says where the time went.
 //
 //   g++ -std=c++20 -O2 -Iinclude examples/edges.cpp -o edges
 //   ffmpeg -i clip.mp4 -f yuv4mpegpipe - | ./edges - edges.y4m
@@ -19,7 +19,9 @@
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
+#include <filesystem>
 #include <span>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -27,6 +29,7 @@
 #include <vector>
 
 #include <hawser/hawser.hpp>
+#include <hawser/monitor.hpp>
 
 namespace {
 
@@ -103,6 +106,17 @@ class file {
  public:
   static file open_input(const std::string& path) {
     return path == "-" ? file{"standard input", ::dup(STDIN_FILENO)} : file{path, ::open(path.c_str(), O_RDONLY)};
+  }
+
+  /// Leaves what is in it, until `replace`.
+  static file open_to_replace(const std::string& path) {
+    return {path, ::open(path.c_str(), O_WRONLY | O_CREAT, 0666)};
+  }
+
+  void replace(std::string_view text) {
+    if (regular()) check(::ftruncate(fd_.get(), 0));
+    write(text);
+    close();
   }
 
   /// Empties the file only after checking that it is not the input under another name.
@@ -301,7 +315,7 @@ class progress {
 };
 
 template <class Picture, class Edges>
-hawser::point launch_filter(hawser::queue<backend>& q, frame_size size, const Picture& picture, const Edges& edges) {
+hawser::point launch_filter(hawser::any_queue auto& q, frame_size size, const Picture& picture, const Edges& edges) {
   const auto [width, height] = size;
   if (width > 2 && height > 2) {
     q.launch(hawser::range{width - 2, height - 2}, filter_interior{}, in(picture), out(edges), width);
@@ -325,13 +339,14 @@ struct lane {
 
 /// Filters frames from `read(luma, line)` until it returns false, and hands each to `write(line, edges)`.
 template <class Read, class Write>
-void filter_video(frame_size size, Read read, Write write) {
+void filter_video(hawser::monitor<>& monitor, frame_size size, Read read, Write write) {
   const hawser::device<backend> dev;
+  monitor.watch(dev);
   progress meter;
-  hawser::queue uploads{dev};
-  hawser::queue kernels{dev};
-  hawser::queue downloads{dev};
-  hawser::queue writes{dev};
+  hawser::proxy_queue uploads{hawser::queue{dev}, monitor.interceptor("uploads")};
+  hawser::proxy_queue kernels{hawser::queue{dev}, monitor.interceptor("kernels")};
+  hawser::proxy_queue downloads{hawser::queue{dev}, monitor.interceptor("downloads")};
+  hawser::proxy_queue writes{hawser::queue{dev}, monitor.interceptor("writes")};
   std::array lanes{lane{dev, size.pixels()}, lane{dev, size.pixels()}, lane{dev, size.pixels()}};
 
   for (std::size_t frame = 0;; ++frame) {
@@ -403,14 +418,14 @@ void filter_pattern(Pipeline pipeline) {
 }
 
 template <class Pipeline>
-int run(int argc, char** argv, Pipeline pipeline) try {
+int run(int argc, char** argv, Pipeline pipeline, const char* options = "") try {
   std::signal(SIGPIPE, SIG_IGN);  // a closed pipe is reported like any other failed write
   if (argc == 1) {
     filter_pattern(pipeline);
   } else if (argc == 3) {
     filter_file(pipeline, argv[1], argv[2]);
   } else {
-    std::fputs("usage: edges [IN.y4m OUT.y4m]    (- is standard input or output)\n", stderr);
+    std::fprintf(stderr, "usage: edges %s[IN.y4m OUT.y4m]    (- is standard input or output)\n", options);
     return argc == 2 && std::string_view{argv[1]} == "--help" ? 0 : 2;
   }
   return 0;
@@ -422,7 +437,32 @@ int run(int argc, char** argv, Pipeline pipeline) try {
 }  // namespace
 
 #ifndef EDGES_WITHOUT_MAIN
-int main(int argc, char** argv) {
-  return run(argc, argv, [](frame_size size, auto read, auto write) { filter_video(size, read, write); });
+int main(int argc, char** argv) try {
+  const bool traced = argc >= 3 && std::string_view{argv[1]} == "--trace";
+  hawser::monitor monitor{{.enabled = traced}};
+  const auto run_monitored = [&monitor](int count, char** words) {
+    return run(
+        count, words, [&](frame_size size, auto read, auto write) { filter_video(monitor, size, read, write); },
+        "[--trace FILE] ");
+  };
+  if (!traced) return run_monitored(argc, argv);
+
+  file trace = file::open_to_replace(argv[2]);
+  for (int i = 3; i < argc; ++i) {
+    const char* const stream = i == 3 ? "/dev/stdin" : "/dev/stdout";
+    std::error_code missing;
+    if (std::filesystem::equivalent(argv[2], std::string_view{argv[i]} == "-" ? stream : argv[i], missing)) {
+      trace.refuse("is the same file as a video; name another");
+    }
+  }
+  const int status = run_monitored(argc - 2, argv + 2);
+  if (status == 0) std::fputs(to_string(monitor.report()).c_str(), stderr);
+  std::ostringstream text;
+  monitor.write_trace(text);
+  trace.replace(text.str());
+  return status;
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "edges: %s\n", failure.what());
+  return 1;
 }
 #endif

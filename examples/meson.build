@@ -22,16 +22,21 @@ foreach name : ['custom_interceptor', 'edges', 'edges_shared', 'epoll_server', '
   }
 endforeach
 
+found = {'HSA': hsa_runtime, 'HIP': hip_runtime, 'PAPI': papi}
+flags = []
+libraries = [hawser_host_dep, dependency('dl')]
+foreach name, library : found
+  flags += library.found() ? ['-DWITH_' + name] : []
+  libraries += library
+endforeach
+info = executable('info', 'info.cpp', cpp_args: flags, dependencies: libraries, build_by_default: wanted, kwargs: unoptimised)
+
+if mpi.found()
+  halo_exchange = executable('halo_exchange', 'halo_exchange.cpp', dependencies: [hawser_host_dep, mpi], build_by_default: wanted)
+endif
+
 if hsa_runtime.found()
   hsa_launch = executable('hsa_launch', 'hsa_launch.cpp', dependencies: hawser_hsa_dep, build_by_default: wanted)
-
-  # It is loaded into programs that have no sanitizer.
-  hsa_tool = shared_module(
-    'hsa_tool',
-    'hsa_tool.cpp',
-    cpp_args: unsanitized,
-    link_args: unsanitized,
-    dependencies: hawser_hsa_dep,
-    build_by_default: wanted,
-  )
+  hsa_tool = shared_module('hsa_tool', 'hsa_tool.cpp', dependencies: hawser_hsa_dep, build_by_default: wanted)
+  hsa_trace_tool = shared_module('hsa_trace_tool', 'hsa_trace_tool.cpp', dependencies: hawser_hsa_dep, build_by_default: wanted)
 endif

@@ -87,6 +87,7 @@ endif
 subdir('checked')
 subdir('hsa')
 subdir('hip')
+subdir('monitor')
 
 foreach name, backend : backends
   sources = []

@@ -102,6 +102,7 @@ class buffer {
                       std::source_location where = std::source_location::current()) const {
     const byte_range range = checked("copy_from_host", offset, from.size());
     if (from.empty()) return;
+    const detail::blocking_call call = state_.allocation->whole().bracket("copy_from_host");
     state_.allocation->whole().log(memory_operation::copy_from_host, access_mode::write, range);
     detail::cpu_access access{syncs(range), range, access_mode::write, {"copy_from_host", where}};
     if constexpr (backend_copies) {
@@ -117,6 +118,7 @@ class buffer {
                     std::source_location where = std::source_location::current()) const {
     const byte_range range = checked("copy_to_host", offset, to.size());
     if (to.empty()) return;
+    const detail::blocking_call call = state_.allocation->whole().bracket("copy_to_host");
     state_.allocation->whole().log(memory_operation::copy_to_host, access_mode::read, range);
     detail::cpu_access access{syncs(range), range, access_mode::read, {"copy_to_host", where}};
     if constexpr (backend_copies) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include <hawser/detail/call_watch.hpp>
 #include <hawser/detail/internals.hpp>
 #include <hawser/detail/ipc/attachments.hpp>
 #include <hawser/error.hpp>
@@ -82,6 +83,7 @@ class device {
 
   std::shared_ptr<typename B::context> state_;
   std::shared_ptr<detail::attachments> attachments_ = detail::make_attachments();
+  std::shared_ptr<detail::call_watch> calls_ = std::make_shared<detail::call_watch>();
   int ordinal_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything but the AQL layer, the pinners, and the backends other than the default one.
+// Everything but the AQL layer, the pinners, the monitor, and the backends other than the default one.
 
 #include <hawser/allocate.hpp>
 #include <hawser/argument.hpp>
@@ -9,6 +9,7 @@
 #include <hawser/config.hpp>
 #include <hawser/default_backend.hpp>
 #include <hawser/device.hpp>
+#include <hawser/device_info.hpp>
 #include <hawser/dma_buf.hpp>
 #include <hawser/error.hpp>
 #include <hawser/grid.hpp>

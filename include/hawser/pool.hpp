@@ -110,7 +110,7 @@ template <element T, memory_backend B, memory_kind Kind>
 template <element T, memory_backend B, memory_kind Kind, any_queue Queue>
 [[nodiscard]] buffer<T, B, Kind> allocate(const pool<B, Kind>& source, std::size_t count, const Queue& order,
                                           std::source_location where = std::source_location::current()) {
-  return detail::take_block<T>(source, count, detail::internals::ledger_of(order, "allocate").get(), where);
+  return detail::take_block<T>(source, count, detail::internals::engine_of(order, "allocate").account.get(), where);
 }
 
 }  // namespace hawser

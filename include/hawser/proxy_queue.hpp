@@ -49,7 +49,9 @@ template <any_queue Inner, interceptor... Interceptors>
 class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Interceptors...>, typename Inner::backend_type> {
  public:
   explicit proxy_queue(Inner inner, Interceptors... interceptors)
-      : interceptors_{std::move(interceptors)...}, inner_{std::move(inner)} {}
+      : interceptors_{std::move(interceptors)...}, inner_{std::move(inner)} {
+    std::apply([&](Interceptors&... each) { (detail::internals::introduce(each, inner_), ...); }, interceptors_);
+  }
 
   proxy_queue(proxy_queue&&) = default;  // NOLINT(*-noexcept-move-*): it is if the interceptors' are
   ~proxy_queue() = default;
@@ -155,9 +157,7 @@ class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Intercepto
     }
   }
 
-  [[nodiscard]] const std::shared_ptr<detail::ledger>& ledger(const char* call) const {
-    return detail::internals::ledger_of(inner_, call);
-  }
+  [[nodiscard]] auto& live(const char* call) const { return detail::internals::engine_of(inner_, call); }
 
   [[nodiscard]] lock take_turn() const {
     if constexpr (serial) admit("submit");

@@ -99,7 +99,7 @@ class queue : public detail::queue_interface<queue<B>, B> {
   template <class... Native>
   queue(const queue_options& options, const device<B>& dev, Native... borrowed)
       : size_{detail::checked_ring_size("queue", options.size)},
-        engine_{new engine{detail::internals::state_of(dev), options, borrowed...}},
+        engine_{new engine{detail::internals::state_of(dev), detail::internals::calls_of(dev), options, borrowed...}},
         line_{&account().line()} {}
 
   /// It holds a point, since a stream may report late on a command that has none.
@@ -110,8 +110,6 @@ class queue : public detail::queue_interface<queue<B>, B> {
   }
 
   [[nodiscard]] detail::ledger& account() const noexcept { return *engine_->account; }
-
-  [[nodiscard]] const std::shared_ptr<detail::ledger>& ledger(const char* call) const { return live(call).account; }
 
   [[nodiscard]] point point_at(std::uint64_t ticket) const noexcept {
     return detail::internals::make<point>(detail::timeline_ptr{line_}, ticket);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include <hawser/detail/internals.hpp>
 #include <hawser/detail/spin_lock.hpp>
 
 namespace hawser {
@@ -36,8 +37,11 @@ class stopwatch {
 
   /// For backends.
   void record(time_span times) const noexcept {
-    const std::lock_guard lock{state_->lock};
-    state_->latest = times;
+    for (state* each = state_.get(); each != nullptr;) {
+      const std::lock_guard lock{each->lock};
+      each->latest = times;
+      each = each->also.get();
+    }
   }
 
   /// For backends: records how long the calling thread spends in `work()`, unless that throws.
@@ -48,9 +52,12 @@ class stopwatch {
   }
 
  private:
+  friend detail::internals;
+
   struct state {
     detail::spin_lock lock;
     std::optional<time_span> latest;
+    std::shared_ptr<state> also;  ///< The stopwatch that a monitor has replaced by this one.
   };
 
   std::shared_ptr<state> state_ = std::make_shared<state>();

@@ -2,6 +2,8 @@
 #include <optional>
 #include <sstream>
 
+#include <hawser/monitor.hpp>
+
 #include "conformance/queue_fixture.hpp"
 
 namespace {
@@ -74,6 +76,25 @@ TEST_CASE_FIXTURE(with_device, "an interceptor sees a timed command as what it i
   q.timed(watch).fill(holding(dev, ints{1}), 2).wait();
   CHECK(log.str().starts_with("#1 fill out=4B@0"));
   CHECK(watch.reading());
+}
+
+TEST_CASE_FIXTURE(with_device, "a monitor has the device's own times, and a wait's as the runtime's") {
+  const auto from = holding(dev, ints(100'000));
+  const auto to = holding(dev, ints(100'000), hawser::device_local);
+  const hawser::stopwatch watch;
+  hawser::monitor m;
+  m.watch(dev);
+  hawser::proxy_queue q{hawser::queue{dev}, m.interceptor()};
+  q.timed(watch).copy(from, to).wait();
+  const hawser::region_report found = m.report();
+  CHECK(found.devices.at(0).device == describe(dev));
+  CHECK(found.devices.at(0).time == hawser::device_time{.memory = times_of(watch).elapsed()});
+
+  const hawser::signal go{dev};
+  const auto visit = m.region("blocked");
+  CHECK(q.wait(go.at(1)).wait_for(std::chrono::milliseconds{2}) == wait_status::pending);
+  CHECK(m.report("blocked").runtime_calls == 2);
+  go.advance_to(1);
 }
 
 TEST_SUITE_END();

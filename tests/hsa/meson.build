@@ -61,7 +61,11 @@ hip_object = custom_target(
   command: [hipcc, '-c', '-fPIC', '--offload-arch=gfx90a', '@INPUT@', '-o', '@OUTPUT@'],
   depend_files: '../../examples/hsa_launch.hip',
 )
+traced = static_library('traced', 'traced.cpp', dependencies: hawser_dep, kwargs: on_demand + unoptimised)
+with_monitor = on_demand + {'link_whole': traced, 'link_language': 'cpp', 'dependencies': [hawser_dep, dependency('dl')]}
 built = {
+  'TRACE_TOOL': hsa_trace_tool,
+  'TRACED': executable('traced_program', hip_object, link_args: ['-Wl,--wrap=main', '-lamdhip64'], kwargs: with_monitor),
   'EXAMPLE': hsa_launch,
   'EXAMPLE_TOOL': hsa_tool,
   'HIP_PROGRAM': executable('hip_program', hip_object, link_language: 'cpp', link_args: '-lamdhip64', kwargs: on_demand),
@@ -84,7 +88,15 @@ else
   again = {
     'EXAMPLE_TOOL': shared_module('second_example_tool', '../../examples/hsa_tool.cpp', kwargs: for_second),
     'TOOL': shared_module('second_tool', 'tool.cpp', kwargs: for_second),
+    'TRACE_TOOL': shared_module('second_trace_tool', '../../examples/hsa_trace_tool.cpp', kwargs: for_second),
+    'TRACED': executable(
+      'second_traced_program',
+      hip_object,
+      link_args: [second / 'lib/libamdhip64.so', '-Wl,--allow-shlib-undefined,--wrap=main'],
+      kwargs: with_monitor,
+    ),
     'MISMATCHED_TOOL': hsa_tool,
+    'MISMATCHED_TRACE_TOOL': hsa_trace_tool,
     'HIP_PROGRAM': executable(
       'second_hip_program',
       hip_object,

@@ -3,6 +3,7 @@
 The variables BUILT_* name the programs, and RIG the stand-in's library.
 """
 
+import json
 import os
 import pathlib
 import re
@@ -103,6 +104,17 @@ class Tools(Case):
         self.expect(result, 0)
         self.assertEqual(result.stderr.count("dispatch of 17920 x 1 x 1"), 3)
 
+    def test_a_monitor_sees_a_hip_programs_kernels(self):
+        result = run(built("traced"), "301", HSA_TOOLS_LIB=built("trace_tool"))
+        self.expect(result, 0, "another monitor is using the tool")
+        report, _, trace = map(json.loads, result.stdout.split("\n", 2))
+        [device] = report["regions"][0]["devices"]
+        self.assertTrue(device["exact"] and device["uuid"].startswith("GPU-"))
+        dispatches = [e["dur"] for e in trace["traceEvents"] if e["name"] == "dispatch"]
+        self.assertIn(len(dispatches), range(301, 305))  # HIP may copy with kernels
+        self.assertTrue(0 < device["kernel_ns"] < report["regions"][0]["elapsed_ns"])
+        self.assertAlmostEqual(sum(dispatches), device["kernel_ns"] / 1000, delta=1)
+
     def test_expansions_that_overflow_the_ring_all_run(self):
         result = self.under("tool", 3001, TOOL_MODE="expand", ROCM_RIG_TRACE="1")
         self.expect(result, 0)
@@ -124,6 +136,10 @@ class OtherRelease(Case):
         result = run(built("hip_program"), "3", HSA_TOOLS_LIB=built("mismatched_tool"))
         self.expect(result, 0, "build it with this ROCm's headers")
         self.assertNotIn("dispatch of", result.stderr)
+
+    def test_a_monitor_then_says_why_it_sees_nothing(self):
+        result = run(built("traced"), "3", HSA_TOOLS_LIB=built("mismatched_trace_tool"))
+        self.expect(result, 0, "the runtime has not loaded the tool")
 
 
 class Script(Case):

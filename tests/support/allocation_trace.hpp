@@ -64,12 +64,14 @@ class exact_best_fit {
  public:
   explicit exact_best_fit(std::size_t size) : holes_{{0, size}} {}
 
-  std::optional<std::size_t> take(std::size_t size) {
+  /// Takes the hole at `preferred` if that is among the best.
+  std::optional<std::size_t> take(std::size_t size, std::size_t preferred = 0) {
     auto best = holes_.end();
     for (auto each = holes_.begin(); each != holes_.end(); ++each) {
       if (each->second >= size && (best == holes_.end() || each->second < best->second)) best = each;
     }
     if (best == holes_.end()) return std::nullopt;
+    if (const auto equal = holes_.find(preferred); equal != holes_.end() && equal->second == best->second) best = equal;
     const auto [offset, room] = *best;
     holes_.erase(best);
     if (room != size) holes_.emplace(offset + size, room - size);

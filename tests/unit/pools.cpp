@@ -235,6 +235,20 @@ TEST_CASE("a pool places every block where exact best fit does") {
   }
 }
 
+TEST_CASE("without a limit, it still takes a hole of the best size") {
+  std::mt19937 random{1};
+  const hawser::pool p{hawser::device<offsets_backend>{}, cached, {.reserve_bytes = 256 * mib}};
+  exact_best_fit model{256 * mib};
+  std::vector<block<offsets_backend>> live(400);
+  for (int step = 0; step < 5000; ++step) {
+    auto& each = live[random() % live.size()];
+    if (!each.empty()) model.give_back({.offset = each.device_address(), .size = each.size()});
+    each = {};
+    each = take(p, 256 * (1 + (random() % (std::size_t{2} << (random() % 8)))));
+    REQUIRE(model.take(each.size(), each.device_address()) == each.device_address());
+  }
+}
+
 TEST_CASE("threads and queues share a small pool, and no block is disturbed") {
   const host dev;
   const hawser::pool p{dev, cached, {.reserve_bytes = mib / 4, .limit_bytes = mib / 4}};

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <utility>
 
 #include <hawser/detail/cache_syncs.hpp>
 #include <hawser/detail/cpu.hpp>
@@ -23,7 +22,8 @@ class allocation : public tracked {
   /// One with a storage of its own. `obtain(context)` returns the memory.
   template <class Obtain>
   [[nodiscard]] static std::shared_ptr<allocation> make(const device<B>& dev, Obtain obtain) {
-    return {new owning{internals::state_of(dev), obtain}, &tracked::release};
+    const blocking_call call{internals::calls_of(dev).get(), "allocate"};
+    return {new owning{dev, obtain}, &owning::release};
   }
 
   [[nodiscard]] storage<B, Kind>& whole() const noexcept { return *storage_; }
@@ -44,11 +44,10 @@ class allocation : public tracked {
 
 /// Aligned, since every submission writes to it.
 template <memory_backend B, memory_kind Kind>
-class alignas(sharing_distance) allocation<B, Kind>::owning final : public allocation {
+class alignas(sharing_distance) allocation<B, Kind>::owning final : public lingering<allocation> {
  public:
   template <class Obtain>
-  owning(std::shared_ptr<typename B::context> context, Obtain obtain)
-      : allocation{&own_}, own_{std::move(context), obtain} {}
+  owning(const device<B>& dev, Obtain obtain) : lingering<allocation>{&own_}, own_{dev, obtain} {}
 
   [[nodiscard]] std::size_t capacity_bytes() const override { return this->memory().capacity_bytes(); }
 

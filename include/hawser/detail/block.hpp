@@ -3,6 +3,7 @@
 #include <array>
 #include <concepts>
 
+#include <hawser/detail/call_watch.hpp>
 #include <hawser/detail/deadline.hpp>
 #include <hawser/detail/mark.hpp>
 #include <hawser/detail/sleeper.hpp>
@@ -31,13 +32,16 @@ template <class Marks, class Done>
 template <class Marks, std::predicate Done>
 bool block_until(const Marks& marks, Done done, deadline limit = never) {
   timeline* first = nullptr;
+  const call_watch* watched = nullptr;
   for (const auto& each : marks) {
     const mark target = mark_of(each);
     if (target.line == first || target.passed()) continue;
     target.line->note_awaited(target.value);
     if (first == nullptr) first = target.line;
+    if (const call_watch* const device = target.line->calls(); device != nullptr && device->watched()) watched = device;
   }
   if (first == nullptr) return done();
+  const blocking_call waiting{watched, "wait"};
   return first->spinner().spin(done, limit) || sleep_until(marks, done, limit);
 }
 

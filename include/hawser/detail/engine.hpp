@@ -13,15 +13,19 @@ namespace hawser::detail {
 
 /// A backend's stream, its ledger and its device, and the one way to shut them down.
 ///
-/// `Stream` is built from the context, the options, a `queue_progress` and what it borrows, if anything.
+/// `Stream` is built from the context, the options, a `queue_progress` and what it borrows, if anything. `calls` may be
+/// null.
 template <class Context, class Stream>
 struct engine {
   template <class Options, class... Native>
-  engine(std::shared_ptr<Context> device, const Options& options, Native... borrowed)
-      : context{std::move(device)}, stream{*context, options, internals::make<queue_progress>(*account), borrowed...} {}
+  engine(std::shared_ptr<Context> device, std::shared_ptr<const call_watch> calls, const Options& options,
+         Native... borrowed)
+      : context{std::move(device)},
+        account{std::make_shared<ledger>(std::move(calls))},
+        stream{*context, options, internals::make<queue_progress>(*account), borrowed...} {}
 
   std::shared_ptr<Context> context;
-  std::shared_ptr<ledger> account = std::make_shared<ledger>();
+  std::shared_ptr<ledger> account;
   int exceptions_at_start = std::uncaught_exceptions();
   Stream stream;
 };

@@ -24,6 +24,11 @@ struct internals {
     return *dev.attachments_;
   }
 
+  template <class Device>
+  [[nodiscard]] static auto& calls_of(const Device& dev) noexcept {
+    return dev.calls_;
+  }
+
   /// The backend's side of an AQL ring. Throws if that was moved from.
   template <class Ring>
   [[nodiscard]] static auto& queue_of(const Ring& ring) {
@@ -32,8 +37,20 @@ struct internals {
 
   /// That of a queue, or of the queue behind a proxy. Throws if that was moved from.
   template <class Queue>
-  [[nodiscard]] static auto& ledger_of(const Queue& queue, const char* call) {
-    return queue.ledger(call);
+  [[nodiscard]] static auto& engine_of(const Queue& queue, const char* call) {
+    return queue.live(call);
+  }
+
+  /// Shows one of the library's own interceptors the queue that it stands before.
+  template <class Interceptor, class Queue>
+  static void introduce([[maybe_unused]] Interceptor& interceptor, [[maybe_unused]] const Queue& queue) {
+    if constexpr (requires { typename Interceptor::follows_its_queue; }) interceptor.follow(queue);
+  }
+
+  /// Returns `read(records, now)` for a monitor's records.
+  template <class Monitor, class Read>
+  [[nodiscard]] static auto read_records(const Monitor& source, Read read) {
+    return source.with_latest(read);
   }
 
   /// Throws what submitting to a queue, or advancing a signal, would throw on this thread. Does nothing else.

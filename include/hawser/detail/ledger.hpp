@@ -32,6 +32,8 @@ struct epilogue : watch_node {
 /// too. It then needs no other atomic operation to start a command or to note its buffers.
 class ledger : public std::enable_shared_from_this<ledger> {
  public:
+  explicit ledger(std::shared_ptr<const call_watch> device) { line().set_calls(std::move(device)); }
+
   [[nodiscard]] timeline& line() const noexcept { return *line_.get(); }
   [[nodiscard]] point at(std::uint64_t ticket) const noexcept { return internals::make<point>(line_, ticket); }
   [[nodiscard]] std::uint64_t started() const noexcept { return started_.load(); }

@@ -65,9 +65,10 @@ class signal_state {
     return attach("signal", dev, object, true);
   }
 
-  /// Shows a new signal to a backend that checks programs.
+  /// Shows a new signal to those who watch its device, and to a backend that checks programs.
   template <class B>
-  void introduce([[maybe_unused]] const device<B>& dev) const {
+  void introduce(const device<B>& dev) const {
+    line_->set_calls(internals::calls_of(dev));
     if constexpr (inspects_memory<B>) internals::state_of(dev)->inspect(*line_);
   }
 

@@ -9,8 +9,11 @@
 
 #include <hawser/detail/address.hpp>
 #include <hawser/detail/cache_syncs.hpp>
+#include <hawser/detail/call_watch.hpp>
 #include <hawser/detail/inspection.hpp>
+#include <hawser/detail/internals.hpp>
 #include <hawser/detail/ipc/shared_object.hpp>
+#include <hawser/device.hpp>
 #include <hawser/kind.hpp>
 #include <hawser/memory_backend.hpp>
 #include <hawser/memory_event.hpp>
@@ -42,14 +45,19 @@ class storage {
  public:
   /// `obtain(context)` returns the memory.
   template <class Obtain>
-  storage(std::shared_ptr<typename B::context> context, Obtain obtain)
-      : context_{std::move(context)}, memory_{obtain(*context_)}, syncs_{*this} {}
+  storage(const device<B>& dev, Obtain obtain)
+      : context_{internals::state_of(dev)},
+        calls_{internals::calls_of(dev)},
+        memory_{obtain(*context_)},
+        syncs_{*this} {}
 
   storage(const storage&) = delete;
   storage& operator=(const storage&) = delete;
   ~storage() = default;
 
   [[nodiscard]] typename B::memory& memory() noexcept { return memory_; }
+
+  [[nodiscard]] blocking_call bracket(const char* call) const noexcept { return {calls_.get(), call}; }
 
   /// What handles to it are made from; null unless it is shareable.
   [[nodiscard]] const shared_object* shared() const noexcept { return shared_.get(); }
@@ -107,6 +115,7 @@ class storage {
 
     void begin_on_backend(byte_range range, access_mode mode) override {
       if (!may_need_sync<B, Kind>) return;
+      const blocking_call call = owner_->bracket("sync_for_cpu");
       owner_->log(memory_operation::sync_for_cpu, mode, covered(range));
       if constexpr (range_sync_backend<B>) {
         target().begin_cpu_access(covered(range), mode);
@@ -117,6 +126,7 @@ class storage {
 
     void end_on_backend(byte_range range, access_mode mode) override {
       if (!may_need_sync<B, Kind>) return;
+      const blocking_call call = owner_->bracket("sync_for_device");
       owner_->log(memory_operation::sync_for_device, mode, covered(range));
       if constexpr (range_sync_backend<B>) {
         target().end_cpu_access(covered(range), mode);
@@ -154,6 +164,7 @@ class storage {
 
   // Each stands on those before it.
   std::shared_ptr<typename B::context> context_;
+  std::shared_ptr<const call_watch> calls_;
   std::unique_ptr<const shared_object> shared_;
   typename B::memory memory_;
   std::conditional_t<has_syncs, backend_syncs, no_syncs> syncs_;

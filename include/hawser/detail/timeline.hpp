@@ -12,6 +12,7 @@
 
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
+#include <hawser/detail/call_watch.hpp>
 #include <hawser/detail/counter.hpp>
 #include <hawser/detail/cpu.hpp>
 #include <hawser/detail/futex.hpp>
@@ -182,6 +183,12 @@ class timeline {
   [[nodiscard]] detail::spinner& spinner() noexcept { return spinner_; }
   [[nodiscard]] const process_stamp& process() const noexcept { return process_; }
 
+  /// Who watches the waits on its device; null if it has none.
+  [[nodiscard]] const call_watch* calls() const noexcept { return calls_.get(); }
+
+  /// Only before any other thread has it.
+  void set_calls(std::shared_ptr<const call_watch> device) noexcept { calls_ = std::move(device); }
+
   /// Null unless the checked backend has met this timeline.
   [[nodiscard]] detail::witness* witness() const noexcept { return witness_.load(std::memory_order_acquire); }
 
@@ -292,6 +299,7 @@ class timeline {
   std::atomic<unsigned> copied_verdicts_{0};
   std::shared_ptr<signal_page> page_;
   std::atomic<detail::witness*> witness_{nullptr};
+  std::shared_ptr<const call_watch> calls_;
   detail::spinner spinner_;
   watch_list<watcher> watchers_;
   process_stamp process_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -16,11 +17,10 @@
 
 namespace hawser::detail {
 
-/// An object that outlives its last handle until the commands that use it have ended.
+/// An object that records which commands use it.
 ///
-/// Submitters note the latest ticket on each queue. The threads that run commands never touch the object, unless it is
-/// dropped early: then the queue that finishes with it last deletes it.
-class tracked : epilogue {
+/// Submitters note the latest ticket on each queue. The threads that run commands never touch the object.
+class tracked {
  public:
   tracked(const tracked&) = delete;
   tracked& operator=(const tracked&) = delete;
@@ -44,29 +44,13 @@ class tracked : epilogue {
     }
   }
 
-  /// The deleter for the last handle. Never waits for a command.
-  static void release(tracked* self) noexcept {
-    if (self->untracked_use_) return;
-    while (!self->uses_.empty()) {
-      const use next = self->uses_.pop();
-      // Once deferred, the object may be deleted at any moment.
-      if (next.queue->defer(*self, next.ticket)) return;
-    }
-    delete self;
-  }
-
  protected:
-  tracked() noexcept {
-    run = [](epilogue& self) noexcept { release(static_cast<tracked*>(&self)); };
-  }
-
+  tracked() noexcept = default;
   virtual ~tracked() = default;
 
-  /// For a derived class that arranges its own release, once the last handle has gone. Returns false if it must leak.
-  [[nodiscard]] bool hand_over_uses(uses& to) noexcept {
-    if (!uses_.empty()) to = std::move(uses_);
-    return !untracked_use_;
-  }
+  /// For when the last handle has gone.
+  [[nodiscard]] uses& last_uses() noexcept { return uses_; }
+  [[nodiscard]] bool must_leak() const noexcept { return untracked_use_; }
 
  private:
   [[gnu::noinline]] void note_use_slowly(ledger& queue, std::uint64_t ticket) noexcept {
@@ -101,6 +85,31 @@ class tracked : epilogue {
   uses uses_;
   std::atomic<const ledger*> first_key_{
       nullptr};  ///< The first's queue, to read without the lock. It stays until that closes.
+};
+
+/// A tracked object that outlives its last handle until the commands that use it have ended. The queue that finishes
+/// with it last deletes it.
+template <std::derived_from<tracked> Base>
+class lingering : public Base, epilogue {
+ public:
+  /// The deleter for the last handle. Never waits for a command.
+  static void release(lingering* self) noexcept {
+    if (self->must_leak()) return;
+    while (!self->last_uses().empty()) {
+      const use next = self->last_uses().pop();
+      // Once deferred, the object may be deleted at any moment.
+      if (next.queue->defer(*self, next.ticket)) return;
+    }
+    delete self;
+  }
+
+ protected:
+  template <class... Args>
+  explicit lingering(Args... args) noexcept : Base{args...} {
+    run = [](epilogue& self) noexcept { release(static_cast<lingering*>(&self)); };
+  }
+
+  ~lingering() override = default;
 };
 
 }  // namespace hawser::detail

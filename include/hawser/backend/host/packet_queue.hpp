@@ -22,7 +22,7 @@ namespace hawser::detail::host {
 class packet_queue {
  public:
   packet_queue(std::shared_ptr<context> device, const aql::ring_options& options)
-      : engine_{new ring_engine{std::move(device), options}} {}
+      : engine_{new ring_engine{std::move(device), nullptr, options}} {}
 
   [[nodiscard]] std::span<aql::packet> slots() const noexcept { return consumer().ring().slots(); }
   [[nodiscard]] aql::packet* native() const noexcept { return slots().data(); }

@@ -67,6 +67,11 @@ using name_buffer = std::array<char, 256>;
   return {};
 }
 
+[[nodiscard]] inline std::string name_of(hsa_agent_t agent) {
+  const std::string product = info<name_buffer>(agent, HSA_AMD_AGENT_INFO_PRODUCT_NAME).data();
+  return !product.empty() ? product : info<name_buffer>(agent, HSA_AGENT_INFO_NAME).data();
+}
+
 /// Cards with no serial number all call themselves `GPU-XX`, so those get their PCI address as well.
 [[nodiscard]] inline std::string uuid_of(hsa_agent_t agent) {
   std::string uuid = info<name_buffer>(agent, HSA_AMD_AGENT_INFO_UUID).data();
@@ -96,8 +101,7 @@ using name_buffer = std::array<char, 256>;
   found.coherent = find_pool(*cpu, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED, for_kernarg);
   if (found.coherent.handle == 0) found.coherent = found.kernarg;
 
-  found.name = info<name_buffer>(agent, HSA_AMD_AGENT_INFO_PRODUCT_NAME).data();
-  if (found.name.empty()) found.name = info<name_buffer>(agent, HSA_AGENT_INFO_NAME).data();
+  found.name = name_of(agent);
   found.uuid = uuid_of(agent);
   for (const hsa_isa_t isa : list<hsa_isa_t>(::hsa_agent_iterate_isas, agent)) {
     found.targets.emplace_back(query<name_buffer>(::hsa_isa_get_info_alt, isa, HSA_ISA_INFO_NAME).data());

@@ -25,11 +25,11 @@ struct loaded_kernel {
 };
 
 /// A code object on one GPU. It stays there, after its last handle, until its dispatches have completed.
-class loaded_code final : public tracked {
+class loaded_code final : public lingering<tracked> {
  public:
   [[nodiscard]] static std::shared_ptr<loaded_code> make(std::shared_ptr<context> device,
                                                          std::span<const std::byte> bytes, std::string origin) {
-    std::shared_ptr<loaded_code> made{new loaded_code{std::move(device), std::move(origin)}, &tracked::release};
+    std::shared_ptr<loaded_code> made{new loaded_code{std::move(device), std::move(origin)}, &release};
     made->load(bytes);
     return made;
   }

@@ -21,7 +21,7 @@ namespace hawser::detail::hsa {
 class packet_queue {
  public:
   packet_queue(std::shared_ptr<context> device, const aql::ring_options& options)
-      : engine_{new ring_engine{std::move(device), options}} {}
+      : engine_{new ring_engine{std::move(device), nullptr, options}} {}
 
   [[nodiscard]] const gpu& hardware() const noexcept { return engine_->context->hardware(); }
   [[nodiscard]] std::span<aql::packet> slots() const noexcept { return slots_; }

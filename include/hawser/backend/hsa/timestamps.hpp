@@ -1,14 +1,14 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <list>
 #include <mutex>
+#include <optional>
 
 #include <hawser/aql/packet.hpp>
+#include <hawser/backend/hsa/dispatch_clock.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/signal.hpp>
-#include <hawser/detail/deadline.hpp>
 #include <hawser/detail/spin_lock.hpp>
 #include <hawser/stopwatch.hpp>
 
@@ -39,13 +39,7 @@ class timestamps {
       while (!entries_.empty() && entries_.front().ticket <= ticket) due.splice(due.end(), entries_, entries_.begin());
     }
     for (const entry& each : due) {
-      hsa_amd_profiling_dispatch_time_t ticks{};
-      if (each.times.load() != 0 ||
-          ::hsa_amd_profiling_get_dispatch_time(agent_, each.times.native(), &ticks) != HSA_STATUS_SUCCESS) {
-        continue;
-      }
-      compare_clocks();
-      each.watch.record({.start = convert(ticks.start), .end = convert(ticks.end)});
+      if (const std::optional<time_span> ran = clock_.times_of(agent_, each.times)) each.watch.record(*ran);
     }
   }
 
@@ -56,25 +50,10 @@ class timestamps {
     signal times;
   };
 
-  /// Once a second, since the two drift apart.
-  void compare_clocks() noexcept {
-    const deadline before = clock::now();
-    if (before < compared_at_ + std::chrono::seconds{1}) return;
-    ticks_then_ = system_value(HSA_SYSTEM_INFO_TIMESTAMP);
-    compared_at_ = before + (clock::now() - before) / 2;
-  }
-
-  [[nodiscard]] deadline convert(std::uint64_t ticks) const noexcept {
-    const auto since = static_cast<double>(static_cast<std::int64_t>(ticks - ticks_then_));
-    return compared_at_ +
-           std::chrono::round<clock::duration>(std::chrono::duration<double>{since / ticks_per_second()});
-  }
-
   hsa_agent_t agent_;
   spin_lock lock_;
   std::list<entry> entries_;
-  deadline compared_at_ = deadline::min();
-  std::uint64_t ticks_then_ = 0;
+  dispatch_clock clock_;
 };
 
 }  // namespace hawser::detail::hsa

@@ -29,7 +29,7 @@ struct prospect {
 class arena {
  public:
   /// Without `splits`, a slab is always one segment.
-  explicit arena(bool splits) noexcept : splits_{splits} {}
+  arena(bool splits, tie_break ties) noexcept : splits_{splits}, free_{ties} {}
 
   arena(const arena&) = delete;
   arena& operator=(const arena&) = delete;
@@ -77,6 +77,7 @@ class arena {
     if (lane* const own = lane_of(queue)) {
       if (segment* const found = best_fit(own->by_size, size); found != nullptr && found->size <= most) {
         found->busy.first = {.queue = own->queue, .ticket = cut(*found, size)};
+        found->is_busy = true;
         return found;
       }
     }
@@ -106,6 +107,7 @@ class arena {
         absorb(first, next);
       }
       first.busy.first = {.queue = own->queue, .ticket = ticket};
+      first.is_busy = true;
       return &first;
     }
     return nullptr;
@@ -113,11 +115,14 @@ class arena {
 
   /// For a segment whose buffers have gone.
   void give_back(segment& dropped) noexcept {
-    if (!dropped.busy.empty()) dropped.busy.forget_ended();
+    if (!dropped.is_busy) return make_free(dropped);
+    dropped.busy.forget_ended();
+    dropped.is_busy = false;
     if (dropped.busy.empty()) return make_free(dropped);
     if (lane* const sole = dropped.busy.others.empty() ? open_lane(dropped.busy.first.queue) : nullptr) {
       return list_pending(dropped, *sole, dropped.busy.pop().ticket);
     }
+    dropped.is_busy = true;
     dropped.state = standing::tangled;
     tangled_.push_back(dropped);
   }

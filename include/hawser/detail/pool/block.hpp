@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <utility>
 
 #include <hawser/detail/allocation.hpp>
 #include <hawser/detail/pool/core.hpp>
@@ -20,7 +22,7 @@ struct in_segment {
   in_segment(const in_segment<Other>& other) noexcept : home{other.home} {}
 
   [[nodiscard]] T* allocate(std::size_t /*one*/) const noexcept {
-    static_assert(sizeof(T) <= sizeof(segment::room) && alignof(T) <= alignof(std::max_align_t));
+    static_assert(sizeof(T) <= sizeof(segment::room) && alignof(T) <= alignof(std::uint64_t));
     return reinterpret_cast<T*>(home->room.data());
   }
 
@@ -44,7 +46,7 @@ class block final : public allocation<B, Kind> {
   /// It inherits the use that the segment is busy with, in case it is dropped unused.
   explicit block(segment& taken) noexcept
       : allocation<B, Kind>{&static_cast<allocation<B, Kind>&>(*taken.home->memory).whole()}, segment_{&taken} {
-    if (taken.busy.first.queue) {
+    if (std::exchange(taken.is_busy, false)) {
       const use inherited = taken.busy.pop();
       this->note_use(inherited.queue, inherited.ticket);
     }
@@ -55,7 +57,11 @@ class block final : public allocation<B, Kind> {
 
   /// A segment that asks for nothing is never given back.
   ~block() override {
-    if (!this->hand_over_uses(segment_->busy)) segment_->asked = 0;
+    if (this->last_uses().empty() && !this->must_leak()) [[likely]]
+      return;
+    if (this->must_leak()) segment_->asked = 0;
+    segment_->busy = std::move(this->last_uses());
+    segment_->is_busy = true;
   }
 
   [[nodiscard]] std::size_t capacity_bytes() const override { return segment_->size; }

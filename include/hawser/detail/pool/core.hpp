@@ -41,7 +41,7 @@ class core {
         limit_{std::min<std::size_t>(options.limit_bytes, PTRDIFF_MAX) & ~(alignment_ - 1)},
         splits_{splits},
         supply_{std::move(supply)},
-        arena_{splits} {
+        arena_{splits, options.limit_bytes != SIZE_MAX ? tie_break::lowest : tie_break::latest} {
     const std::size_t reserve = std::min(limit_, aligned(std::min(options.reserve_bytes, limit_)));
     if (splits && reserve != 0) grow(reserve);
   }

@@ -8,6 +8,7 @@
 #include <boost/intrusive/list.hpp>
 #include <boost/intrusive/set.hpp>
 
+#include <hawser/detail/cpu.hpp>
 #include <hawser/detail/tracked.hpp>
 #include <hawser/detail/uses.hpp>
 
@@ -34,29 +35,32 @@ enum class standing : std::uint8_t {
   tangled,  ///< Dropped, but several queues may still use it.
 };
 
-/// A range of a slab. A search, or a merge with its neighbour, reads only its first cache line.
-struct alignas(cache_line) segment {
+/// A range of a slab. A search, or a merge with its neighbour, as a rule reads only its first cache line, and a block
+/// that no queue holds up only two more.
+struct alignas(cache_line) segment {  // NOLINT(*-member-init): `room` is raw storage
   /// The best fit comes first, and among equals the lowest.
   friend bool operator<(const segment& a, const segment& b) noexcept {
     return a.size != b.size ? a.size < b.size : a.place < b.place;
   }
 
-  set_hook by_size;
   list_hook by_place;
+  list_hook by_age;  ///< Unless it is live.
   std::size_t size = 0;
   std::uint64_t place = 0;  ///< Counted through all slabs, in the order that they came.
-  standing state = standing::live;
-
   slab* home = nullptr;
-  std::size_t asked = 0;  ///< While live: how many of its bytes were asked for.
+  standing state = standing::live;
+  bool is_busy = false;       ///< Whether `busy` has anything.
+  bool leads_others = false;  ///< For `fit_index`, as is the next.
+  std::uint16_t bin = 0;
 
   /// While live: the block and its reference count, which therefore cost no allocation.
-  alignas(std::max_align_t) std::array<std::byte, sizeof(tracked) + (6 * sizeof(std::uint64_t))> room;
+  std::array<std::uint64_t, (sizeof(tracked) / sizeof(std::uint64_t)) + 6> room;
+  std::size_t asked = 0;  ///< While live: how many of its bytes were asked for.
 
-  uses busy;                 ///< From the drop on, until it is free or pending.
+  set_hook by_size;
+  uses busy;                 ///< From the drop on, until it is free or pending; and on its way to a new block.
   lane* owner = nullptr;     ///< While pending.
   std::uint64_t ticket = 0;  ///< Likewise: the last command that uses it.
-  list_hook by_age;          ///< While pending or tangled.
 };
 
 using size_order =

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <hawser/command.hpp>
+#include <hawser/detail/internals.hpp>
+#include <hawser/detail/monitor/recorder.hpp>
+#include <hawser/queue_backend.hpp>
+
+namespace hawser {
+
+/// Reports a proxy queue's commands to a monitor, which it may outlive. List it last, so that it sees what the other
+/// interceptors make of them.
+class monitor_interceptor {
+ public:
+  static constexpr bool concurrent = true;
+  using follows_its_queue = void;
+
+  template <any_command Command, std::invocable<Command> Next>
+  void operator()(Command command, Next next) const {
+    if (recorder_->enabled()) [[unlikely]]
+      return record(std::move(command), next);
+    next(std::move(command));
+  }
+
+ private:
+  friend detail::internals;
+
+  /// A submission, from before the queue has it until after.
+  class passage {
+   public:
+    passage(const monitor_interceptor& owner, detail::monitoring::submission command) : owner_{&owner} {
+      if (!owner.track_)
+        detail::throw_error(errc::invalid_argument, "monitor: list its interceptor in a proxy_queue itself");
+      const auto* const thread = owner.recorder_->clock();
+      thread_ = thread != nullptr ? thread->get() : nullptr;
+      command.thread = thread_ != nullptr ? thread_->id() : 0;
+      command.when.begin = thread_ != nullptr ? thread_->enter(detail::monitoring::phase::runtime, true)
+                                              : detail::monitoring::right_now();
+      try {
+        entry_ = &owner.track_->begin(command, due_);
+      } catch (...) {
+        if (thread_ != nullptr) thread_->leave();
+        throw;
+      }
+    }
+
+    passage(const passage&) = delete;
+    passage& operator=(const passage&) = delete;
+
+    /// Collecting is part of the call, so that it does not count as useful.
+    ~passage() {
+      if (due_) [[unlikely]]
+        owner_->recorder_->quietly([this](detail::monitoring::records& all) { all.devices.collect(*owner_->track_); });
+      const detail::monitoring::instant left = thread_ != nullptr ? thread_->leave().end : 0;
+      detail::monitoring::track::end(*entry_, left != 0 ? left : detail::monitoring::right_now(), ticket);
+    }
+
+    [[nodiscard]] const stopwatch& watch() const noexcept { return entry_->watch; }
+
+    /// Returns this one's stopwatch, which hands its times on to `own`.
+    [[nodiscard]] const stopwatch& watch_for(const stopwatch& own) const noexcept {
+      const auto& state = detail::internals::state_of(watch());
+      const std::lock_guard lock{state->lock};
+      state->also = detail::internals::state_of(own);
+      return watch();
+    }
+
+    std::uint64_t ticket = detail::unreachable;
+
+   private:
+    const monitor_interceptor* owner_;
+    detail::monitoring::thread_clock* thread_ = nullptr;
+    detail::monitoring::track::entry* entry_ = nullptr;
+    bool due_ = false;
+  };
+
+  monitor_interceptor(std::shared_ptr<detail::monitoring::recorder> target, std::string_view name)
+      : recorder_{std::move(target)}, name_{name} {}
+
+  /// A device that cannot time its commands would seem idle, so it does not compile.
+  template <class Queue>
+    requires timing_backend<typename Queue::backend_type>
+  void follow(const Queue& queue) {
+    const auto& engine = detail::internals::engine_of(queue, "monitor");
+    const device_info device{.backend = std::string{Queue::backend_type::name},
+                             .name = engine.context->name(),
+                             .uuid = engine.context->uuid()};
+    track_ = recorder_->with(
+        [&](detail::monitoring::records& all) { return all.devices.follow(device, engine.account, name_); });
+  }
+
+  /// A label and a compiled kernel's name are borrowed. The others are static.
+  template <class Command>
+  [[nodiscard]] std::string_view lasting_name(const Command& command) const {
+    if constexpr (Command::kind == command_kind::marker || detail::has_grid<Command>) {
+      return recorder_->with([&command](detail::monitoring::records& all) { return all.traced.keep(command.name()); });
+    } else {
+      return command.name();
+    }
+  }
+
+  /// Waits, signals and markers are not timed, which on a GPU would change how they run.
+  template <class Command, class Next>
+  [[gnu::noinline]] void record(Command command, Next next) const {
+    constexpr command_kind kind = Command::kind;
+    passage through{*this, {.name = lasting_name(command), .where = command.where(), .when = {}, .kind = kind}};
+    if constexpr (kind == command_kind::wait || kind == command_kind::signal || kind == command_kind::marker) {
+      through.ticket = next(std::move(command)).value();
+    } else if constexpr (detail::is_timed<Command>) {
+      command.watch = through.watch_for(command.watch);
+      through.ticket = next(std::move(command)).value();
+    } else {
+      through.ticket = next(command::timed<Command>{std::move(command), through.watch()}).value();
+    }
+  }
+
+  std::shared_ptr<detail::monitoring::recorder> recorder_;
+  std::shared_ptr<detail::monitoring::track> track_;
+  std::string name_;
+};
+
+}  // namespace hawser
