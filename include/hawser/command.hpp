@@ -291,6 +291,13 @@ template <any_command Command>
 struct timed : Command {
   timed(Command command, const stopwatch& timer) : Command(std::move(command)), watch{timer} {}
 
+  timed(const timed&) = default;
+  timed(timed&& other) noexcept(std::is_nothrow_move_constructible_v<Command>)
+      : Command(static_cast<Command&&>(other)), watch{detail::steal(other.watch)} {}
+  timed& operator=(const timed&) = default;
+  timed& operator=(timed&&) = default;  // NOLINT(*-noexcept-move-*): it is if the command's is
+  ~timed() = default;
+
   stopwatch watch;
 };
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include <hawser/detail/internals.hpp>
 #include <hawser/detail/spin_lock.hpp>
@@ -60,7 +61,17 @@ class stopwatch {
     std::shared_ptr<state> also;  ///< The stopwatch that a monitor has replaced by this one.
   };
 
+  explicit stopwatch(std::shared_ptr<state> taken) noexcept : state_{std::move(taken)} {}
+
   std::shared_ptr<state> state_ = std::make_shared<state>();
 };
 
+namespace detail {
+
+/// A true move, with no atomic operation, out of a command that will only be destroyed.
+[[nodiscard]] inline stopwatch steal(stopwatch& source) noexcept {
+  return internals::make<stopwatch>(std::move(internals::state_of(source)));
+}
+
+}  // namespace detail
 }  // namespace hawser

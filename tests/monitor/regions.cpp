@@ -1,8 +1,10 @@
 // The host's time. Each figure is checked against clock readings on either side of it, and so holds at any speed.
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "monitor/fixture.hpp"
@@ -20,17 +22,17 @@ TEST_CASE("a region's time is useful, in the runtime or in communication, and th
   const time_point start = now();
   {
     const auto outer = m.region("outer");
-    let_pass(1ms);
+    let_pass(1100us);
     const auto inner = m.region("inner");
     {
       const auto call = m.in_runtime();
       static_cast<void>(m.in_runtime());
       const auto nested = m.in_communication();
-      let_pass(2ms);
+      let_pass(2100us);
     }
     const auto again = m.region("outer");
     const auto talk = m.in_communication();
-    let_pass(3ms);
+    let_pass(3100us);
   }
   const nanoseconds most = now() - start;
   const hawser::region_report outer = m.report("outer");
@@ -47,6 +49,20 @@ TEST_CASE("a region's time is useful, in the runtime or in communication, and th
   CHECK(THROWN_BY(m.report("other\n")).mentions("no region is named \"other\\u000a\""));
 }
 
+TEST_CASE("the clock of submissions never goes back, nor ahead of the steady clock") {
+  using hawser::detail::monitoring::quick_clock;
+  using hawser::detail::monitoring::right_now;
+  quick_clock quick{quick_clock::can_count_ticks()};
+  std::int64_t previous = 0;
+  bool right = true;
+  for (const time_point start = now(); now() < start + 20ms;) {
+    const std::int64_t before = right_now();
+    const std::int64_t found = quick.now();
+    right &= found >= std::exchange(previous, found) && found > before - 50'000 && found < right_now() + 100;
+  }
+  CHECK(right);
+}
+
 TEST_CASE("threads' times add up, and their elapsed time counts once") {
   const hawser::monitor m;
   const time_point start = now();
@@ -54,7 +70,7 @@ TEST_CASE("threads' times add up, and their elapsed time counts once") {
   on_threads(3, [&m](std::size_t /*thread*/) {
     const auto visit = m.region("work");
     const auto call = m.in_runtime();
-    let_pass(1ms);
+    let_pass(1100us);
   });
   const hawser::region_report open = m.report("work");
   own.reset();
@@ -96,7 +112,7 @@ TEST_CASE("a report counts a wait that is still going on") {
     const auto visit = m.region("waiting");
     s.at(1).wait();
   }};
-  let_pass(2ms);
+  let_pass(2100us);
   CHECK(m.report("waiting").host_times.runtime >= 2ms);
   s.advance_to(1);
 }

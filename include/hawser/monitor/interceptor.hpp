@@ -41,8 +41,7 @@ class monitor_interceptor {
       const auto* const thread = owner.recorder_->clock();
       thread_ = thread != nullptr ? thread->get() : nullptr;
       command.thread = thread_ != nullptr ? thread_->id() : 0;
-      command.when.begin = thread_ != nullptr ? thread_->enter(detail::monitoring::phase::runtime, true)
-                                              : detail::monitoring::right_now();
+      command.when.begin = thread_ != nullptr ? thread_->enter(detail::monitoring::phase::runtime, true) : now();
       try {
         entry_ = &owner.track_->begin(command, due_);
       } catch (...) {
@@ -59,7 +58,7 @@ class monitor_interceptor {
       if (due_) [[unlikely]]
         owner_->recorder_->quietly([this](detail::monitoring::records& all) { all.devices.collect(*owner_->track_); });
       const detail::monitoring::instant left = thread_ != nullptr ? thread_->leave().end : 0;
-      detail::monitoring::track::end(*entry_, left != 0 ? left : detail::monitoring::right_now(), ticket);
+      detail::monitoring::track::end(*entry_, left != 0 ? left : now(), ticket);
     }
 
     [[nodiscard]] const stopwatch& watch() const noexcept { return entry_->watch; }
@@ -75,6 +74,10 @@ class monitor_interceptor {
     std::uint64_t ticket = detail::unreachable;
 
    private:
+    [[nodiscard]] detail::monitoring::instant now() const noexcept {
+      return thread_ != nullptr ? thread_->now() : detail::monitoring::right_now();
+    }
+
     const monitor_interceptor* owner_;
     detail::monitoring::thread_clock* thread_ = nullptr;
     detail::monitoring::track::entry* entry_ = nullptr;

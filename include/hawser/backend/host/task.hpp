@@ -108,7 +108,7 @@ auto make_bare_task(Command& command) {
 template <class B, class Command>
 auto make_task(Command& command) {
   if constexpr (is_timed<Command>) {
-    return timed_task<decltype(make_bare_task<B>(command))>{make_bare_task<B>(command), command.watch};
+    return timed_task<decltype(make_bare_task<B>(command))>{make_bare_task<B>(command), steal(command.watch)};
   } else {
     return make_bare_task<B>(command);
   }

@@ -118,7 +118,7 @@ class recorder final : public call_observer {
         if (all.open_counters) reader = all.open_counters();
       } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): this thread's regions then have no counters
       }
-      auto made = std::make_shared<thread_clock>(std::move(reader));
+      auto made = std::make_shared<thread_clock>(std::move(reader), time_);
       all.traced.add(thread_label{made->id(), name.data()});
       return own.add(key_, std::move(made));
     });
@@ -126,6 +126,7 @@ class recorder final : public call_observer {
 
   std::atomic<bool> enabled_{false};
   thread_clocks::key key_ = std::make_shared<const char>();
+  quick_clock time_{quick_clock::can_count_ticks()};
   process_stamp process_;
   alignas(sharing_distance) std::mutex mutex_;
   records records_;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <hawser/detail/monitor/intervals.hpp>
+#include <hawser/detail/monitor/quick_clock.hpp>
 #include <hawser/detail/process.hpp>
 #include <hawser/detail/spin_lock.hpp>
 #include <hawser/monitor/source.hpp>
@@ -57,7 +58,8 @@ struct thread_totals {
 /// Calls nest, and the outermost decides the phase. `entered_` is only ever compared with the clock, so it is relaxed.
 class thread_clock {
  public:
-  explicit thread_clock(counter_reader reader) noexcept : reader_{std::move(reader)}, last_counts_{read_counts()} {
+  thread_clock(counter_reader reader, quick_clock time) noexcept
+      : time_{time}, reader_{std::move(reader)}, last_counts_{read_counts()} {
     owner_.set();
     totals_.add_counts(last_counts_, last_counts_);
   }
@@ -66,13 +68,15 @@ class thread_clock {
 
   /// Returns the time, or 0 if the call does not count.
   instant enter(phase next, bool counts) noexcept {
-    const instant now = counts ? right_now() : 0;
-    if (depth_++ != 0 || !counts) return now;
+    const instant time = counts ? time_.now() : 0;
+    if (depth_++ != 0 || !counts) return time;
     if (reader_) take_counts();
     phase_.store(next, std::memory_order_relaxed);
-    entered_.store(now, std::memory_order_relaxed);
-    return now;
+    entered_.store(time, std::memory_order_relaxed);
+    return time;
   }
+
+  [[nodiscard]] instant now() noexcept { return time_.now(); }
 
   /// Returns how long the outermost call took; an empty interval if this is another.
   interval leave() noexcept {
@@ -80,7 +84,7 @@ class thread_clock {
     if (--depth_ != 0 || entered == 0) return {};
     if (reader_) last_counts_ = read_counts();
     const std::lock_guard lock{lock_};
-    const instant now = right_now();
+    const instant now = time_.now();
     charge(totals_, now - entered);
     totals_.calls += phase_.load(std::memory_order_relaxed) == phase::runtime ? 1U : 0U;
     entered_.store(0, std::memory_order_relaxed);
@@ -89,7 +93,10 @@ class thread_clock {
 
   /// Another thread's counters are as of its last call.
   [[nodiscard]] thread_totals totals(instant now) noexcept {
-    if (owner_.is_this_thread() && reader_ && entered_.load(std::memory_order_relaxed) == 0) take_counts();
+    if (owner_.is_this_thread()) {
+      time_.catch_up();
+      if (reader_ && entered_.load(std::memory_order_relaxed) == 0) take_counts();
+    }
     const std::lock_guard lock{lock_};
     thread_totals found = totals_;
     found.time = now;
@@ -125,6 +132,7 @@ class thread_clock {
     last_counts_ = now;
   }
 
+  quick_clock time_;
   counter_reader reader_;
   counter_values last_counts_;
   std::uint32_t id_ = static_cast<std::uint32_t>(::gettid());

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include <hawser/detail/address.hpp>
+#include <hawser/detail/cpu.hpp>
 #include <hawser/detail/monitor/intervals.hpp>
 #include <hawser/monitor/efficiency.hpp>
 #include <hawser/monitor/source.hpp>
@@ -62,6 +64,7 @@ class trace {
     if (!admit()) return;
     if (slices.empty()) slices.reserve(std::min(limit_, first_reserve));
     slices.push_back(next);
+    prefetch_for_write(pointer_at<slice>(address_of(&slices.back()) + (8 * sizeof(slice))));  // harmless past the end
   }
 
   void add(const counter_sample& next) {

@@ -115,6 +115,7 @@ class track {
       const auto next = each++;
       if (!has_ended(*next)) continue;
       prefetch_for_write(internals::state_of(next->watch).get());
+      prefetch_for_write(&internals::state_of(next->watch)->also);
       ended.splice(ended.end(), waiting_, next);
     }
     try {
