@@ -1,7 +1,7 @@
 project(
   'hawser',
   'cpp',
-  version: '0.1.0',
+  version: '1.0.0',
   license: 'MIT',
   meson_version: '>=1.0.0',
   default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=3'],
@@ -10,77 +10,54 @@ project(
 cpp = meson.get_compiler('cpp')
 
 # The vocabulary, which needs no backend.
-hawser_dep = declare_dependency(
-  include_directories: include_directories('include'),
-  dependencies: [dependency('threads'), dependency('boost', version: '>=1.74', include_type: 'system')],
-)
+threads = dependency('threads')
+boost = dependency('boost', version: '>=1.74', include_type: 'system')
+hawser_dep = declare_dependency(include_directories: include_directories('include'), dependencies: [threads, boost])
 meson.override_dependency('hawser', hawser_dep)
-install_subdir('include/hawser', install_dir: get_option('includedir'))
 
-# Each backend has a dependency of its own, which brings in whatever it links.
-host = get_option('host').require(host_machine.system() == 'linux', error_message: 'the host backend needs Linux')
-if host.allowed()
-  hawser_host_dep = declare_dependency(dependencies: hawser_dep)
-  meson.override_dependency('hawser-host', hawser_host_dep)
-  hawser_checked_dep = hawser_host_dep
-  meson.override_dependency('hawser-checked', hawser_checked_dep)
-endif
-
-# These need only the kernel.
-foreach name : ['dma_heap', 'dpu']
-  meson.override_dependency('hawser-' + name, hawser_dep)
+# Debian ships no pkg-config file for ROCm's runtimes. AMD's own packages put them under /opt/rocm.
+rocm = {
+  'hsa': {'library': 'hsa-runtime64', 'header': 'hsa/hsa_ext_amd.h', 'cmake': 'hsa-runtime64::hsa-runtime64'},
+  'hip': {'library': 'amdhip64', 'header': 'hip/hip_version.h', 'cmake': 'hip::host'},
+}
+runtimes = {}
+foreach name, part : rocm
+  library = dependency('', required: false)
+  if get_option(name).allowed()
+    library = cpp.find_library(part['library'], has_headers: part['header'], required: false)
+  endif
+  if not library.found()
+    library = dependency(
+      part['cmake'].split('::')[0],
+      modules: part['cmake'],
+      cmake_args: '-DCMAKE_PREFIX_PATH=/opt/rocm',
+      include_type: 'system',
+      required: get_option(name),
+    )
+  endif
+  runtimes += {name: library}
 endforeach
-
-# Debian ships no pkg-config file for the runtime. AMD's own packages put it under /opt/rocm.
-hsa_runtime = dependency('', required: false)
-if get_option('hsa').allowed()
-  hsa_runtime = cpp.find_library('hsa-runtime64', has_headers: 'hsa/hsa_ext_amd.h', required: false)
-endif
-if not hsa_runtime.found()
-  hsa_runtime = dependency(
-    'hsa-runtime64',
-    modules: 'hsa-runtime64::hsa-runtime64',
-    cmake_args: '-DCMAKE_PREFIX_PATH=/opt/rocm',
-    include_type: 'system',
-    required: get_option('hsa'),
-  )
-endif
-if hsa_runtime.found()
-  hawser_hsa_dep = declare_dependency(dependencies: [hawser_dep, hsa_runtime, dependency('dl')])
-  meson.override_dependency('hawser-hsa', hawser_hsa_dep)
-endif
-
-hip_runtime = dependency('', required: false)
-if get_option('hip').allowed()
-  hip_runtime = cpp.find_library('amdhip64', has_headers: 'hip/hip_version.h', required: false)
-endif
-if not hip_runtime.found()
-  hip_runtime = dependency(
-    'hip',
-    modules: 'hip::host',
-    cmake_args: '-DCMAKE_PREFIX_PATH=/opt/rocm',
-    include_type: 'system',
-    required: get_option('hip'),
-  )
-endif
-if hip_runtime.found()
-  hawser_hip_dep = declare_dependency(dependencies: [hawser_dep, hip_runtime, dependency('dl')])
-  meson.override_dependency('hawser-hip', hawser_hip_dep)
-endif
-
+hsa_runtime = runtimes['hsa']
+hip_runtime = runtimes['hip']
 cuda_runtime = dependency('cuda', modules: 'cudart', version: '>=12.8', include_type: 'system', required: get_option('cuda'))
-if cuda_runtime.found()
-  meson.override_dependency('hawser-cuda', declare_dependency(dependencies: [hawser_dep, cuda_runtime]))
-endif
-
-# What the monitor's opt-in headers need.
 papi = dependency('papi', include_type: 'system', required: get_option('papi'))
 mpi = dependency('mpi', language: 'cpp', include_type: 'system', required: get_option('mpi'))
-foreach name, library : {'papi': papi, 'mpi': mpi}
+
+# Each backend, and each opt-in header that links something, has a dependency of its own.
+host = get_option('host').require(host_machine.system() == 'linux', error_message: 'the host backend needs Linux')
+components = {'dma_heap': [], 'dpu': []} + (host.allowed() ? {'host': [], 'checked': []} : {})
+foreach name, library : runtimes + {'cuda': cuda_runtime, 'papi': papi, 'mpi': mpi}
   if library.found()
-    meson.override_dependency('hawser-' + name, declare_dependency(dependencies: [hawser_dep, library]))
+    components += {name: name in rocm ? [library, dependency('dl')] : [library]}
   endif
 endforeach
+foreach name, libraries : components
+  set_variable(f'hawser_@name@_dep', declare_dependency(dependencies: [hawser_dep] + libraries))
+  meson.override_dependency('hawser-' + name, get_variable(f'hawser_@name@_dep'))
+endforeach
+
+install_subdir('include/hawser', install_dir: get_option('includedir'))
+subdir('.packaging')
 
 add_project_arguments(
   cpp.get_supported_arguments('-Wconversion', '-Wshadow', '-Wold-style-cast', '-Wundef'),

@@ -31,23 +31,41 @@ need() {
     apt-get install -qq -y --no-install-recommends "${missing[@]}" </dev/null >&2
 }
 
+# from_conda_forge PREFIX PACKAGE...: installs them unless they are there. Fails if that cannot be done.
+from_conda_forge() {
+  local prefix=$1
+  shift
+  [[ ! -e $prefix/complete ]] || return 0
+  command -v micromamba >/dev/null || return 1
+  echo "Installing $* from conda-forge in $prefix" >&2
+  rm -rf "$prefix"
+  micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@" </dev/null >&2 && touch "$prefix/complete"
+}
+
 # Installs what the HSA tests need, and sets `second_rocm` to the Meson option for conda-forge's ROCm, or for none.
 need_rocm() {
   local prefix=$cache/rocm-6.3.3
   need libhsa-runtime-dev hipcc clang-19 lld-19
-  if [[ ! -e $prefix/complete ]] && command -v micromamba >/dev/null; then
-    echo "Installing ROCm 6.3.3 from conda-forge in $prefix" >&2
-    rm -rf "$prefix"
-    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge rocr-runtime=6.3.3 hip-runtime-amd=6.3.3 \
-      </dev/null >&2 && touch "$prefix/complete"
-  fi
-  if [[ ! -e $prefix/complete ]]; then
+  if ! from_conda_forge "$prefix" rocr-runtime=6.3.3 hip-runtime-amd=6.3.3; then
     echo "ROCm 6.3.3, which micromamba installs, is missing. The tests on it cannot run." >&2
     [[ -z ${CI:-} ]] || exit 1
     prefix=
   fi
   # shellcheck disable=SC2034
   second_rocm=-Dsecond_rocm=$prefix
+}
+
+# Installs what the tests of interop need, and sets `second_dlpack` to the Meson option for DLPack 1, or for none.
+need_interop() {
+  local prefix=$cache/dlpack-1.3
+  need libdlpack-dev python3-numpy
+  if ! from_conda_forge "$prefix" --no-deps dlpack=1.3; then
+    echo "DLPack 1.3, which micromamba installs, is missing. The tests with it cannot run." >&2
+    [[ -z ${CI:-} ]] || exit 1
+    prefix=
+  fi
+  # shellcheck disable=SC2034
+  second_dlpack=-Dsecond_dlpack=$prefix
 }
 
 # Installs what builds and boots the arm64 guest.
@@ -78,13 +96,7 @@ find_cuda() {
 need_cuda() {
   local prefix=$cache/cuda-13.0
   if find_cuda; then return; fi
-  if [[ ! -e $prefix/complete ]]; then
-    echo "Installing CUDA 13.0 from conda-forge in $prefix" >&2
-    rm -rf "$prefix"
-    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge cuda-nvcc-impl cuda-cupti-dev cuda-version=13.0 \
-      </dev/null >&2
-    touch "$prefix/complete"
-  fi
+  from_conda_forge "$prefix" cuda-nvcc-impl cuda-cupti-dev cuda-version=13.0
   PATH=$PATH:$prefix/bin
   find_cuda
 }

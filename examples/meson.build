@@ -31,6 +31,17 @@ foreach name, library : found
 endforeach
 info = executable('info', 'info.cpp', cpp_args: flags, dependencies: libraries, build_by_default: wanted, kwargs: unoptimised)
 
+short = {'dependencies': hawser_host_dep, 'build_by_default': wanted} + unoptimised
+interop_examples = {}
+foreach name : ['asio_await', 'pmr_vector']
+  interop_examples += {name: executable(name, name + '.cpp', kwargs: short)}
+endforeach
+
+has_dlpack = cpp.has_header('dlpack/dlpack.h')
+if has_dlpack
+  dlpack_numpy = shared_module('dlpack_numpy', 'dlpack_numpy.cpp', kwargs: short)
+endif
+
 if mpi.found()
   halo_exchange = executable('halo_exchange', 'halo_exchange.cpp', dependencies: [hawser_host_dep, mpi], build_by_default: wanted)
 endif

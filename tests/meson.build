@@ -27,6 +27,8 @@ strict = environment(sanitizer_options)
 # A sanitizer's build leaves out the programs whose code the suites run as well.
 every_program = unsanitized == []
 
+samples = '-DHAWSER_SAMPLES="@0@"'.format(meson.current_source_dir() / 'compat/samples')
+
 # The conformance suite, in parts by what they need of a backend.
 parts = {
   'memory': files('conformance/buffers.cpp', 'conformance/pollables.cpp', 'conformance/signals.cpp'),
@@ -88,6 +90,10 @@ subdir('checked')
 subdir('hsa')
 subdir('hip')
 subdir('monitor')
+subdir('interop')
+subdir('compat')
+subdir('packaging')
+subdir('soak')
 
 foreach name, backend : backends
   sources = []

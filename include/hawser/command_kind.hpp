@@ -13,7 +13,9 @@ namespace hawser {
 /// More may come, so give a `switch` over it a default.
 enum class command_kind : std::uint8_t { launch, reduce, copy, fill, wait, signal, call, marker, call_native };
 
-[[nodiscard]] constexpr std::string_view to_string(command_kind kind) noexcept {
+namespace detail {
+
+[[nodiscard]] constexpr const char* name_of(command_kind kind) noexcept {
   switch (kind) {
     case command_kind::launch: return "launch";
     case command_kind::reduce: return "reduce";
@@ -27,6 +29,10 @@ enum class command_kind : std::uint8_t { launch, reduce, copy, fill, wait, signa
   }
   return "unknown";
 }
+
+}  // namespace detail
+
+[[nodiscard]] constexpr std::string_view to_string(command_kind kind) noexcept { return detail::name_of(kind); }
 
 /// One of the types in `hawser::command`.
 template <class C>

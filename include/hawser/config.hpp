@@ -8,6 +8,15 @@
 #error "Hawser runs on Linux only"
 #endif
 
+// NOLINTBEGIN(modernize-macro-to-enum): they are for #if
+#define HAWSER_VERSION_MAJOR 1
+#define HAWSER_VERSION_MINOR 0
+#define HAWSER_VERSION_PATCH 0
+// NOLINTEND(modernize-macro-to-enum)
+
+/// For `#if`: 1.2.3 is 10203.
+#define HAWSER_VERSION ((HAWSER_VERSION_MAJOR * 10000) + (HAWSER_VERSION_MINOR * 100) + HAWSER_VERSION_PATCH)
+
 /// Marks a function that kernels call, so that GPU compilers build it for the device as well as the host.
 #if defined(__CUDACC__) || defined(__HIP__)
 #define HAWSER_FN __attribute__((host)) __attribute__((device))

@@ -14,15 +14,18 @@
 #include <hawser/memory_backend.hpp>
 
 namespace hawser {
+namespace detail {
 
 /// An element type, or a const one.
 template <class T>
 concept guarded_element = element<std::remove_const_t<T>>;
 
+}  // namespace detail
+
 /// The CPU's access to part of a buffer: a contiguous range that syncs the cache when it begins and when it ends.
 ///
 /// It keeps the allocation alive, and does not wait for queued work. Move-only; one that was moved from is empty.
-template <guarded_element T, memory_backend B, memory_kind Kind>
+template <detail::guarded_element T, memory_backend B, memory_kind Kind>
 class [[nodiscard]] guard {
  public:
   using element_type = T;

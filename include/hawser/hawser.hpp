@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything but the AQL layer, the pinners, the monitor, and the backends other than the default one.
+// Everything but the AQL layer, the pinners, the monitor, `interop/`, and the backends other than the default one.
 
 #include <hawser/allocate.hpp>
 #include <hawser/argument.hpp>

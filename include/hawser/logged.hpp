@@ -38,18 +38,20 @@ class event_log {
   sink sink_ = print;
 };
 
+template <class Context>
+struct logging_context : Context {
+  using Context::Context;
+
+  event_log events;
+};
+
 }  // namespace detail
 
 /// Backend `B`, whose devices report each sync and each host copy before they make it. Lines go to standard error,
 /// until `set_log` says otherwise. `B` itself has no trace of the log, and shares buffers with this one as with itself.
 template <memory_backend B>
 struct logged : B {
-  struct context : B::context {
-    using base = typename B::context;
-    using base::base;
-
-    detail::event_log events;
-  };
+  using context = detail::logging_context<typename B::context>;
 };
 
 /// Hands the device's events to `sink`, one at a time, on the threads that cause them. An empty one silences the log.

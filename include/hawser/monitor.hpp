@@ -63,7 +63,7 @@ class monitor {
                   "activity");
     std::apply([&](Sources&... each) { (this->try_source(each, options), ...); }, sources_);
     recorder_->set_enabled(options.enabled);
-    total_.emplace(region(total));
+    total_ = region(total);
   }
 
   monitor(const monitor&) = delete;

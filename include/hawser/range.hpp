@@ -22,17 +22,17 @@ struct extent {
   std::size_t value;
 };
 
-}  // namespace detail
-
 template <std::size_t Rank>
 concept valid_rank = Rank >= 1 && Rank <= 3;
+
+}  // namespace detail
 
 /// The indices of a launch: `range{n}`, `range{width, height}` or `range{width, height, depth}`.
 ///
 /// It also notes the line that it was written on, which `launch` itself cannot. A size may be zero. A negative one, or
 /// a product that overflows, throws `errc::invalid_argument`.
 template <std::size_t Rank>
-  requires valid_rank<Rank>
+  requires detail::valid_rank<Rank>
 class range {
  public:
   static constexpr std::size_t rank = Rank;

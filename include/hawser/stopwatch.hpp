@@ -18,6 +18,8 @@ struct time_span {
   std::chrono::steady_clock::time_point end;
 
   [[nodiscard]] std::chrono::nanoseconds elapsed() const noexcept { return end - start; }
+
+  friend bool operator==(const time_span&, const time_span&) = default;
 };
 
 /// Takes the times of a command, as in `q.timed(watch).launch(...)`. Copies share it. Thread-safe, and never empty.

@@ -17,6 +17,8 @@ namespace hawser {
 struct wait_result {
   wait_status status = wait_status::pending;
   std::size_t index = 0;  ///< Of the point that has that status; the number of points if time ran out.
+
+  friend bool operator==(const wait_result&, const wait_result&) = default;
 };
 
 namespace detail {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include <hawser/config.hpp>
 
@@ -13,5 +14,15 @@ enum class wait_status : std::uint8_t {
   failed,     ///< It never will; `point::error()` says why.
   peer_lost,  ///< It never will, and the error is `errc::peer_lost`.
 };
+
+[[nodiscard]] constexpr std::string_view to_string(wait_status status) noexcept {
+  switch (status) {
+    case wait_status::reached: return "reached";
+    case wait_status::pending: return "pending";
+    case wait_status::failed: return "failed";
+    case wait_status::peer_lost: return "peer_lost";
+  }
+  return "unknown";
+}
 
 }  // namespace hawser

@@ -13,6 +13,7 @@
 #include "checked/fixture.hpp"
 
 namespace random_programs {
+namespace {
 
 constexpr std::size_t queue_count = 3;
 constexpr std::size_t the_host = queue_count;
@@ -155,7 +156,7 @@ class interpreter {
   }
 
   /// New in each step, so that stale data shows.
-  [[nodiscard]] int value() const { return 1000 * static_cast<int>(points_.size() + 1) + 1; }
+  [[nodiscard]] int value() const { return (1000 * static_cast<int>(points_.size() + 1)) + 1; }
 
   hawser::point on_queue(hawser::queue<backend>& q, const step& each) {
     if (each.what == op::wait) return q.wait(each.removed ? hawser::point{} : points_[each.awaited]);
@@ -295,4 +296,5 @@ TEST_CASE("without a sync for the CPU that it needed, a program reads stale data
 
 TEST_SUITE_END();
 
+}  // namespace
 }  // namespace random_programs

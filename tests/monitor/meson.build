@@ -4,8 +4,9 @@ monitor = executable(
   'output.cpp',
   'queues.cpp',
   'regions.cpp',
+  'samples.cpp',
   'sources.cpp',
-  cpp_args: papi.found() ? '-DHAWSER_TEST_PAPI' : [],
+  cpp_args: [samples] + (papi.found() ? ['-DHAWSER_TEST_PAPI'] : []),
   dependencies: [suite_dep, hawser_host_dep, papi],
   kwargs: as_one,
 )

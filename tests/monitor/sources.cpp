@@ -76,7 +76,7 @@ void expect_useful_counts(const std::vector<counter>& wanted) {
   work();
   std::thread{work}.join();
   const hawser::region_report found = m.report("work");
-  for (const counter each : hawser::all_counters)
+  for (const counter each : hawser::detail::all_counters)
     CHECK(found.counters[each].has_value() == (std::ranges::count(wanted, each) == 1));
   if (const std::optional<std::uint64_t> time = found.counters[counter::task_clock]) {
     CHECK(nanoseconds{*time} >= useful);

@@ -21,6 +21,7 @@
 #include "support/threads.hpp"
 
 namespace pool_tests {
+namespace {
 
 using hawser::cached;
 using hawser::errc;
@@ -200,7 +201,7 @@ TEST_CASE("a new queue at an old one's address inherits none of its blocks") {
     slot->fill(dropped, {});
     busy = dropped.data();
   }
-  const hawser::queue old = *std::exchange(slot, hawser::queue{dev});
+  const std::optional old = std::exchange(slot, hawser::queue{dev});
   CHECK(hawser::allocate<std::byte>(p, 512, *slot).data() != busy);
   held.open();
 }
@@ -306,4 +307,5 @@ TEST_CASE("real traces replay without overlap, and leave nothing" *
 
 TEST_SUITE_END();
 
+}  // namespace
 }  // namespace pool_tests

@@ -93,8 +93,19 @@ class counting_signal {
     return state_->counter.wait(test, operand, detail::deadline_after(timeout));
   }
 
+  [[nodiscard]] std::optional<std::int64_t> wait_until(condition test, std::int64_t operand,
+                                                       detail::time_point auto time) const {
+    std::optional<std::int64_t> seen;
+    detail::attempt_until(
+        time, [&](detail::deadline limit) { return (seen = state_->counter.wait(test, operand, limit)).has_value(); });
+    return seen;
+  }
+
   /// For a packet's fields.
   [[nodiscard]] signal_handle native() const noexcept { return state_->counter.handle(); }
+
+  /// Whether both are copies of one signal, or attachments of one to the same device.
+  friend bool operator==(const counting_signal&, const counting_signal&) noexcept = default;
 
  private:
   friend detail::internals;

@@ -35,16 +35,6 @@ enum class condition : std::uint32_t {  // NOLINT(performance-enum-size): a pack
   greater_equal = 3,
 };
 
-[[nodiscard]] constexpr bool meets(std::int64_t value, condition test, std::int64_t operand) noexcept {
-  switch (test) {
-    case condition::equal: return value == operand;
-    case condition::not_equal: return value != operand;
-    case condition::less: return value < operand;
-    case condition::greater_equal: return value >= operand;
-  }
-  return false;
-}
-
 /// A packet's first 16 bits, unpacked. The defaults order it after all earlier packets and for all agents.
 struct header {
   packet_type type = packet_type::invalid;
@@ -169,3 +159,17 @@ static_assert(packet_layout<kernel_dispatch_packet> && packet_layout<agent_dispa
               packet_layout<barrier_and_packet> && packet_layout<barrier_value_packet>);
 
 }  // namespace hawser::aql
+
+namespace hawser::detail {
+
+[[nodiscard]] constexpr bool meets(std::int64_t value, aql::condition test, std::int64_t operand) noexcept {
+  switch (test) {
+    case aql::condition::equal: return value == operand;
+    case aql::condition::not_equal: return value != operand;
+    case aql::condition::less: return value < operand;
+    case aql::condition::greater_equal: return value >= operand;
+  }
+  return false;
+}
+
+}  // namespace hawser::detail

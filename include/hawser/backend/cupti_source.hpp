@@ -19,6 +19,7 @@
 #include <vector>
 
 #include <hawser/backend/cuda.hpp>
+#include <hawser/detail/process_wide.hpp>
 #include <hawser/device_info.hpp>
 #include <hawser/error.hpp>
 #include <hawser/monitor/source.hpp>
@@ -40,7 +41,7 @@ inline void check(CUptiResult result, const char* call) {
 
 /// The buffers that CUPTI has filled. Its callbacks take no argument of ours, so this is process-wide, and never
 /// destroyed. Thread-safe.
-class inbox {
+class [[gnu::visibility("default")]] inbox {
  public:
   struct free_bytes {
     void operator()(std::uint8_t* bytes) const noexcept { std::free(bytes); }
@@ -51,10 +52,7 @@ class inbox {
     std::size_t filled = 0;
   };
 
-  [[nodiscard]] static inbox& get() {
-    static inbox& instance = *new inbox;
-    return instance;
-  }
+  [[nodiscard]] static inbox& get() { return process_wide<inbox>(); }
 
   static void CUPTIAPI lend(std::uint8_t** bytes, std::size_t* size, std::size_t* most_records) noexcept {
     constexpr std::size_t usual = std::size_t{1} << 20;

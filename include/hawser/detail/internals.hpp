@@ -1,8 +1,13 @@
 #pragma once
 
+#include <concepts>
 #include <utility>
 
 #include <hawser/config.hpp>
+
+namespace hawser {
+class monitor_interceptor;
+}  // namespace hawser
 
 namespace hawser::detail {
 
@@ -41,10 +46,10 @@ struct internals {
     return queue.live(call);
   }
 
-  /// Shows one of the library's own interceptors the queue that it stands before.
+  /// Shows a monitor's interceptor the queue that it stands before.
   template <class Interceptor, class Queue>
   static void introduce([[maybe_unused]] Interceptor& interceptor, [[maybe_unused]] const Queue& queue) {
-    if constexpr (requires { typename Interceptor::follows_its_queue; }) interceptor.follow(queue);
+    if constexpr (std::same_as<Interceptor, monitor_interceptor>) interceptor.follow(queue);
   }
 
   /// Returns `read(records, now)` for a monitor's records.

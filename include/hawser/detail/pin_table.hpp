@@ -10,6 +10,7 @@
 
 #include <hawser/detail/pinning.hpp>
 #include <hawser/detail/process.hpp>
+#include <hawser/detail/process_wide.hpp>
 #include <hawser/pin/pinner.hpp>
 
 namespace hawser::detail {
@@ -19,7 +20,7 @@ namespace hawser::detail {
 /// The table lists disjoint pieces, each with its users. `Facility::unpin(range)` is called when a piece loses its
 /// last. If `Facility::divisible`, pieces are split so that no byte stays pinned for its neighbour's sake.
 template <class Facility>
-class pin_table {
+class [[gnu::visibility("default")]] pin_table {
  public:
   /// Calls `use(table)` under the lock.
   template <class Use>
@@ -88,11 +89,7 @@ class pin_table {
     process_stamp process;
   };
 
-  /// Never destroyed, since guards may be static.
-  [[nodiscard]] static pin_table& get() {
-    static pin_table& instance = *new pin_table;
-    return instance;
-  }
+  [[nodiscard]] static pin_table& get() { return process_wide<pin_table>(); }
 
   [[nodiscard]] iterator first_after(std::uint64_t address) const { return pieces_.upper_bound({.end = address}); }
 

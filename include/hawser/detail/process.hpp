@@ -38,6 +38,14 @@ class process_stamp {
   pid_t pid_ = ::getpid();
 };
 
+/// A deleter. A forked child leaks the object, since it has neither the threads nor the vendor's runtime behind it.
+template <class Runtime>
+struct delete_unless_inherited {
+  void operator()(const auto* owned) const noexcept {
+    if (!Runtime::inherited()) delete owned;
+  }
+};
+
 /// Names at most one thread, so that it can recognise itself.
 ///
 /// Relaxed order suffices: a thread compares only with its own id, which only it stores.

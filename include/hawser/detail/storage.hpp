@@ -47,6 +47,7 @@ class storage {
   template <class Obtain>
   storage(const device<B>& dev, Obtain obtain)
       : context_{internals::state_of(dev)},
+        ordinal_{dev.ordinal()},
         calls_{internals::calls_of(dev)},
         memory_{obtain(*context_)},
         syncs_{*this} {}
@@ -56,6 +57,7 @@ class storage {
   ~storage() = default;
 
   [[nodiscard]] typename B::memory& memory() noexcept { return memory_; }
+  [[nodiscard]] int ordinal() const noexcept { return ordinal_; }
 
   [[nodiscard]] blocking_call bracket(const char* call) const noexcept { return {calls_.get(), call}; }
 
@@ -64,6 +66,9 @@ class storage {
 
   /// Only before any other thread has it.
   void make_shareable(shared_object object) { shared_ = std::make_unique<const shared_object>(std::move(object)); }
+
+  /// Likewise. It keeps the owner of borrowed memory for as long as it uses that.
+  void keep(std::shared_ptr<void> lender) noexcept { lender_ = std::move(lender); }
 
   /// Null if the CPU's access needs no sync, and is not inspected.
   [[nodiscard]] cache_syncs* syncs() noexcept {
@@ -164,7 +169,9 @@ class storage {
 
   // Each stands on those before it.
   std::shared_ptr<typename B::context> context_;
+  int ordinal_;
   std::shared_ptr<const call_watch> calls_;
+  std::shared_ptr<void> lender_;
   std::unique_ptr<const shared_object> shared_;
   typename B::memory memory_;
   std::conditional_t<has_syncs, backend_syncs, no_syncs> syncs_;

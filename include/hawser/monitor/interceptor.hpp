@@ -20,7 +20,6 @@ namespace hawser {
 class monitor_interceptor {
  public:
   static constexpr bool concurrent = true;
-  using follows_its_queue = void;
 
   template <any_command Command, std::invocable<Command> Next>
   void operator()(Command command, Next next) const {

@@ -31,7 +31,8 @@ class papi_source {
   /// Throws `errc::invalid_argument` if there are none, or one comes twice.
   explicit papi_source(std::vector<counter> wanted)
       : wanted_{detail::monitoring::checked_counters(name, std::move(wanted))} {
-    constexpr std::array<const char*, all_counters.size()> names{"PAPI_TOT_CYC", "PAPI_TOT_INS", "perf::TASK-CLOCK"};
+    constexpr std::array<const char*, detail::all_counters.size()> names{"PAPI_TOT_CYC", "PAPI_TOT_INS",
+                                                                         "perf::TASK-CLOCK"};
     for (const counter each : wanted_) events_.push_back(names[static_cast<std::size_t>(each)]);
   }
 
@@ -41,7 +42,7 @@ class papi_source {
     for (const char* const each : events_) check(::PAPI_add_named_event(set->handle, each), each);
     check(::PAPI_start(set->handle), "PAPI_start");
     return [set, wanted = wanted_] {
-      std::array<long long, all_counters.size()> values{};
+      std::array<long long, detail::all_counters.size()> values{};
       check(::PAPI_read(set->handle, values.data()), "PAPI_read");
       counter_values found;
       for (std::size_t i = 0; i < wanted.size(); ++i) found[wanted[i]] = static_cast<std::uint64_t>(values[i]);
@@ -79,7 +80,7 @@ class papi_source {
   }
 
   /// PAPI is process-wide, and its initialisation is not thread-safe.
-  static void initialise() {
+  [[gnu::visibility("default")]] static void initialise() {
     static std::mutex turn;
     const std::lock_guard lock{turn};
     if (::PAPI_is_initialized() == PAPI_NOT_INITED) {

@@ -75,7 +75,7 @@ class perf_source {
   static counter_values read(const unique_fd& leader, const std::vector<counter>& wanted) noexcept {
     struct {
       std::uint64_t count, enabled, running;
-      std::array<std::uint64_t, all_counters.size()> values;
+      std::array<std::uint64_t, detail::all_counters.size()> values;
     } group{};
     counter_values found;
     if (::read(leader.get(), &group, sizeof group) <= 0 || (group.running == 0 && group.enabled != 0)) return found;

@@ -131,7 +131,7 @@ inline std::ostream& put(std::ostream& out, std::string_view text) {
       " ms, " + counted(report.runtime_calls, "call", "calls"));
   if (report.host_times.communication.count() != 0)
     row("    communicating", milliseconds(report.host_times.communication), " ms");
-  for (const counter each : all_counters) {
+  for (const counter each : detail::all_counters) {
     if (const auto value = report.counters[each])
       row(concat("    ", to_string(each)), concat(*value), each == counter::task_clock ? " ns" : "");
   }

@@ -18,10 +18,14 @@
 
 namespace hawser {
 
-/// `task_clock` is a thread's time on a CPU, in nanoseconds, and needs no hardware.
+/// `task_clock` is a thread's time on a CPU, in nanoseconds, and needs no hardware. More may come.
 enum class counter : std::uint8_t { cycles, instructions, task_clock };
 
+namespace detail {
+
 inline constexpr std::array all_counters{counter::cycles, counter::instructions, counter::task_clock};
+
+}  // namespace detail
 
 [[nodiscard]] constexpr std::string_view to_string(counter which) noexcept {
   switch (which) {
@@ -52,7 +56,7 @@ class counter_values {
   friend bool operator==(const counter_values&, const counter_values&) = default;
 
  private:
-  std::array<std::optional<std::uint64_t>, all_counters.size()> values_;
+  std::array<std::optional<std::uint64_t>, detail::all_counters.size()> values_;
 };
 
 /// Returns the running totals of the thread that made it. It is called and destroyed on that thread, and may outlive

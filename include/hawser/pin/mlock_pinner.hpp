@@ -35,7 +35,7 @@ class mlock_pinner {
   }
 
  private:
-  struct facility {
+  struct [[gnu::visibility("default")]] facility {
     static constexpr bool divisible = true;
 
     /// The sanitizers replace the C library's functions with ones that do nothing.

@@ -78,7 +78,7 @@ class task {
     for_each_buffer(command, [&next]<class Argument>(const Argument& argument) {
       *next = {.range = argument.access().range,
                .mode = argument.mode,
-               .from = {to_string(Command::kind).data(), argument.access().where}};
+               .from = {detail::name_of(Command::kind), argument.access().where}};
       if constexpr (std::derived_from<typename Argument::backend_type, B>) {
         if (auto* const source = internals::state_of(argument)) next->memory = &source->memory().record();
       }

@@ -11,6 +11,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include <hawser/backend/checked/vector_clock.hpp>
+#include <hawser/detail/process_wide.hpp>
 
 // The order of a program is process-wide, since threads and points are: one device's queue may wait for another's. So
 // this state is too, and it stays visible across shared libraries.
@@ -36,11 +37,7 @@ using roster = boost::intrusive::list<listed, boost::intrusive::constant_time_si
 /// under it, and nothing waits under it for a point.
 class world {
  public:
-  /// Never destroyed, so that static objects may use it.
-  [[nodiscard]] static world& get() {
-    static auto* const only = new world;
-    return *only;
-  }
+  [[nodiscard]] static world& get() { return process_wide<world>(); }
 
   [[nodiscard]] static std::unique_lock<std::mutex> lock() { return std::unique_lock{get().mutex_}; }
 
@@ -95,6 +92,8 @@ class world {
   int exit_status = 0;  ///< Not 0 once a hazard has asked for it.
 
  private:
+  friend world& process_wide<world>();
+
   world() {
     tick_host();
     ::pthread_atfork([] { get().mutex_.lock(); }, [] { get().mutex_.unlock(); },

@@ -19,7 +19,7 @@
 namespace hawser::detail::cuda {
 
 /// CUDA as a `gpu::vendor_api`.
-struct api {
+struct [[gnu::visibility("default")]] api {
   using status = cudaError_t;
   using stream = cudaStream_t;
   using event = cudaEvent_t;

@@ -23,7 +23,7 @@ template <class Api>
 
 /// The runtime registers a byte only once, and undoes a registration only as a whole. Each piece owns its own.
 template <class Api>
-struct registrations {
+struct [[gnu::visibility("default")]] registrations {
   static constexpr bool divisible = false;
   static void unpin(address_range /*piece*/) noexcept {}
 };

@@ -123,7 +123,7 @@ class context {
     return pinned_region<Api>(call, bytes, stack(std::move(pages), std::move(pin)));
   }
 
-  std::unique_ptr<services<Api>, delete_unless_inherited<Api>> device_;
+  std::unique_ptr<services<Api>, delete_unless_inherited<runtime<Api>>> device_;
 };
 
 }  // namespace hawser::detail::gpu

@@ -18,9 +18,20 @@
 #include <hawser/detail/cpu.hpp>
 #include <hawser/detail/internals.hpp>
 #include <hawser/detail/ledger.hpp>
+#include <hawser/detail/process_wide.hpp>
 #include <hawser/queue_progress.hpp>
 
 namespace hawser::detail::gpu {
+
+template <class Api>
+class lane;
+
+/// All lanes of one runtime.
+template <class Api>
+struct [[gnu::visibility("default")]] roster {
+  std::mutex mutex;
+  boost::intrusive::list<lane<Api>> lanes;
+};
 
 /// How to issue a command.
 struct handling {
@@ -140,16 +151,7 @@ class lane : public boost::intrusive::list_base_hook<> {
   }
 
  private:
-  struct roster {
-    std::mutex mutex;
-    boost::intrusive::list<lane> lanes;
-  };
-
-  /// Never destroyed, since queues may be static.
-  [[nodiscard]] static roster& all() {
-    static roster& instance = *new roster;
-    return instance;
-  }
+  [[nodiscard]] static roster<Api>& all() { return process_wide<roster<Api>>(); }
 
   [[nodiscard]] bool is_exposed() const noexcept { return exposed_.load(std::memory_order_relaxed); }
 

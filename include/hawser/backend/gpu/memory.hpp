@@ -33,7 +33,7 @@ class memory {
   /// Device memory that can be shared.
   memory(services<Api>& device, region extent, shareable_t /*tag*/)
       : memory{device, std::move(extent), source::allocated} {
-    export_ = std::make_unique<vram_export<Api>>(device.copies, region_);
+    export_ = export_block(device.copies, region_);
   }
 
   memory(const memory&) = delete;

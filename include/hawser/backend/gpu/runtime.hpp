@@ -9,7 +9,7 @@ namespace hawser::detail::gpu {
 
 /// The vendor's runtime, which is itself process-wide. The first use starts it.
 template <class Api>
-class runtime {
+class [[gnu::visibility("default")]] runtime {
  public:
   /// Whether this is a forked child of the process that started it, where no call to it is safe.
   [[nodiscard]] static bool inherited() noexcept { return get().process_.inherited(); }
@@ -35,14 +35,6 @@ class runtime {
   int count_ = 0;
   typename Api::status status_;
   process_stamp process_;
-};
-
-/// A deleter. A forked child leaks the object, since it has neither the threads nor the runtime behind it.
-template <class Api>
-struct delete_unless_inherited {
-  void operator()(const auto* owned) const noexcept {
-    if (!runtime<Api>::inherited()) delete owned;
-  }
 };
 
 }  // namespace hawser::detail::gpu

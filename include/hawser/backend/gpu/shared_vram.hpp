@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <exception>
 #include <memory>
 #include <utility>
 
@@ -10,8 +9,9 @@
 #include <hawser/backend/gpu/region.hpp>
 #include <hawser/backend/gpu/runtime.hpp>
 #include <hawser/detail/ipc/attachments.hpp>
+#include <hawser/detail/ipc/sealed_export.hpp>
 #include <hawser/detail/ipc/vendor_token.hpp>
-#include <hawser/detail/random.hpp>
+#include <hawser/detail/process_wide.hpp>
 #include <hawser/error.hpp>
 
 namespace hawser::detail::gpu {
@@ -19,48 +19,29 @@ namespace hawser::detail::gpu {
 template <class Api>
 using token = vendor_token<typename Api::ipc_handle>;
 
+template <class Api>
+using vram_export = sealed_export<typename Api::ipc_handle>;
+
 /// The blocks that this process exports or has opened, since the runtimes refuse a handle in the process that made it.
-/// Never destroyed, since buffers may be static.
 template <class Api>
-[[nodiscard]] attachments& shared_blocks() {
-  static attachments& table = *new attachments;
-  return table;
-}
-
-/// Seals a whole block, and takes the seal off its size. The block must outlive this object.
-template <class Api>
-class vram_export {
- public:
-  /// The device must be current.
-  vram_export(copier<Api>& copies, region& whole) : copies_{&copies}, seal_{whole.device + whole.size - sizeof(seal)} {
-    token_.size = whole.size;
-    fill_randomly("allocate", token_.seal);
-    copies.copy("allocate", seal_, token_.seal.data(), sizeof(seal));
-    if (const typename Api::status status = Api::export_handle(token_.handle, whole.device); !succeeds<Api>(status))
-      throw_error(errc::not_supported, "allocate: the driver cannot share device memory: ", Api::text_of(status));
-    static_cast<void>(
-        shared_blocks<Api>().obtain(attachments::role::allocation, exported().token, [&] { return whole.owner; }));
-    whole.size -= sizeof(seal);
-  }
-
-  vram_export(const vram_export&) = delete;
-  vram_export& operator=(const vram_export&) = delete;
-
-  ~vram_export() {
-    token_.seal = {};
-    try {
-      if (!runtime<Api>::inherited()) copies_->copy("buffer", seal_, token_.seal.data(), sizeof(seal));
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a stale handle may then open, on valid memory
-    }
-  }
-
-  [[nodiscard]] exported_memory exported() { return token_.write(); }
-
- private:
-  copier<Api>* copies_;
-  std::byte* seal_;
-  token<Api> token_;
+struct [[gnu::visibility("default")]] shared_blocks {
+  attachments table;
 };
+
+/// Seals a whole block, and takes the seal off its size. The block must outlive the result, and the device be current.
+template <class Api>
+[[nodiscard]] std::unique_ptr<vram_export<Api>> export_block(copier<Api>& copies, region& whole) {
+  typename Api::ipc_handle handle{};
+  if (const typename Api::status status = Api::export_handle(handle, whole.device); !succeeds<Api>(status))
+    throw_error(errc::not_supported, "allocate: the driver cannot share device memory: ", Api::text_of(status));
+  std::byte* const tail = whole.device + whole.size - sizeof(seal);
+  auto made = std::make_unique<vram_export<Api>>(
+      handle, whole.size, [&copies, tail](seal bytes) { copies.copy("allocate", tail, bytes.data(), sizeof bytes); });
+  static_cast<void>(process_wide<shared_blocks<Api>>().table.obtain(
+      attachments::role::allocation, made->exported().token, [&] { return whole.owner; }));
+  whole.size -= sizeof(seal);
+  return made;
+}
 
 /// Throws `errc::bad_handle`. The device must be current.
 template <class Api>
@@ -68,11 +49,12 @@ template <class Api>
   constexpr const char* call = "attach_buffer";
   const token<Api> source = token<Api>::read(call, exported);
   if (source.size < sizeof(seal)) refuse_stale(call);
-  std::shared_ptr<void> block = shared_blocks<Api>().obtain(attachments::role::allocation, exported.token, [&] {
-    void* mapped = nullptr;
-    if (!succeeds<Api>(Api::open_handle(mapped, source.handle))) refuse_stale(call);
-    return claim<Api>(ordinal, mapped, Api::close_handle);
-  });
+  std::shared_ptr<void> block =
+      process_wide<shared_blocks<Api>>().table.obtain(attachments::role::allocation, exported.token, [&] {
+        void* mapped = nullptr;
+        if (!succeeds<Api>(Api::open_handle(mapped, source.handle))) refuse_stale(call);
+        return claim<Api>(ordinal, mapped, Api::close_handle);
+      });
 
   auto* const start = static_cast<std::byte*>(block.get());
   const std::size_t size = source.size - sizeof(seal);

@@ -250,7 +250,7 @@ class stream {
     return state_->order.try_submit_step([&command] { return make_host_step(command); });
   }
 
-  std::unique_ptr<state, delete_unless_inherited<Api>> state_;
+  std::unique_ptr<state, delete_unless_inherited<runtime<Api>>> state_;
 };
 
 }  // namespace hawser::detail::gpu

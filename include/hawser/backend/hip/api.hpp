@@ -21,7 +21,7 @@
 namespace hawser::detail::hip {
 
 /// HIP as a `gpu::vendor_api`. It uses only what 5.2 exports.
-struct api {
+struct [[gnu::visibility("default")]] api {
   using status = hipError_t;
   using stream = hipStream_t;
   using event = hipEvent_t;

@@ -24,7 +24,7 @@ class brackets {
       if (std::derived_from<typename Argument::backend_type, Except>) return;
       auto* const source = internals::state_of(argument);
       if (cache_syncs* const syncs = source != nullptr ? source->syncs() : nullptr) [[unlikely]]
-        add(made, syncs, argument.access(), to_string(Command::kind).data());
+        add(made, syncs, argument.access(), detail::name_of(Command::kind));
     });
     return made;
   }

@@ -8,6 +8,7 @@
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/signal.hpp>
+#include <hawser/detail/process_wide.hpp>
 
 namespace hawser::detail::hsa {
 
@@ -16,15 +17,12 @@ namespace hawser::detail::hsa {
 ///
 /// The runtime touches a signal after storing to it, when a waiter may be destroying it already. The mutex keeps those
 /// apart.
-class counter_roll {
+class [[gnu::visibility("default")]] counter_roll {
  public:
   /// When a signal was last given a count, on the clock of `now()`.
   using arming = std::atomic<std::uint64_t>;
 
-  [[nodiscard]] static counter_roll& get() {
-    static counter_roll& instance = *new counter_roll;
-    return instance;
-  }
+  [[nodiscard]] static counter_roll& get() { return process_wide<counter_roll>(); }
 
   /// Relaxed order suffices, as a program orders its own arming of a signal and its doorbell.
   [[nodiscard]] std::uint64_t now() const noexcept { return armings_.load(std::memory_order_relaxed); }

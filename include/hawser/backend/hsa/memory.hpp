@@ -28,7 +28,7 @@ class memory {
 
   /// VRAM that can be shared.
   memory(copier& copies, region bytes, shareable_t /*tag*/)
-      : copies_{&copies}, region_{std::move(bytes)}, export_{std::make_unique<vram_export>(copies, region_)} {}
+      : copies_{&copies}, region_{std::move(bytes)}, export_{export_block(copies, region_)} {}
 
   /// A pinned memfd, which unlike the runtime's own host memory can cross processes.
   memory(const char* call, copier& copies, const gpu& home, hsa_amd_memory_pool_t pool, host::memory pages)

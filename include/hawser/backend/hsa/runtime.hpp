@@ -16,6 +16,7 @@
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/detail/process.hpp>
+#include <hawser/detail/process_wide.hpp>
 #include <hawser/error.hpp>
 
 namespace hawser::detail::hsa {
@@ -29,12 +30,9 @@ struct loss_listener : boost::intrusive::list_base_hook<boost::intrusive::link_m
 /// the handles of static objects. Thread-safe.
 ///
 /// A memory fault stops every queue of its GPU, and the runtime reports no second one. So all GPUs count as lost then.
-class runtime {
+class [[gnu::visibility("default")]] runtime {
  public:
-  [[nodiscard]] static runtime& get() {
-    static runtime& instance = *new runtime;
-    return instance;
-  }
+  [[nodiscard]] static runtime& get() { return process_wide<runtime>(); }
 
   /// A forked child has the runtime's memory, but neither its threads nor its driver. It must make no call to it.
   [[nodiscard]] static bool inherited() noexcept { return get().process_.inherited(); }
@@ -84,6 +82,8 @@ class runtime {
   std::atomic<std::size_t> open_devices{0};
 
  private:
+  friend runtime& process_wide<runtime>();
+
   runtime() {
     if (const hsa_status_t status = ::hsa_init(); status != HSA_STATUS_SUCCESS) {
       refusal_ = concat("hsa_init failed with status ", static_cast<unsigned>(status),

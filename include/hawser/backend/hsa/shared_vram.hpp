@@ -2,52 +2,35 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <exception>
+#include <memory>
 #include <vector>
 
 #include <hawser/backend/hsa/copier.hpp>
 #include <hawser/backend/hsa/region.hpp>
+#include <hawser/detail/ipc/sealed_export.hpp>
 #include <hawser/detail/ipc/vendor_token.hpp>
-#include <hawser/detail/random.hpp>
 #include <hawser/error.hpp>
 
 namespace hawser::detail::hsa {
 
 inline constexpr std::size_t seal_size = sizeof(seal);
 
-/// Seals an allocation, and takes the seal off its size. It must outlive this object.
-class vram_export {
- public:
-  vram_export(copier& copies, region& whole) : copies_{&copies}, seal_{whole.start + (whole.size - seal_size)} {
-    token_.size = whole.size;
-    fill_randomly("allocate", token_.seal);
-    copies.copy(seal_, place::of_host(token_.seal.data()), seal_size);
-    if (::hsa_amd_ipc_memory_create(whole.held.get(), whole.size, &token_.handle) != HSA_STATUS_SUCCESS) {
-      throw_error(errc::not_supported,
-                  "allocate: the driver cannot share device memory; that takes AMD's own amdgpu "
-                  "module, or a runtime that shares by dma-buf (HSA_ENABLE_IPC_MODE_LEGACY=0)");
-    }
-    whole.size -= seal_size;
+using vram_export = sealed_export<hsa_amd_ipc_memory_t>;
+
+/// Seals an allocation, and takes the seal off its size. It must outlive the result.
+[[nodiscard]] inline std::unique_ptr<vram_export> export_block(copier& copies, region& whole) {
+  hsa_amd_ipc_memory_t handle{};
+  if (::hsa_amd_ipc_memory_create(whole.held.get(), whole.size, &handle) != HSA_STATUS_SUCCESS) {
+    throw_error(errc::not_supported,
+                "allocate: the driver cannot share device memory; that takes AMD's own amdgpu "
+                "module, or a runtime that shares by dma-buf (HSA_ENABLE_IPC_MODE_LEGACY=0)");
   }
-
-  vram_export(const vram_export&) = delete;
-  vram_export& operator=(const vram_export&) = delete;
-
-  ~vram_export() {
-    token_.seal = {};
-    try {
-      if (!runtime::inherited()) copies_->copy(seal_, place::of_host(token_.seal.data()), seal_size);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a stale handle may then open, on valid memory
-    }
-  }
-
-  [[nodiscard]] exported_memory exported() { return token_.write(); }
-
- private:
-  copier* copies_;
-  place seal_;
-  token token_;
-};
+  const place tail = whole.start + (whole.size - seal_size);
+  auto made = std::make_unique<vram_export>(
+      handle, whole.size, [&copies, tail](seal bytes) { copies.copy(tail, place::of_host(bytes.data()), seal_size); });
+  whole.size -= seal_size;
+  return made;
+}
 
 /// Throws `errc::bad_handle`.
 [[nodiscard]] inline region attach_vram(const gpu& home, copier& copies, const exported_memory& exported) {

@@ -67,12 +67,6 @@ class stream {
   };
 
   /// A forked child leaks it, since other threads may have been changing it.
-  struct delete_unless_inherited {
-    void operator()(const state* owned) const noexcept {
-      if (!runtime::inherited()) delete owned;
-    }
-  };
-
   template <class T>
   static decltype(auto) value_of(const T& argument) {
     if constexpr (is_buffer_argument<T>) {
@@ -135,7 +129,7 @@ class stream {
 
   const gpu* home_;
   copier* copies_;
-  std::unique_ptr<state, delete_unless_inherited> state_;
+  std::unique_ptr<state, delete_unless_inherited<runtime>> state_;
 };
 
 }  // namespace hawser::detail::hsa

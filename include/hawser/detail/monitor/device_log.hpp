@@ -123,7 +123,7 @@ class device_log {
   void take(const track& queue, const submission& command, interval ran) {
     const std::optional<activity_kind> kind = command.activity();
     if (kind && !ran.empty()) count(queue.device, *kind, ran);
-    trace_->add(slice{command.name, to_string(command.kind).data(), command.where, command.when, ran, command.thread,
+    trace_->add(slice{command.name, detail::name_of(command.kind), command.where, command.when, ran, command.thread,
                       queue.number, kind});
   }
 

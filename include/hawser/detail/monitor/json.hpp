@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
@@ -41,10 +42,16 @@ namespace hawser::detail::monitoring {
   return {code, size};
 }
 
-/// Any bytes as a JSON string that is also safe in a terminal or a web page.
-[[nodiscard]] inline std::string json_string(std::string_view text) {
+/// Adds any bytes as a JSON string that is also safe in a terminal or a web page.
+inline void append_json_string(std::string& result, std::string_view text) {
   constexpr std::string_view digits = "0123456789abcdef";
-  std::string result = "\"";
+  constexpr auto is_plain = [](char each) {
+    return each >= ' ' && each <= '~' && each != '"' && each != '\\' && each != '<';
+  };
+  const auto plain = static_cast<std::size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
+  result += '"';
+  result += text.substr(0, plain);
+  text.remove_prefix(plain);
   while (!text.empty()) {
     const auto [code, size] = first_character(text);
     const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0) || code == 0x2028 || code == 0x2029;
@@ -57,7 +64,13 @@ namespace hawser::detail::monitoring {
     }
     text.remove_prefix(size);
   }
-  return result + '"';
+  result += '"';
+}
+
+[[nodiscard]] inline std::string json_string(std::string_view text) {
+  std::string result;
+  append_json_string(result, text);
+  return result;
 }
 
 /// Builds the text of an object, a member at a time.

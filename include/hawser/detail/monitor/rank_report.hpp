@@ -20,6 +20,8 @@ namespace hawser::detail::monitoring {
 struct rank_report {
   static constexpr format wire_format{.name = "report", .magic = "HAWSERRP", .version = 1};
 
+  static_assert(all_counters.size() == 3, "another counter needs another version");
+
   /// A process that lacks the region still has its devices, which were idle in it.
   [[nodiscard]] static rank_report of(const records& all, std::string_view name, instant now) {
     rank_report own;
@@ -33,7 +35,7 @@ struct rank_report {
 
     interval_set windows;
     const auto add_window = [&](const slice& each) {
-      if (each.category == regions::category && each.name == name) windows.add(each.on_thread);
+      if (std::string_view{each.category} == regions::category && each.name == name) windows.add(each.on_thread);
     };
     std::ranges::for_each(all.places.open_slices(now), add_window);
     std::ranges::for_each(all.traced.slices, add_window);

@@ -106,7 +106,7 @@ class regions {
     return found;
   }
 
-  static constexpr std::string_view category = "region";
+  static constexpr const char* category = "region";
 
  private:
   struct name_order {
@@ -118,10 +118,8 @@ class regions {
   };
 
   static slice slice_of(const visit& stay, instant now) noexcept {
-    return {.name = stay.place->name,
-            .category = category.data(),
-            .on_thread = {stay.began, now},
-            .thread = stay.thread->id()};
+    return {
+        .name = stay.place->name, .category = category, .on_thread = {stay.began, now}, .thread = stay.thread->id()};
   }
 
   static void note_visitor(region& place, const std::shared_ptr<thread_clock>& thread) {

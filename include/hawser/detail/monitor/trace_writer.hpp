@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <ostream>
@@ -29,7 +32,7 @@ class trace_writer {
   void write(trace records, const std::vector<device_info>& devices) {
     const json_object about =
         json_object{}.add("format", "hawser-trace").add("version", 1).add("dropped_records", records.dropped());
-    put(*out_, R"({"displayTimeUnit":"ns","otherData":)" + about.text() + R"(,"traceEvents":[)");
+    add(R"({"displayTimeUnit":"ns","otherData":)", about.text(), R"(,"traceEvents":[)");
     label("process_name", {process_, process_},
           records.dropped() == 0 ? "host" : concat("host (", records.dropped(), " later records were dropped)"));
     for (const thread_label& each : records.threads) label("thread_name", {process_, each.thread}, each.name);
@@ -44,13 +47,21 @@ class trace_writer {
     for (const slice& each : records.slices) write_slice(each);
     write_backlogs(records.slices);
     for (const counter_sample& each : records.samples) write_sample(each);
-    put(*out_, "\n]}\n");
+    put(*out_, text_ + "\n]}\n");
   }
 
  private:
   struct place {
     std::uint64_t process;
     std::uint64_t thread;
+  };
+
+  struct microseconds {
+    std::int64_t nanoseconds;
+  };
+
+  struct quoted {
+    std::string_view text;
   };
 
   // Above any id that Linux gives out.
@@ -61,7 +72,7 @@ class trace_writer {
 
   /// Slices on one track must not overlap, as those of a device's clock can by its error.
   static void separate(std::vector<slice>& slices) {
-    std::ranges::stable_sort(slices, {}, [](const slice& each) {
+    std::ranges::sort(slices, {}, [](const slice& each) {
       return std::tuple{each.queue, each.queue != 0 ? each.on_queue.begin : each.on_thread.begin, -each.on_thread.end};
     });
     for (std::size_t i = 0; i < slices.size(); ++i) {
@@ -79,46 +90,64 @@ class trace_writer {
             first_queue + queue};
   }
 
-  static std::string microseconds(std::int64_t nanoseconds) {
-    const std::int64_t time = std::max<std::int64_t>(nanoseconds, 0);
-    return concat(time / 1000, ".", std::to_string(1000 + (time % 1000)).substr(1));
+  // A trace has many events, so they are written in place and not built as `json_object`s.
+  void add_one(std::string_view json) { text_ += json; }
+  void add_one(quoted part) { append_json_string(text_, part.text); }
+
+  void add_one(std::integral auto number) {
+    std::array<char, 20> digits{};
+    text_.append(digits.data(),
+                 static_cast<std::size_t>(std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data()));
   }
 
-  [[nodiscard]] json_object event(const char* phase, std::string_view name, place where, instant when) const {
-    return json_object{}
-        .add("ph", phase)
-        .add("name", name)
-        .add("pid", where.process)
-        .add("tid", where.thread)
-        .raw("ts", microseconds(when - origin_));
+  void add_one(microseconds time) {
+    const std::int64_t nanoseconds = std::max<std::int64_t>(time.nanoseconds, 0);
+    add_one(nanoseconds / 1000);
+    text_ += '.';
+    for (const int unit : {100, 10, 1}) text_ += static_cast<char>('0' + (nanoseconds / unit % 10));
   }
 
-  void emit(const json_object& next) { put(*out_, (std::exchange(first_, false) ? "\n" : ",\n") + next.text()); }
+  void add(const auto&... parts) { (add_one(parts), ...); }
+
+  /// `rest` is any further members.
+  void emit(char phase, std::string_view name, place where, instant when, const auto&... rest) {
+    constexpr std::size_t chunk = 1 << 16;
+    add(std::exchange(first_, false) ? "\n" : ",\n", R"({"ph":")", std::string_view{&phase, 1}, R"(","name":)",
+        quoted{name}, R"(,"pid":)", where.process, R"(,"tid":)", where.thread, R"(,"ts":)",
+        microseconds{when - origin_}, rest..., "}");
+    if (text_.size() < chunk) return;
+    put(*out_, text_);
+    text_.clear();
+  }
 
   void label(const char* what, place where, std::string_view name) {
-    emit(event("M", what, where, origin_).add("args", json_object{}.add("name", name)));
+    emit('M', what, where, origin_, R"(,"args":{"name":)", quoted{name}, "}");
+  }
+
+  void write_span(const slice& each, place where, interval when, std::string_view category) {
+    const auto emit_with = [&](const auto&... rest) {
+      emit('X', each.name, where, when.begin, R"(,"cat":)", quoted{category}, R"(,"dur":)",
+           microseconds{when.end - std::max(when.begin, origin_)}, rest...);
+    };
+    if (each.where.line() == 0) return emit_with();
+    if (each.where.file_name() != file_) {
+      file_ = each.where.file_name();
+      open_file_ = json_string(file_);
+      open_file_.pop_back();
+    }
+    emit_with(R"(,"args":{"at":)", open_file_, ":", each.where.line(), R"("})");
   }
 
   void write_slice(const slice& each) {
-    const auto span = [&](place where, interval when, std::string_view category) {
-      json_object made = event("X", each.name, where, when.begin);
-      made.add("cat", category).raw("dur", microseconds(when.end - std::max(when.begin, origin_)));
-      if (each.where.line() != 0)
-        made.add("args",
-                 json_object{}.add("at", concat(std::string_view{each.where.file_name()}, ":", each.where.line())));
-      emit(made);
-    };
     const place thread{process_, each.thread};
-    if (each.thread != 0) span(thread, each.on_thread, each.queue != 0 ? "submit" : each.category);
+    if (each.thread != 0) write_span(each, thread, each.on_thread, each.queue != 0 ? "submit" : each.category);
     if (!ran(each)) return;
-    span(place_of(each.queue), each.on_queue, each.category);
+    const place queue = place_of(each.queue);
+    write_span(each, queue, each.on_queue, each.category);
     if (each.thread == 0) return;
-    const std::string id = concat(++arrows_);
-    emit(event("s", "submit", thread, each.on_thread.begin).add("cat", "submit").raw("id", id));
-    emit(event("f", "submit", place_of(each.queue), each.on_queue.begin)
-             .add("cat", "submit")
-             .raw("id", id)
-             .add("bp", "e"));
+    ++arrows_;
+    emit('s', "submit", thread, each.on_thread.begin, R"(,"cat":"submit","id":)", arrows_);
+    emit('f', "submit", queue, each.on_queue.begin, R"(,"cat":"submit","id":)", arrows_, R"(,"bp":"e")");
   }
 
   /// For each queue, a counter of the commands that have been submitted and have not ended.
@@ -133,20 +162,22 @@ class trace_writer {
     std::int64_t backlog = 0;
     for (const auto& [queue, when, ends] : changes) {
       backlog += ends ? -1 : 1;
-      emit(event("C", concat("queue ", queue), place_of(queue), when)
-               .add("args", json_object{}.add("unfinished", backlog)));
+      emit('C', concat("queue ", queue), place_of(queue), when, R"(,"args":{"unfinished":)", backlog, "}");
     }
   }
 
   void write_sample(const counter_sample& each) {
-    emit(event("C", concat(each.region, " on thread ", each.thread), {process_, each.thread}, each.when.begin)
-             .add("args", json_of(each.counts)));
+    emit('C', concat(each.region, " on thread ", each.thread), {process_, each.thread}, each.when.begin, R"(,"args":)",
+         json_of(each.counts).text());
   }
 
   std::ostream* out_;
   instant origin_;
   std::uint64_t process_ = static_cast<std::uint64_t>(::getpid());
   std::vector<queue_label> queues_;
+  std::string text_;  ///< What the stream has yet to get.
+  const char* file_ = nullptr;
+  std::string open_file_;  ///< That latest source file as a JSON string, without its closing quote.
   std::uint64_t arrows_ = 0;
   bool first_ = true;
 };

@@ -281,8 +281,7 @@ class arena {
 
   lane* lane_of(const ledger* queue) noexcept {
     if (queue == nullptr) return nullptr;
-    const auto found =
-        std::find_if(lanes_.begin(), lanes_.end(), [queue](const lane& each) { return each.queue.get() == queue; });
+    const auto found = std::ranges::find_if(lanes_, [queue](const lane& each) { return each.queue.get() == queue; });
     return found != lanes_.end() ? &*found : nullptr;
   }
 

@@ -1,0 +1,32 @@
+# What `meson install` adds to the headers, so that pkg-config and CMake find them.
+
+pkgconfig = import('pkgconfig')
+folder = get_option('datadir') / 'pkgconfig'
+pkgconfig.generate(
+  name: 'hawser',
+  description: 'Accelerator buffers, queues and signals, for C++20',
+  libraries: [threads, boost],
+  install_dir: folder,
+)
+foreach name, libraries : components
+  pkgconfig.generate(
+    name: 'hawser-' + name,
+    description: f'Hawser, with what @name@ links',
+    requires: 'hawser = ' + meson.project_version(),
+    libraries: libraries,
+    install_dir: folder,
+  )
+endforeach
+
+# The files are written from templates, so installing needs no CMake.
+folder = get_option('datadir') / 'cmake/hawser'
+settings = {
+  'VERSION': meson.project_version(),
+  'CONFIG_DIR': get_option('prefix') / folder,
+  'INCLUDE_DIR': get_option('prefix') / get_option('includedir'),
+}
+foreach name : ['hawser-config.cmake', 'hawser-config-version.cmake']
+  configure_file(input: name + '.in', output: name, configuration: settings, format: 'cmake@', install_dir: folder)
+endforeach
+
+install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/hawser')
