@@ -2,13 +2,19 @@
 
 pkgconfig = import('pkgconfig')
 folder = get_option('datadir') / 'pkgconfig'
+
+# A flag such as -isystem/usr/include would break the compiler's own search, and pkg-config drops only -I/usr/include.
 pkgconfig.generate(
   name: 'hawser',
   description: 'Accelerator buffers, queues and signals, for C++20',
-  libraries: [threads, boost],
+  libraries: [threads, boost.as_system('non-system')],
   install_dir: folder,
 )
-foreach name, libraries : components
+foreach name, needed : components
+  libraries = []
+  foreach library : needed
+    libraries += library.type_name() == 'library' ? library : library.as_system('non-system')
+  endforeach
   pkgconfig.generate(
     name: 'hawser-' + name,
     description: f'Hawser, with what @name@ links',

@@ -141,11 +141,15 @@ TEST_CASE("perf counts cycles and instructions" *
 
 #ifdef HAWSER_TEST_PAPI
 
+namespace {
+
 /// It turns that off on a CPU that it does not know.
 bool papi_lacks_perf() noexcept {
   return ::PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT ||
          ::PAPI_query_named_event("perf::TASK-CLOCK") != PAPI_OK;
 }
+
+}  // namespace
 
 TEST_CASE("PAPI counts a thread's CPU time" * doctest::skip(papi_lacks_perf())) {
   expect_useful_counts<hawser::papi_source>({counter::task_clock});

@@ -96,6 +96,8 @@ class Installed(Project):
     def test_pkg_config(self):
         flags = pkg_config("--cflags", "--libs", "hawser")
         self.assertEqual([flag for flag in flags if flag.startswith("-l")], [])
+        for each in installed().glob("share/pkgconfig/*.pc"):
+            self.assertNotIn("-isystem", each.read_text())
         for name in PROGRAMS:
             run(*CXX, "-std=c++20", f"{name}.cpp", *flags, "-o", name, cwd=self.app)
         self.expect_programs(self.app)

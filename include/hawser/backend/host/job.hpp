@@ -21,7 +21,7 @@ class job : public boost::intrusive::list_base_hook<boost::intrusive::link_mode<
   enum class sequel : std::uint8_t { linger, move_on, exit };
 
   job() = default;
-  ~job() = default;
+  virtual ~job() = default;
 
   /// Whether the owner is waiting for the workers to let go.
   [[nodiscard]] bool withdrawn() const noexcept { return (holders_.load(std::memory_order_relaxed) & awaited) != 0; }

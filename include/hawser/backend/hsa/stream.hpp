@@ -66,7 +66,6 @@ class stream {
     feeder order;
   };
 
-  /// A forked child leaks it, since other threads may have been changing it.
   template <class T>
   static decltype(auto) value_of(const T& argument) {
     if constexpr (is_buffer_argument<T>) {
