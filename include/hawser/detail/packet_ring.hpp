@@ -90,17 +90,18 @@ class packet_ring {
     return static_cast<std::size_t>(id) & (size_ - 1);
   }
   [[nodiscard]] aql::packet& slot(std::uint64_t id) const noexcept { return slots_.get()[index_of(id)]; }
-  [[nodiscard]] std::uint64_t write_index() const noexcept { return write_index_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t write_index() const noexcept { return write_index_.load(); }
 
   /// Reserves `count` free slots and returns the first id, or reserves nothing. `read_index()` must acquire.
   ///
-  /// Slots are never reserved ahead of being free, so a producer that gives up leaves no gap.
+  /// Slots are never reserved ahead of being free, so a producer that gives up leaves no gap. The write index is
+  /// sequentially consistent, so that a consumer that is leaving can count on it.
   template <class ReadIndex>
   [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count, ReadIndex read_index) noexcept {
     std::uint64_t id = write_index();
     do {
       if (!limit_.admits(id + count, size_, read_index)) return std::nullopt;
-    } while (!write_index_.compare_exchange_weak(id, id + count, std::memory_order_relaxed));
+    } while (!write_index_.compare_exchange_weak(id, id + count));
     return id;
   }
 

@@ -19,6 +19,8 @@ namespace hawser::detail::host {
 /// Each ends before the next starts and memory is coherent, so every barrier bit and fence scope is honoured.
 class packet_executor {
  public:
+  static constexpr bool publishes_at_once = false;  ///< A producer may keep a reservation for as long as it likes.
+
   explicit packet_executor(aql::ring_options options) noexcept : options_{std::move(options)} {}
 
   void run(const aql::packet& packet, std::uint64_t ticket, run_context& context) noexcept {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <thread>
 #include <utility>
 
 #include <hawser/aql/packet.hpp>
@@ -38,6 +39,10 @@ struct run_context {
 ///
 /// `awake_` says that the ring is posted or being served. The doorbell sets it after publishing, and the worker clears
 /// it before one last look at the ring. Both exchange it, so whichever comes second sees what the other did.
+///
+/// If `Executor::publishes_at_once`, the reservation stands in for the doorbell's exchange. The producer reserves and
+/// then reads the flag, and the worker clears it and then reads the write index, all in sequentially consistent order.
+/// The worker then stays until each reserved slot is published.
 template <class Executor>
 class processor final : job {
  public:
@@ -66,6 +71,8 @@ class processor final : job {
   }
 
   void ring_doorbell() noexcept {
+    if (Executor::publishes_at_once && awake_.load()) [[likely]]
+      return;
     if (!awake_.exchange(true, std::memory_order_acq_rel)) [[unlikely]]
       workers_->post(*this);
   }
@@ -132,10 +139,12 @@ class processor final : job {
   /// left again meanwhile, so `id` is read anew.
   bool try_to_leave(std::uint64_t& id) noexcept {
     progress_.leave();
-    awake_.exchange(false, std::memory_order_acq_rel);
-    if (!ready(id) || awake_.exchange(true, std::memory_order_acq_rel)) return true;
+    awake_.exchange(false);
+    const bool is_owed = Executor::publishes_at_once ? ring_.write_index() > id : ready(id);
+    if (!is_owed || awake_.exchange(true, std::memory_order_acq_rel)) return true;
     id = progress_.completed();
     progress_.enter();
+    if (!ready(id)) std::this_thread::sleep_for(batch_period);  // its producer seems to be off its CPU
     return false;
   }
 

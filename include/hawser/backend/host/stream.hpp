@@ -153,6 +153,8 @@ class stream {
   }
 
   struct executor {
+    static constexpr bool publishes_at_once = true;
+
     static void run(aql::packet& slot, std::uint64_t ticket, run_context& context) noexcept {
       if (object_at<brackets*>(brackets_of(slot)) != nullptr) [[unlikely]]
         return execute_between_syncs(slot, ticket, context);
