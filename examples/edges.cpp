@@ -20,9 +20,10 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <ostream>
 #include <span>
-#include <sstream>
 #include <stdexcept>
+#include <streambuf>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -113,9 +114,21 @@ class file {
     return {path, ::open(path.c_str(), O_WRONLY | O_CREAT, 0666)};
   }
 
-  void replace(std::string_view text) {
+  /// `print(stream)` gives the new contents, in large pieces.
+  template <class Print>
+  void replace(Print print) {
+    struct pieces : std::streambuf {
+      explicit pieces(file& target) : to{&target} {}
+      std::streamsize xsputn(const char* text, std::streamsize size) override {
+        to->write(std::string_view{text, static_cast<std::size_t>(size)});
+        return size;
+      }
+      file* to;
+    } sink{*this};
+    std::ostream stream{&sink};
+    stream.exceptions(std::ios::badbit);
     if (regular()) check(::ftruncate(fd_.get(), 0));
-    write(text);
+    print(stream);
     close();
   }
 
@@ -457,9 +470,7 @@ int main(int argc, char** argv) try {
   }
   const int status = run_monitored(argc - 2, argv + 2);
   if (status == 0) std::fputs(to_string(monitor.report()).c_str(), stderr);
-  std::ostringstream text;
-  monitor.write_trace(text);
-  trace.replace(text.str());
+  trace.replace([&monitor](std::ostream& stream) { monitor.write_trace(stream); });
   return status;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "edges: %s\n", failure.what());

@@ -1,4 +1,7 @@
 #include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <hawser/hawser.hpp>
@@ -23,9 +26,22 @@ static_assert(sizeof(hawser::logged<hawser::host_backend>::context) > sizeof(haw
 static_assert(hawser::functor_backend<hawser::logged<hawser::host_backend>> &&
               hawser::shares<hawser::logged<hawser::host_backend>, hawser::cached_t>);
 
+template <class Enclosing>
+std::string_view name_of_a_lambda_in() {
+  const auto lambda = [] {};
+  return hawser::detail::type_name<std::remove_const_t<decltype(lambda)>>();
+}
+
 }  // namespace
 
 TEST_SUITE_BEGIN("logs");
+
+TEST_CASE("a lambda's name does not grow with the templates around it") {
+  const std::string_view name = name_of_a_lambda_in<std::make_index_sequence<200>>();
+  CHECK(name.find("lambda") != std::string_view::npos);
+  CHECK(name.find("198, 199") == std::string_view::npos);
+  CHECK(hawser::detail::type_name<std::make_index_sequence<200>>().size() > 200);
+}
 
 TEST_CASE_FIXTURE(with_log<recording_backend<true>>,
                   "each sync and host copy is logged with its address, offset and size") {

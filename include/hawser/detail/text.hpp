@@ -42,13 +42,18 @@ template <class... Parts>
   return result;
 }
 
-/// The compiler's spelling of `T`, in static storage.
+/// The compiler's spelling of `T`, in static storage. GCC spells a lambda with all that encloses it, which in a
+/// template runs to kilobytes, so a long one is cut to the lambda itself.
 template <class T>
 [[nodiscard]] constexpr auto type_name() noexcept {
   constexpr std::string_view signature = __PRETTY_FUNCTION__;  // ends in "T = <name>]"
   constexpr std::string_view lead = "T = ";
   constexpr std::size_t start = signature.find(lead) + lead.size();
-  return signature.substr(start, signature.size() - start - 1);
+  constexpr std::string_view name = signature.substr(start, signature.size() - start - 1);
+  constexpr std::size_t longest = 100;
+  constexpr std::size_t lambda = name.rfind("::<lambda(");
+  return name.size() > longest && name.ends_with(")>") && lambda != std::string_view::npos ? name.substr(lambda + 2)
+                                                                                           : name;
 }
 
 }  // namespace hawser::detail

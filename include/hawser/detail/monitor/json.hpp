@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
@@ -42,20 +41,28 @@ namespace hawser::detail::monitoring {
   return {code, size};
 }
 
-/// Adds any bytes as a JSON string that is also safe in a terminal or a web page.
-inline void append_json_string(std::string& result, std::string_view text) {
+/// Whether `text` starts as the end of a script or a comment does in a web page.
+[[nodiscard]] constexpr bool starts_markup(std::string_view text) noexcept {
+  return text.starts_with("</") || text.starts_with("<!");
+}
+
+/// Whether `text` is ASCII that `json_string` would only put in quotes.
+[[nodiscard]] constexpr bool is_plain(std::string_view text) noexcept {
+  for (; !text.empty(); text.remove_prefix(1)) {
+    const char each = text.front();
+    if (each < ' ' || each > '~' || each == '"' || each == '\\' || (each == '<' && starts_markup(text))) return false;
+  }
+  return true;
+}
+
+/// Any bytes as a JSON string that is also safe in a terminal or a web page.
+[[nodiscard]] inline std::string json_string(std::string_view text) {
   constexpr std::string_view digits = "0123456789abcdef";
-  constexpr auto is_plain = [](char each) {
-    return each >= ' ' && each <= '~' && each != '"' && each != '\\' && each != '<';
-  };
-  const auto plain = static_cast<std::size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
-  result += '"';
-  result += text.substr(0, plain);
-  text.remove_prefix(plain);
+  std::string result = "\"";
   while (!text.empty()) {
     const auto [code, size] = first_character(text);
     const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0) || code == 0x2028 || code == 0x2029;
-    if (control || code == 0xFFFD || (code == '<' && text.size() > 1 && (text[1] == '/' || text[1] == '!'))) {
+    if (control || code == 0xFFFD || starts_markup(text)) {
       result +=
           {'\\', 'u', digits[code >> 12U], digits[(code >> 8U) & 15U], digits[(code >> 4U) & 15U], digits[code & 15U]};
     } else {
@@ -64,13 +71,7 @@ inline void append_json_string(std::string& result, std::string_view text) {
     }
     text.remove_prefix(size);
   }
-  result += '"';
-}
-
-[[nodiscard]] inline std::string json_string(std::string_view text) {
-  std::string result;
-  append_json_string(result, text);
-  return result;
+  return result + '"';
 }
 
 /// Builds the text of an object, a member at a time.

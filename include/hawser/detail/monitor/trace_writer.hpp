@@ -27,7 +27,7 @@ namespace hawser::detail::monitoring {
 /// a process with a track for each queue.
 class trace_writer {
  public:
-  trace_writer(std::ostream& out, instant origin) noexcept : out_{&out}, origin_{origin} {}
+  trace_writer(std::ostream& out, instant origin) : out_{&out}, origin_{origin} {}
 
   void write(trace records, const std::vector<device_info>& devices) {
     const json_object about =
@@ -47,7 +47,8 @@ class trace_writer {
     for (const slice& each : records.slices) write_slice(each);
     write_backlogs(records.slices);
     for (const counter_sample& each : records.samples) write_sample(each);
-    put(*out_, text_ + "\n]}\n");
+    add("\n]}\n");
+    flush();
   }
 
  private:
@@ -90,34 +91,43 @@ class trace_writer {
             first_queue + queue};
   }
 
+  void flush() { put(*out_, {chunk_.data(), std::exchange(used_, 0)}); }
+
   // A trace has many events, so they are written in place and not built as `json_object`s.
-  void add_one(std::string_view json) { text_ += json; }
-  void add_one(quoted part) { append_json_string(text_, part.text); }
+  [[gnu::always_inline]] void add_one(std::string_view json) {
+    if (json.size() > chunk_.size() - used_) [[unlikely]] {
+      flush();
+      put(*out_, json);
+      return;
+    }
+    std::char_traits<char>::copy(chunk_.data() + used_, json.data(), json.size());
+    used_ += json.size();
+  }
+
+  void add_one(quoted part) {
+    if (!is_plain(part.text)) return add_one(json_string(part.text));
+    add("\"", part.text, "\"");
+  }
 
   void add_one(std::integral auto number) {
     std::array<char, 20> digits{};
-    text_.append(digits.data(),
-                 static_cast<std::size_t>(std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data()));
+    add_one(std::string_view{digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
   }
 
   void add_one(microseconds time) {
     const std::int64_t nanoseconds = std::max<std::int64_t>(time.nanoseconds, 0);
-    add_one(nanoseconds / 1000);
-    text_ += '.';
-    for (const int unit : {100, 10, 1}) text_ += static_cast<char>('0' + (nanoseconds / unit % 10));
+    const auto digit = [nanoseconds](int unit) { return static_cast<char>('0' + (nanoseconds / unit % 10)); };
+    const std::array fraction{'.', digit(100), digit(10), digit(1)};
+    add(nanoseconds / 1000, std::string_view{fraction.data(), fraction.size()});
   }
 
-  void add(const auto&... parts) { (add_one(parts), ...); }
+  [[gnu::always_inline]] void add(const auto&... parts) { (add_one(parts), ...); }
 
   /// `rest` is any further members.
   void emit(char phase, std::string_view name, place where, instant when, const auto&... rest) {
-    constexpr std::size_t chunk = 1 << 16;
     add(std::exchange(first_, false) ? "\n" : ",\n", R"({"ph":")", std::string_view{&phase, 1}, R"(","name":)",
         quoted{name}, R"(,"pid":)", where.process, R"(,"tid":)", where.thread, R"(,"ts":)",
         microseconds{when - origin_}, rest..., "}");
-    if (text_.size() < chunk) return;
-    put(*out_, text_);
-    text_.clear();
   }
 
   void label(const char* what, place where, std::string_view name) {
@@ -160,9 +170,12 @@ class trace_writer {
     }
     std::ranges::sort(changes);
     std::int64_t backlog = 0;
+    std::uint32_t named = 0;
+    std::string name;
     for (const auto& [queue, when, ends] : changes) {
+      if (std::exchange(named, queue) != queue) name = concat("queue ", queue);
       backlog += ends ? -1 : 1;
-      emit('C', concat("queue ", queue), place_of(queue), when, R"(,"args":{"unfinished":)", backlog, "}");
+      emit('C', name, place_of(queue), when, R"(,"args":{"unfinished":)", backlog, "}");
     }
   }
 
@@ -175,7 +188,8 @@ class trace_writer {
   instant origin_;
   std::uint64_t process_ = static_cast<std::uint64_t>(::getpid());
   std::vector<queue_label> queues_;
-  std::string text_;  ///< What the stream has yet to get.
+  std::vector<char> chunk_ = std::vector<char>(std::size_t{1} << 16);
+  std::size_t used_ = 0;  ///< How much of that the stream has yet to get.
   const char* file_ = nullptr;
   std::string open_file_;  ///< That latest source file as a JSON string, without its closing quote.
   std::uint64_t arrows_ = 0;
