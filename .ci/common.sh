@@ -104,8 +104,11 @@ need_cuda() {
 # configure NAME [MESON OPTIONS]: sets up build/NAME, silently unless that fails.
 configure() {
   local folder=$root/build/$1 again=() log
+  local memory=$folder/meson-private/coredata.dat
   shift
-  [[ ! -f $folder/build.ninja ]] || again=(--reconfigure)
+  # Meson remembers that a header or a library was missing, so it starts afresh after any package has changed.
+  [[ ! /var/lib/dpkg/status -nt $memory ]] || rm -f "$memory"
+  [[ ! -f $memory ]] || again=(--reconfigure)
   log=$(meson setup "${again[@]}" "$@" "$folder" "$root" </dev/null 2>&1) || {
     echo "$log" >&2
     exit 1

@@ -36,7 +36,7 @@ template <class Api>
     throw_error(errc::not_supported, "allocate: the driver cannot share device memory: ", Api::text_of(status));
   std::byte* const tail = whole.device + whole.size - sizeof(seal);
   auto made = std::make_unique<vram_export<Api>>(
-      handle, whole.size, [&copies, tail](seal bytes) { copies.copy("allocate", tail, bytes.data(), sizeof bytes); });
+      handle, whole.size, [&copies, tail](seal mark) { copies.copy("allocate", tail, mark.data(), sizeof mark); });
   static_cast<void>(process_wide<shared_blocks<Api>>().table.obtain(
       attachments::role::allocation, made->exported().token, [&] { return whole.owner; }));
   whole.size -= sizeof(seal);

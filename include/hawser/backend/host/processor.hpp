@@ -58,7 +58,7 @@ class processor final : job {
   processor(const processor&) = delete;
   processor& operator=(const processor&) = delete;
 
-  ~processor() {
+  ~processor() override {
     if (workers_->inherited()) return;
     workers_->withdraw(*this);
     workers_->dismiss();

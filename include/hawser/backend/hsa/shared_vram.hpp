@@ -27,7 +27,7 @@ using vram_export = sealed_export<hsa_amd_ipc_memory_t>;
   }
   const place tail = whole.start + (whole.size - seal_size);
   auto made = std::make_unique<vram_export>(
-      handle, whole.size, [&copies, tail](seal bytes) { copies.copy(tail, place::of_host(bytes.data()), seal_size); });
+      handle, whole.size, [&copies, tail](seal mark) { copies.copy(tail, place::of_host(mark.data()), seal_size); });
   whole.size -= seal_size;
   return made;
 }
