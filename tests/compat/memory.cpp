@@ -9,8 +9,9 @@
 namespace compat {
 namespace {
 
-static_assert(HAWSER_VERSION >= 10000 &&
-              HAWSER_VERSION == (HAWSER_VERSION_MAJOR * 10000) + (HAWSER_VERSION_MINOR * 100) + HAWSER_VERSION_PATCH);
+constexpr int version = HAWSER_VERSION;
+static_assert(version >= 10000 && version / 10000 == HAWSER_VERSION_MAJOR &&
+              version / 100 % 100 == HAWSER_VERSION_MINOR && version % 100 == HAWSER_VERSION_PATCH);
 
 TEST_CASE("errors") {
   int number = 0;
@@ -51,7 +52,8 @@ TEST_CASE("buffers") {
   b.overwrite(0, 1)[0] = 2;
   b.write()[1] += 2;
   guard<int, host, cached_t> part = b.write(2, 2);
-  const decltype(part)::iterator first = part.begin();
+  auto* const first = part.begin();
+  static_assert(std::same_as<decltype(part)::iterator, decltype(part.begin())>);
   static_assert(std::same_as<decltype(part)::element_type, int>);
   CHECK((part.data() == first && part.end() == first + 2 && part.size() == 2 && part.size_bytes() == 8));
   part.close();

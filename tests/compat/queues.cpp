@@ -30,7 +30,7 @@ struct reader {
     CHECK((c.accesses().size() <= std::tuple_size_v<std::remove_cvref_t<decltype(c.operands())>> &&
            c.where().line() != 0));
     *kinds += std::string{to_string(kind)} + " ";
-    const point passed = next(std::move(c));
+    const point& passed = next(std::move(c));
     CHECK(passed.value() != 0);
   }
 

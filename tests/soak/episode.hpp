@@ -172,7 +172,9 @@ class episode {
       case 0: return hold_up(queue, cause::planted);
       case 1: return hold_up(queue, cause::abandoned);
       case 2: return hold_up(queue, cause::cancelled);
-      case 3: return below(8) == 0 ? lose_peer(target, queue) : void{};
+      case 3:
+        if (below(8) == 0) lose_peer(target, queue);
+        return;
       case 4: model_.note_cancelled(queue); return queues_[queue].cancel();
       default:
         note({.queue = queue, .done = queues_[queue].call([] { throw planted{}; }), .fails_with = cause::planted});
