@@ -67,7 +67,7 @@ TEST_CASE("rings and their proxies") {
   };
   alignas(16) std::size_t sum = 0;
   const aql::packet dispatch = aql::kernel_dispatch_packet{.dimensions = 1,
-                                                           .workgroup_size = {4, 1, 1},
+                                                           .workgroup_size = {3, 1, 1},
                                                            .grid_size = {3, 1, 1},
                                                            .group_segment_size = 16,
                                                            .kernel_object = host::kernel_object(code),
