@@ -117,7 +117,9 @@ double with_pmr(const workload& load) {
 
 double measure(std::string_view name) {
   std::thread{[] {}}.join();  // in a program that never had a second thread, glibc and libstdc++ skip their atomics
-  const std::size_t small_blocks = name.ends_with("100,000") ? 100'000 : name.ends_with("10,000") ? 10'000 : 1000;
+  std::size_t small_blocks = 1000;
+  if (name.ends_with("10,000")) small_blocks = 10'000;
+  if (name.ends_with("100,000")) small_blocks = 100'000;
   const workload load = name.starts_with("pool/") ? workload{1000, 256, 4 << 20} : workload{small_blocks, 256, 4096};
   name.remove_prefix(name.find('/') + 1);
   if (name.starts_with("hawser")) return with_hawser(load, name.ends_with("order"), name.ends_with("limit"));
