@@ -85,6 +85,7 @@ class episode {
       }
     }
     std::vector<hawser::point> ends;
+    ends.reserve(queues_.size());
     for (any_queue& each : queues_) ends.push_back(each.last_point());
     wait_somehow(ends);
     queues_.clear();
