@@ -9,7 +9,7 @@
 #include <memory>
 #include <new>
 
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/unique_fd.hpp>
 
 #include "child.hpp"
 #include "support.hpp"

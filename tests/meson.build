@@ -50,7 +50,7 @@ foreach name, sources : parts
   host_sources += sources
 endforeach
 
-minimal_dep = declare_dependency(include_directories: include_directories('backends'), dependencies: hawser_dep)
+minimal_dep = declare_dependency(include_directories: include_directories('../examples/skeleton'), dependencies: hawser_dep)
 unit = executable(
   'unit',
   'unit/commands.cpp',

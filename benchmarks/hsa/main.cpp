@@ -6,7 +6,7 @@
 
 #include <hawser/aql.hpp>
 #include <hawser/backend/hsa.hpp>
-#include <hawser/queue.hpp>
+#include <hawser/queue/queue.hpp>
 
 #include "../report.hpp"
 #include "batches.hpp"

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include <hawser/allocate.hpp>
 #include <hawser/aql.hpp>
 #include <hawser/backend/hsa.hpp>
+#include <hawser/memory/allocate.hpp>
 
 #include "batches.hpp"
 

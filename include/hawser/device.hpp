@@ -1,90 +1,9 @@
 #pragma once
 
-#include <concepts>
-#include <memory>
-#include <string>
-#include <string_view>
+// Opening and choosing devices, and the kinds of their memory.
 
-#include <hawser/detail/call_watch.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/ipc/attachments.hpp>
-#include <hawser/error.hpp>
-#include <hawser/memory_backend.hpp>
-
-namespace hawser {
-
-/// An open device. Copies share it, and whatever is made from it keeps it open. Thread-safe, and never empty.
-template <device_backend B>
-class device {
- public:
-  using backend_type = B;
-
-  device() : device{0} {}
-
-  /// Throws `errc::no_device` unless `0 <= ordinal < count()`.
-  explicit device(int ordinal) : state_{open(ordinal)}, ordinal_{ordinal} {}
-
-  /// Throws `errc::no_device` if there is none of that name.
-  explicit device(std::string_view name)
-    requires named_device_backend<B>
-      : state_{std::make_shared<typename B::context>(name)}, ordinal_{-1} {}
-
-  /// The first device, with options of the backend's own.
-  template <std::same_as<B> Same = B>
-  explicit device(const typename Same::options& options)
-      : state_{std::make_shared<typename B::context>(options)}, ordinal_{0} {}
-
-  // Moving copies, so that there is no empty state.
-  device(const device&) = default;
-  device& operator=(const device&) = default;
-  ~device() = default;
-
-  /// How many devices the backend has; 0 where its driver is absent.
-  [[nodiscard]] static int count() noexcept { return B::count(); }
-
-  /// -1 if it was opened by name.
-  [[nodiscard]] int ordinal() const noexcept { return ordinal_; }
-
-  [[nodiscard]] std::string name() const { return state_->name(); }
-
-  /// The same text in every process that opens this device, and different text for any other device.
-  [[nodiscard]] std::string uuid() const { return state_->uuid(); }
-
-  /// The backend's own handle.
-  [[nodiscard]] decltype(auto) native() const
-    requires requires(const typename B::context& context) { context.native(); }
-  {
-    return state_->native();
-  }
-
-  /// What the checked backend has found so far, in that order.
-  [[nodiscard]] auto hazards() const
-    requires requires(const typename B::context& context) { context.hazards(); }
-  {
-    return state_->hazards();
-  }
-
-  /// Whether both are copies of one opening.
-  friend bool operator==(const device&, const device&) noexcept = default;
-
- private:
-  friend detail::internals;
-
-  static std::shared_ptr<typename B::context> open(int ordinal) {
-    const int found = count();
-    if (ordinal >= 0 && ordinal < found) return std::make_shared<typename B::context>(ordinal);
-    std::string reason;
-    if constexpr (requires { B::why_unavailable(); }) {
-      if (found == 0) reason = detail::concat(" (", B::why_unavailable(), ")");
-    }
-    detail::throw_error(errc::no_device, "device: asked for ordinal ", ordinal, ", but the ", B::name, " backend has ",
-                        found, found == 1 ? " device" : " devices", reason);
-  }
-
-  std::shared_ptr<typename B::context> state_;
-  std::shared_ptr<detail::attachments> attachments_ = detail::make_attachments();
-  std::shared_ptr<detail::call_watch> calls_ = std::make_shared<detail::call_watch>();
-  int ordinal_;
-};
-
-}  // namespace hawser
+#include <hawser/device/device.hpp>
+#include <hawser/device/device_info.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/device/with_backend.hpp>

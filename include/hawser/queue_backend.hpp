@@ -1,93 +1,9 @@
 #pragma once
 
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <tuple>
-#include <type_traits>
+// All that a backend with queues is written against.
 
-#include <hawser/command.hpp>
 #include <hawser/memory_backend.hpp>
-#include <hawser/queue_progress.hpp>
-
-namespace hawser {
-
-struct queue_options {
-  /// How many commands may be unfinished before a submitter has to wait: a power of two, at most 2^20.
-  std::size_t size = 1024;
-};
-
-/// A backend with queues. Its `stream` runs commands in order and reports to a `queue_progress`.
-///
-/// `try_submit(command)` is thread-safe. It moves what it needs out of the command and returns the next ticket or, if
-/// `size` commands are unfinished, leaves the command alone and returns 0. `submitted()` is the latest ticket.
-/// A stream is destroyed after it has completed every command, and never on its own thread.
-template <class B>
-concept queue_backend =
-    memory_backend<B> &&
-    std::constructible_from<typename B::stream, typename B::context&, const queue_options&, queue_progress> &&
-    requires(typename B::stream& stream, command::marker& marker, command::wait& wait, command::signal& signal) {
-      { stream.try_submit(marker) } -> std::same_as<std::uint64_t>;
-      { stream.try_submit(wait) } -> std::same_as<std::uint64_t>;
-      { stream.try_submit(signal) } -> std::same_as<std::uint64_t>;
-      { stream.submitted() } noexcept -> std::same_as<std::uint64_t>;
-    };
-
-/// A backend whose queues run C++ functors, so that they have `launch` and `reduce`.
-template <class B>
-concept functor_backend = queue_backend<B> && B::launches_functors;
-
-/// A backend whose queues run on the CPU, so that they also take the CPU-visible buffers of other backends.
-template <class B>
-concept cpu_backend = queue_backend<B> && B::runs_on_cpu;
-
-/// A backend whose queues launch this type of compiled kernel on a `grid`.
-template <class B, class Kernel>
-concept launches = queue_backend<B> && B::template launches_kernel<Kernel>;
-
-/// A backend whose queues have `call_native`, which hands a function a `B::native_stream`.
-template <class B>
-concept native_call_backend = queue_backend<B> && requires { typename B::native_stream; };
-
-/// A function that `call_native` can run once with the backend's stream and the arguments.
-template <class F, class B, class... Args>
-concept native_function =
-    native_call_backend<B> && std::invocable<F, typename B::native_stream, detail::lowered<Args>...>;
-
-/// A backend that can stand a queue on a stream that somebody else owns.
-template <class B>
-concept borrows_streams =
-    native_call_backend<B> && std::constructible_from<typename B::stream, typename B::context&, const queue_options&,
-                                                      queue_progress, typename B::native_stream>;
-
-/// A backend whose queues take `timed` commands.
-template <class B>
-concept timing_backend = queue_backend<B> && B::times_commands;
-
-namespace detail {
-
-template <class C>
-concept runs_functor = !has_grid<C> && (C::kind == command_kind::launch || C::kind == command_kind::reduce);
-
-template <class B, class Operand>
-concept reaches = !is_buffer_argument<Operand> || std::same_as<B, typename Operand::backend_type> ||
-                  (cpu_backend<B> && cpu_visible<typename Operand::kind_type>);
-
-template <class B, class Operands>
-inline constexpr bool reaches_all = false;
-template <class B, class... Operands>
-inline constexpr bool reaches_all<B, std::tuple<Operands...>> = (reaches<B, std::remove_cvref_t<Operands>> && ...);
-
-template <class C, class B>
-concept buffers_are_within_reach = reaches_all<B, operands_of<C>>;
-
-}  // namespace detail
-
-/// A command that a queue of backend `B` can run, on buffers that it can reach.
-template <class C, class B>
-concept command_for =
-    any_command<C> && detail::buffers_are_within_reach<C, B> && (!detail::runs_functor<C> || functor_backend<B>) &&
-    (!detail::has_grid<C> || launches<B, typename C::kernel_type>) &&
-    (C::kind != command_kind::call_native || native_call_backend<B>) && (!detail::is_timed<C> || timing_backend<B>);
-
-}  // namespace hawser
+#include <hawser/queue/command.hpp>
+#include <hawser/queue/command_syncs.hpp>
+#include <hawser/queue/concepts.hpp>
+#include <hawser/queue/progress.hpp>

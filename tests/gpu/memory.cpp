@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include <hawser/dma_buf.hpp>
+#include <hawser/memory/dma_buf.hpp>
 
 #include "gpu/fixture.hpp"
 #include "rig.hpp"

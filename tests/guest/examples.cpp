@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <hawser/detail/file.hpp>
+#include <hawser/os/file.hpp>
 
 #include "guest/fixture.hpp"
 

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include <hawser/aql.hpp>
-#include <hawser/detail/poll.hpp>
+#include <hawser/os/nap.hpp>
 
 #include "conformance/suite.hpp"
 #include "hsa/code.hpp"

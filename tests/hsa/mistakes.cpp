@@ -8,9 +8,9 @@
 #include <string>
 #include <thread>
 
-#include <hawser/allocate.hpp>
 #include <hawser/aql.hpp>
 #include <hawser/backend/hsa.hpp>
+#include <hawser/memory/allocate.hpp>
 
 #include "hsa/code.hpp"
 #include "rig.hpp"

@@ -6,8 +6,8 @@
 
 #include <doctest/doctest.h>
 
-#include <hawser/detail/ipc/vendor_token.hpp>
-#include <hawser/detail/monitor/rank_report.hpp>
+#include <hawser/backend/common/vendor_token.hpp>
+#include <hawser/monitor/detail/rank_report.hpp>
 
 #include "compat/formats.hpp"
 

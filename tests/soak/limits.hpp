@@ -17,7 +17,7 @@
 #include <string>
 #include <system_error>
 
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/unique_fd.hpp>
 
 #include "model.hpp"
 

@@ -10,7 +10,7 @@
 #include <doctest/doctest.h>
 
 #include <hawser/error.hpp>
-#include <hawser/point.hpp>
+#include <hawser/sync/point.hpp>
 
 /// What a function threw, for comparing with a code or searching for a text.
 struct outcome {

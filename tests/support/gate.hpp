@@ -4,8 +4,8 @@
 #include <memory>
 #include <mutex>
 
-#include <hawser/point.hpp>
-#include <hawser/queue.hpp>
+#include <hawser/queue/queue.hpp>
+#include <hawser/sync/point.hpp>
 
 /// Holds threads until the test opens it, to force an order. Declare it after the queue, which it would otherwise keep
 /// from draining: it opens when destroyed.

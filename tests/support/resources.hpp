@@ -12,7 +12,7 @@
 
 #include <doctest/doctest.h>
 
-#include <hawser/pollable.hpp>
+#include <hawser/sync/pollable.hpp>
 
 #include "support/checks.hpp"
 #include "support/threads.hpp"

@@ -11,8 +11,8 @@
 #include <span>
 
 #include <hawser/aql/packet.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/shareable.hpp>
 
 namespace hawser::aql {
 

@@ -7,13 +7,13 @@
 
 #include <hawser/aql/backend.hpp>
 #include <hawser/aql/packet.hpp>
-#include <hawser/detail/deadline.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/ipc/attachments.hpp>
-#include <hawser/detail/ipc/shared_object.hpp>
-#include <hawser/device.hpp>
-#include <hawser/error.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/device/device.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/ipc/detail/attachments.hpp>
+#include <hawser/memory/detail/shared_object.hpp>
 
 namespace hawser::detail {
 

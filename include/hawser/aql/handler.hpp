@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
+#include <hawser/aql/detail/packet_ring.hpp>
 #include <hawser/aql/packet.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/packet_ring.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/base/error.hpp>
 
 namespace hawser::aql {
 

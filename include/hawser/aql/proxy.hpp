@@ -6,10 +6,10 @@
 #include <utility>
 
 #include <hawser/aql/backend.hpp>
+#include <hawser/aql/detail/proxy_front.hpp>
 #include <hawser/aql/handler.hpp>
 #include <hawser/aql/ring.hpp>
-#include <hawser/detail/proxy_front.hpp>
-#include <hawser/detail/ring_interface.hpp>
+#include <hawser/aql/ring_members.hpp>
 
 namespace hawser::aql {
 

@@ -4,10 +4,10 @@
 #include <memory>
 
 #include <hawser/aql/backend.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/ring_interface.hpp>
-#include <hawser/detail/ring_size.hpp>
-#include <hawser/device.hpp>
+#include <hawser/aql/ring_members.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/device/device.hpp>
+#include <hawser/queue/detail/ring_size.hpp>
 
 namespace hawser::aql {
 

@@ -5,8 +5,8 @@
 
 #include <hawser/aql/backend.hpp>
 #include <hawser/aql/counting_signal.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/ipc/attachments.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/ipc/detail/attachments.hpp>
 #include <hawser/ipc/handle.hpp>
 #include <hawser/ipc/share.hpp>
 

@@ -9,15 +9,15 @@
 #include <string_view>
 
 #include <hawser/backend/checked/context.hpp>
+#include <hawser/backend/checked/hazard.hpp>
 #include <hawser/backend/checked/memory.hpp>
 #include <hawser/backend/checked/options.hpp>
 #include <hawser/backend/checked/stream.hpp>
 #include <hawser/backend/host.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/device.hpp>
-#include <hawser/hazard.hpp>
-#include <hawser/queue_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/device/device.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/queue/concepts.hpp>
 
 namespace hawser {
 

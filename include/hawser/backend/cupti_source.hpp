@@ -19,9 +19,9 @@
 #include <vector>
 
 #include <hawser/backend/cuda.hpp>
-#include <hawser/detail/process_wide.hpp>
-#include <hawser/device_info.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/detail/process_wide.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/device/device_info.hpp>
 #include <hawser/monitor/source.hpp>
 
 namespace hawser::detail::cupti {

@@ -8,9 +8,9 @@
 #include <hawser/backend/dma_heap/context.hpp>
 #include <hawser/backend/dma_heap/heaps.hpp>
 #include <hawser/backend/dma_heap/memory.hpp>
-#include <hawser/dma_buf.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/memory/dma_buf.hpp>
 
 namespace hawser {
 

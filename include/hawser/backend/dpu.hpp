@@ -6,9 +6,9 @@
 #include <hawser/backend/dpu/context.hpp>
 #include <hawser/backend/dpu/driver.hpp>
 #include <hawser/backend/dpu/memory.hpp>
-#include <hawser/detail/device_node.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/os/device_node.hpp>
 
 namespace hawser {
 

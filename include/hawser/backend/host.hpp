@@ -11,10 +11,10 @@
 #include <hawser/backend/host/packet_queue.hpp>
 #include <hawser/backend/host/stream.hpp>
 #include <hawser/backend/host/workgroup.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/dma_buf.hpp>
-#include <hawser/queue_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/memory/dma_buf.hpp>
+#include <hawser/queue/concepts.hpp>
 
 namespace hawser {
 

@@ -15,9 +15,9 @@
 #include <hawser/backend/hsa/runtime.hpp>
 #include <hawser/backend/hsa/soft_queue.hpp>
 #include <hawser/backend/hsa/stream.hpp>
-#include <hawser/dma_buf.hpp>
-#include <hawser/queue_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/memory/dma_buf.hpp>
+#include <hawser/queue/concepts.hpp>
 
 namespace hawser {
 

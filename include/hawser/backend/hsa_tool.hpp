@@ -21,7 +21,7 @@
 
 #include <hawser/aql/handler.hpp>
 #include <hawser/backend/hsa/intercepted_queue.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
 
 namespace hawser::hsa {
 

@@ -17,8 +17,8 @@
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/signal.hpp>
 #include <hawser/backend/hsa_tool.hpp>
-#include <hawser/detail/monitor/intervals.hpp>
-#include <hawser/detail/monitor/tool_interface.hpp>
+#include <hawser/monitor/detail/intervals.hpp>
+#include <hawser/monitor/detail/tool_interface.hpp>
 
 namespace hawser::detail::hsa {
 

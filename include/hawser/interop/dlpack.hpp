@@ -13,12 +13,12 @@
 #include <utility>
 #include <vector>
 
-#include <hawser/allocate.hpp>
-#include <hawser/buffer.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/dlpack.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/interop/detail/dlpack.hpp>
+#include <hawser/memory/allocate.hpp>
+#include <hawser/memory/buffer.hpp>
 
 namespace hawser {
 

@@ -12,10 +12,10 @@
 #include <string_view>
 #include <vector>
 
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/monitor/rank_report.hpp>
-#include <hawser/error.hpp>
-#include <hawser/monitor.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/monitor/detail/rank_report.hpp>
+#include <hawser/monitor/monitor.hpp>
 
 namespace hawser::detail::mpi {
 

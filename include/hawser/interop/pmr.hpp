@@ -11,11 +11,11 @@
 #include <set>
 #include <utility>
 
-#include <hawser/buffer.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/error.hpp>
-#include <hawser/pool.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/memory/buffer.hpp>
+#include <hawser/pool/pool.hpp>
 
 namespace hawser {
 

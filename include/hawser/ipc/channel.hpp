@@ -13,15 +13,15 @@
 #include <string>
 #include <utility>
 
-#include <hawser/detail/deadline.hpp>
-#include <hawser/detail/ipc/datagram.hpp>
-#include <hawser/detail/ipc/inbox.hpp>
-#include <hawser/detail/ipc/socket.hpp>
-#include <hawser/detail/ipc/socket_path.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/ipc/detail/datagram.hpp>
+#include <hawser/ipc/detail/message_reader.hpp>
+#include <hawser/ipc/detail/socket.hpp>
+#include <hawser/ipc/detail/socket_path.hpp>
 #include <hawser/ipc/handle.hpp>
 #include <hawser/ipc/message.hpp>
-#include <hawser/unique_fd.hpp>
 
 namespace hawser {
 

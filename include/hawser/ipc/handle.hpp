@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include <hawser/detail/ipc/handle_record.hpp>
+#include <hawser/base/unique_fd.hpp>
 #include <hawser/ipc/description.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/ipc/detail/handle_record.hpp>
 
 namespace hawser {
 

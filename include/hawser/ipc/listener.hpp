@@ -10,13 +10,13 @@
 #include <string>
 #include <utility>
 
-#include <hawser/detail/deadline.hpp>
-#include <hawser/detail/descriptor.hpp>
-#include <hawser/detail/ipc/socket.hpp>
-#include <hawser/detail/ipc/socket_path.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
 #include <hawser/ipc/channel.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/ipc/detail/socket.hpp>
+#include <hawser/ipc/detail/socket_path.hpp>
+#include <hawser/os/descriptor.hpp>
 
 namespace hawser {
 

@@ -8,18 +8,18 @@
 #include <utility>
 #include <vector>
 
-#include <hawser/buffer.hpp>
-#include <hawser/detail/descriptor.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/ipc/handle_record.hpp>
-#include <hawser/detail/ipc/shared_allocation.hpp>
-#include <hawser/detail/signal_state.hpp>
-#include <hawser/detail/text.hpp>
-#include <hawser/device.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/base/detail/text.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/device/device.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/ipc/detail/handle_record.hpp>
+#include <hawser/ipc/detail/shared_allocation.hpp>
 #include <hawser/ipc/handle.hpp>
-#include <hawser/shareable.hpp>
-#include <hawser/signal.hpp>
+#include <hawser/memory/buffer.hpp>
+#include <hawser/os/descriptor.hpp>
+#include <hawser/sync/detail/signal_state.hpp>
+#include <hawser/sync/signal.hpp>
 
 // All of these are thread-safe, and throw `errc::out_of_resources` if the process has no descriptor to spare.
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include <hawser/detail/monitor/intervals.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/monitor/detail/intervals.hpp>
 
 // The POP efficiency model, as TALP extends it to devices. A ratio whose denominator is 0 is 0.
 

@@ -12,8 +12,8 @@
 #include <string>
 #include <string_view>
 
-#include <hawser/detail/monitor/tool_interface.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/monitor/detail/tool_interface.hpp>
 #include <hawser/monitor/source.hpp>
 
 namespace hawser {

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <utility>
 
-#include <hawser/command.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/monitor/recorder.hpp>
-#include <hawser/queue_backend.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/monitor/detail/recorder.hpp>
+#include <hawser/queue/command.hpp>
+#include <hawser/queue/concepts.hpp>
 
 namespace hawser {
 

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
 #include <hawser/monitor/source.hpp>
 
 namespace hawser {

@@ -14,9 +14,9 @@
 #include <utility>
 #include <vector>
 
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
 #include <hawser/monitor/source.hpp>
-#include <hawser/unique_fd.hpp>
 
 namespace hawser {
 

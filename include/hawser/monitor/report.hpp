@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include <hawser/detail/monitor/json.hpp>
-#include <hawser/detail/text.hpp>
-#include <hawser/device_info.hpp>
+#include <hawser/base/detail/text.hpp>
+#include <hawser/device/device_info.hpp>
+#include <hawser/monitor/detail/json.hpp>
 #include <hawser/monitor/efficiency.hpp>
 #include <hawser/monitor/source.hpp>
 

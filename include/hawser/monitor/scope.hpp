@@ -4,8 +4,8 @@
 #include <string_view>
 #include <utility>
 
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/monitor/recorder.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/monitor/detail/recorder.hpp>
 
 namespace hawser {
 

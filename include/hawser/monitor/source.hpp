@@ -12,9 +12,9 @@
 #include <string_view>
 #include <vector>
 
-#include <hawser/device_info.hpp>
+#include <hawser/device/device_info.hpp>
 #include <hawser/monitor/efficiency.hpp>
-#include <hawser/stopwatch.hpp>
+#include <hawser/sync/stopwatch.hpp>
 
 namespace hawser {
 

@@ -10,13 +10,13 @@
 #include <memory>
 #include <utility>
 
-#include <hawser/detail/device_node.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/detail/pinning.hpp>
-#include <hawser/detail/process.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/os/device_node.hpp>
+#include <hawser/os/mapping.hpp>
+#include <hawser/os/process.hpp>
+#include <hawser/pin/detail/pinning.hpp>
 #include <hawser/pin/pinner.hpp>
-#include <hawser/unique_fd.hpp>
 
 namespace hawser {
 

@@ -9,10 +9,10 @@
 #include <memory>
 #include <utility>
 
-#include <hawser/detail/mapping.hpp>
-#include <hawser/detail/pin_table.hpp>
-#include <hawser/detail/pinning.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/os/mapping.hpp>
+#include <hawser/pin/detail/pin_table.hpp>
+#include <hawser/pin/detail/pinning.hpp>
 #include <hawser/pin/pinner.hpp>
 
 namespace hawser {

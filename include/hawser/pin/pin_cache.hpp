@@ -10,10 +10,10 @@
 #include <boost/intrusive/list.hpp>
 #include <boost/intrusive/set.hpp>
 
-#include <hawser/buffer.hpp>
-#include <hawser/detail/pinning.hpp>
-#include <hawser/detail/process.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/memory/buffer.hpp>
+#include <hawser/os/process.hpp>
+#include <hawser/pin/detail/pinning.hpp>
 #include <hawser/pin/pinned.hpp>
 #include <hawser/pin/pinner.hpp>
 

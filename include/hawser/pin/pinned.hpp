@@ -7,11 +7,11 @@
 #include <type_traits>
 #include <utility>
 
-#include <hawser/buffer.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/error.hpp>
-#include <hawser/guard.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/memory/buffer.hpp>
+#include <hawser/memory/guard.hpp>
 #include <hawser/pin/pinner.hpp>
 
 namespace hawser {

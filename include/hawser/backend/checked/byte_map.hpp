@@ -7,7 +7,7 @@
 #include <set>
 
 #include <hawser/backend/checked/bytes.hpp>
-#include <hawser/memory_backend.hpp>
+#include <hawser/device/concepts.hpp>
 
 namespace hawser::detail::checked {
 

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <span>
 
-#include <hawser/detail/address.hpp>
-#include <hawser/memory_backend.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/device/concepts.hpp>
 
 namespace hawser::detail::checked {
 

@@ -6,9 +6,9 @@
 
 #include <hawser/backend/checked/bytes.hpp>
 #include <hawser/backend/host/memory.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/cpu.hpp>
-#include <hawser/memory_backend.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/device/concepts.hpp>
 
 namespace hawser::detail::checked {
 

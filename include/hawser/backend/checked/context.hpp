@@ -13,12 +13,12 @@
 #include <vector>
 
 #include <hawser/backend/checked/findings.hpp>
+#include <hawser/backend/checked/hazard.hpp>
 #include <hawser/backend/checked/history.hpp>
 #include <hawser/backend/checked/memory.hpp>
 #include <hawser/backend/checked/options.hpp>
 #include <hawser/backend/checked/world.hpp>
 #include <hawser/backend/host/context.hpp>
-#include <hawser/hazard.hpp>
 
 namespace hawser::detail::checked {
 

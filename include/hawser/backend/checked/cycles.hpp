@@ -10,9 +10,9 @@
 #include <vector>
 
 #include <hawser/backend/checked/findings.hpp>
+#include <hawser/backend/checked/hazard.hpp>
 #include <hawser/backend/checked/queue_record.hpp>
 #include <hawser/backend/checked/world.hpp>
-#include <hawser/hazard.hpp>
 
 namespace hawser::detail::checked {
 

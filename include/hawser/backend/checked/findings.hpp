@@ -12,12 +12,12 @@
 #include <utility>
 #include <vector>
 
+#include <hawser/backend/checked/hazard.hpp>
 #include <hawser/backend/checked/vector_clock.hpp>
 #include <hawser/backend/checked/wording.hpp>
 #include <hawser/backend/checked/world.hpp>
-#include <hawser/detail/inspection.hpp>
-#include <hawser/detail/text.hpp>
-#include <hawser/hazard.hpp>
+#include <hawser/base/detail/text.hpp>
+#include <hawser/memory/observer.hpp>
 
 namespace hawser::detail::checked {
 

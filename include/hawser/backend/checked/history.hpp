@@ -9,8 +9,8 @@
 
 #include <hawser/backend/checked/vector_clock.hpp>
 #include <hawser/backend/checked/world.hpp>
-#include <hawser/detail/inspection.hpp>
-#include <hawser/detail/timeline.hpp>
+#include <hawser/memory/observer.hpp>
+#include <hawser/sync/detail/timeline.hpp>
 
 namespace hawser::detail::checked {
 

@@ -13,9 +13,9 @@
 #include <hawser/backend/checked/shadow.hpp>
 #include <hawser/backend/checked/world.hpp>
 #include <hawser/backend/host/memory.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/inspection.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/memory/observer.hpp>
 
 namespace hawser::detail::checked {
 

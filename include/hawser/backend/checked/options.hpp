@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
 
 namespace hawser {
 

@@ -11,7 +11,7 @@
 #include <hawser/backend/checked/history.hpp>
 #include <hawser/backend/checked/shadow.hpp>
 #include <hawser/backend/checked/world.hpp>
-#include <hawser/detail/ledger.hpp>
+#include <hawser/sync/detail/ledger.hpp>
 
 namespace hawser::detail::checked {
 

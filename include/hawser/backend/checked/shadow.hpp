@@ -16,7 +16,7 @@
 #include <hawser/backend/checked/cache.hpp>
 #include <hawser/backend/checked/findings.hpp>
 #include <hawser/backend/checked/world.hpp>
-#include <hawser/detail/inspection.hpp>
+#include <hawser/memory/observer.hpp>
 
 namespace hawser::detail::checked {
 

@@ -9,11 +9,11 @@
 
 #include <hawser/backend/checked/context.hpp>
 #include <hawser/backend/checked/cycles.hpp>
+#include <hawser/backend/checked/kernel_copies.hpp>
 #include <hawser/backend/checked/queue_record.hpp>
-#include <hawser/backend/checked/stage.hpp>
 #include <hawser/backend/checked/task.hpp>
 #include <hawser/backend/host/stream.hpp>
-#include <hawser/queue_backend.hpp>
+#include <hawser/queue/concepts.hpp>
 
 namespace hawser::detail::checked {
 

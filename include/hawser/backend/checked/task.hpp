@@ -8,14 +8,14 @@
 #include <type_traits>
 #include <utility>
 
-#include <hawser/backend/checked/episode.hpp>
+#include <hawser/backend/checked/command_checks.hpp>
+#include <hawser/backend/checked/kernel_copies.hpp>
 #include <hawser/backend/checked/queue_record.hpp>
-#include <hawser/backend/checked/stage.hpp>
 #include <hawser/backend/checked/world.hpp>
-#include <hawser/backend/host/brackets.hpp>
 #include <hawser/backend/host/task.hpp>
-#include <hawser/command.hpp>
-#include <hawser/queue_backend.hpp>
+#include <hawser/queue/command.hpp>
+#include <hawser/queue/command_syncs.hpp>
+#include <hawser/queue/concepts.hpp>
 
 namespace hawser::detail::checked {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hawser/hazard.hpp>
+#include <hawser/backend/checked/hazard.hpp>
 
 namespace hawser::detail::checked {
 

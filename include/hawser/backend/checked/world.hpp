@@ -11,7 +11,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include <hawser/backend/checked/vector_clock.hpp>
-#include <hawser/detail/process_wide.hpp>
+#include <hawser/base/detail/process_wide.hpp>
 
 // The order of a program is process-wide, since threads and points are: one device's queue may wait for another's. So
 // this state is too, and it stays visible across shared libraries.

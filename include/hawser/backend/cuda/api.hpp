@@ -11,10 +11,10 @@
 
 #include <hawser/backend/cuda/driver.hpp>
 #include <hawser/backend/gpu/api.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/os/mapping.hpp>
 
 namespace hawser::detail::cuda {
 

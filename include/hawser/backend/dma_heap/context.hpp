@@ -13,18 +13,18 @@
 
 #include <hawser/backend/dma_heap/heaps.hpp>
 #include <hawser/backend/dma_heap/memory.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/descriptor.hpp>
-#include <hawser/detail/device_node.hpp>
-#include <hawser/detail/machine.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/detail/sealed_file.hpp>
-#include <hawser/detail/udmabuf.hpp>
-#include <hawser/error.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/os/descriptor.hpp>
+#include <hawser/os/device_node.hpp>
+#include <hawser/os/machine.hpp>
+#include <hawser/os/mapping.hpp>
+#include <hawser/os/sealed_file.hpp>
+#include <hawser/os/udmabuf.hpp>
 
 namespace hawser::detail::dma_heap {
 

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include <hawser/detail/device_node.hpp>
-#include <hawser/detail/text.hpp>
-#include <hawser/detail/udmabuf.hpp>
+#include <hawser/base/detail/text.hpp>
+#include <hawser/os/device_node.hpp>
+#include <hawser/os/udmabuf.hpp>
 
 namespace hawser::detail::dma_heap {
 

@@ -4,14 +4,14 @@
 #include <cstdint>
 #include <utility>
 
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/dma_buf_file.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/dma_buf.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/memory/detail/dma_buf_file.hpp>
+#include <hawser/memory/dma_buf.hpp>
+#include <hawser/os/mapping.hpp>
 
 namespace hawser::detail::dma_heap {
 

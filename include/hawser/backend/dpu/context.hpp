@@ -9,18 +9,18 @@
 #include <string>
 #include <utility>
 
-#include <hawser/backend/dpu/block.hpp>
 #include <hawser/backend/dpu/driver.hpp>
+#include <hawser/backend/dpu/driver_buffer.hpp>
 #include <hawser/backend/dpu/mappings.hpp>
 #include <hawser/backend/dpu/memory.hpp>
-#include <hawser/detail/device_node.hpp>
-#include <hawser/detail/machine.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/error.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/os/device_node.hpp>
+#include <hawser/os/machine.hpp>
+#include <hawser/os/mapping.hpp>
 
 namespace hawser::detail::dpu {
 

@@ -8,10 +8,10 @@
 #include <optional>
 #include <string_view>
 
-#include <hawser/detail/device_node.hpp>
-#include <hawser/detail/machine.hpp>
-#include <hawser/error.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/os/device_node.hpp>
+#include <hawser/os/machine.hpp>
 
 namespace hawser::detail::dpu {
 

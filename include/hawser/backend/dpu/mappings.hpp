@@ -7,14 +7,14 @@
 #include <cerrno>
 #include <cstddef>
 
-#include <hawser/backend/dpu/block.hpp>
 #include <hawser/backend/dpu/driver.hpp>
-#include <hawser/detail/device_node.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/detail/random.hpp>
-#include <hawser/detail/uncached_copy.hpp>
-#include <hawser/error.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/backend/dpu/driver_buffer.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/memory/detail/uncached_copy.hpp>
+#include <hawser/os/device_node.hpp>
+#include <hawser/os/mapping.hpp>
+#include <hawser/os/random.hpp>
 
 // A driver maps its buffers as one kind only: the later one as uncached, and the others as cached. The other kind is
 // mapped through /dev/mem, and is refused where that cannot be done.

@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <utility>
 
-#include <hawser/backend/dpu/block.hpp>
 #include <hawser/backend/dpu/driver.hpp>
-#include <hawser/detail/cache_syncs.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/backend/dpu/driver_buffer.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/memory/detail/cache_syncs.hpp>
+#include <hawser/os/mapping.hpp>
 
 namespace hawser::detail::dpu {
 

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <string>
 
-#include <hawser/error.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/device/kind.hpp>
 
 // The HIP and CUDA backends are the templates of this folder, over a policy that only renames a vendor's calls.
 

@@ -9,9 +9,9 @@
 #include <hawser/backend/gpu/pinner.hpp>
 #include <hawser/backend/gpu/runtime.hpp>
 #include <hawser/backend/gpu/stream.hpp>
-#include <hawser/dma_buf.hpp>
-#include <hawser/queue_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/memory/dma_buf.hpp>
+#include <hawser/queue/concepts.hpp>
 
 namespace hawser::detail::gpu {
 

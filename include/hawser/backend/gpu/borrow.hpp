@@ -7,9 +7,9 @@
 
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/region.hpp>
-#include <hawser/detail/pin_table.hpp>
-#include <hawser/detail/pinning.hpp>
-#include <hawser/kind.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/pin/detail/pin_table.hpp>
+#include <hawser/pin/detail/pinning.hpp>
 
 namespace hawser::detail::gpu {
 

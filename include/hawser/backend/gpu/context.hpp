@@ -17,9 +17,9 @@
 #include <hawser/backend/gpu/services.hpp>
 #include <hawser/backend/gpu/shared_vram.hpp>
 #include <hawser/backend/host/memory.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/device/shareable.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -9,8 +9,8 @@
 #include <hawser/backend/gpu/copier.hpp>
 #include <hawser/backend/gpu/fences.hpp>
 #include <hawser/backend/gpu/handles.hpp>
-#include <hawser/detail/deadline.hpp>
-#include <hawser/stopwatch.hpp>
+#include <hawser/base/detail/deadline.hpp>
+#include <hawser/sync/stopwatch.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -10,14 +10,14 @@
 #include <optional>
 #include <utility>
 
+#include <hawser/backend/common/step.hpp>
 #include <hawser/backend/gpu/api.hpp>
-#include <hawser/backend/gpu/lane.hpp>
+#include <hawser/backend/gpu/fenced_stream.hpp>
 #include <hawser/backend/gpu/pacer.hpp>
 #include <hawser/backend/gpu/services.hpp>
-#include <hawser/detail/slot_limit.hpp>
-#include <hawser/detail/step.hpp>
-#include <hawser/detail/thread.hpp>
-#include <hawser/queue_progress.hpp>
+#include <hawser/os/thread.hpp>
+#include <hawser/queue/detail/slot_limit.hpp>
+#include <hawser/queue/progress.hpp>
 
 namespace hawser::detail::gpu {
 

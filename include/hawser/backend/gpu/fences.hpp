@@ -13,10 +13,10 @@
 #include <vector>
 
 #include <hawser/backend/gpu/handles.hpp>
-#include <hawser/detail/deadline.hpp>
-#include <hawser/detail/spin_lock.hpp>
-#include <hawser/point.hpp>
-#include <hawser/stopwatch.hpp>
+#include <hawser/base/detail/deadline.hpp>
+#include <hawser/os/spin_lock.hpp>
+#include <hawser/sync/point.hpp>
+#include <hawser/sync/stopwatch.hpp>
 
 namespace hawser::detail::gpu {
 

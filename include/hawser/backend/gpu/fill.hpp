@@ -7,7 +7,7 @@
 #include <span>
 
 #include <hawser/backend/gpu/api.hpp>
-#include <hawser/detail/address.hpp>
+#include <hawser/base/detail/address.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -7,10 +7,10 @@
 #include <tuple>
 #include <type_traits>
 
-#include <hawser/argument.hpp>
 #include <hawser/backend/gpu/api.hpp>
-#include <hawser/error.hpp>
-#include <hawser/grid.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/queue/argument.hpp>
+#include <hawser/queue/grid.hpp>
 
 // Launches of `__global__` functions.
 

@@ -10,12 +10,12 @@
 #include <hawser/backend/gpu/region.hpp>
 #include <hawser/backend/gpu/services.hpp>
 #include <hawser/backend/gpu/shared_vram.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/descriptor.hpp>
-#include <hawser/dma_buf.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/memory/dma_buf.hpp>
+#include <hawser/os/descriptor.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <thread>
 
-#include <hawser/detail/deadline.hpp>
-#include <hawser/detail/timeline.hpp>
+#include <hawser/base/detail/deadline.hpp>
+#include <hawser/sync/detail/timeline.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -8,10 +8,10 @@
 #include <hawser/backend/gpu/borrow.hpp>
 #include <hawser/backend/gpu/context.hpp>
 #include <hawser/backend/gpu/region.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/detail/pinning.hpp>
-#include <hawser/device.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/device/device.hpp>
+#include <hawser/os/mapping.hpp>
+#include <hawser/pin/detail/pinning.hpp>
 #include <hawser/pin/pinner.hpp>
 
 namespace hawser::detail::gpu {

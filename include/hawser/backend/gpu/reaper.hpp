@@ -8,7 +8,7 @@
 #include <utility>
 
 #include <hawser/backend/gpu/api.hpp>
-#include <hawser/detail/thread.hpp>
+#include <hawser/os/thread.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -10,9 +10,9 @@
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/entry.hpp>
 #include <hawser/backend/gpu/launch.hpp>
+#include <hawser/base/detail/address.hpp>
 #include <hawser/config.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/kernel.hpp>
+#include <hawser/queue/kernel.hpp>
 
 // Reductions in two passes, with no atomic operation and no identity. On one device, the grouping of the terms depends
 // only on their number, so a sum of floats is the same on every run.

@@ -9,11 +9,11 @@
 
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/runtime.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/pinning.hpp>
-#include <hawser/error.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/memory_backend.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/pin/detail/pinning.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include <hawser/backend/gpu/api.hpp>
-#include <hawser/detail/process.hpp>
+#include <hawser/os/process.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -9,10 +9,10 @@
 
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/copier.hpp>
-#include <hawser/backend/gpu/lane.hpp>
+#include <hawser/backend/gpu/fenced_stream.hpp>
 #include <hawser/backend/gpu/reaper.hpp>
 #include <hawser/backend/gpu/runtime.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -4,15 +4,15 @@
 #include <memory>
 #include <utility>
 
+#include <hawser/backend/common/sealed_block.hpp>
+#include <hawser/backend/common/vendor_token.hpp>
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/copier.hpp>
 #include <hawser/backend/gpu/region.hpp>
 #include <hawser/backend/gpu/runtime.hpp>
-#include <hawser/detail/ipc/attachments.hpp>
-#include <hawser/detail/ipc/sealed_export.hpp>
-#include <hawser/detail/ipc/vendor_token.hpp>
-#include <hawser/detail/process_wide.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/detail/process_wide.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/ipc/detail/attachments.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include <hawser/backend/common/step.hpp>
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/context.hpp>
 #include <hawser/backend/gpu/feeder.hpp>
@@ -17,9 +18,8 @@
 #include <hawser/backend/gpu/handles.hpp>
 #include <hawser/backend/gpu/launch.hpp>
 #include <hawser/backend/gpu/reduce.hpp>
-#include <hawser/command.hpp>
-#include <hawser/detail/step.hpp>
-#include <hawser/queue_backend.hpp>
+#include <hawser/queue/command.hpp>
+#include <hawser/queue/concepts.hpp>
 
 namespace hawser::detail::gpu {
 

@@ -15,8 +15,8 @@
 #include <string>
 
 #include <hawser/backend/gpu/api.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/device/kind.hpp>
 
 namespace hawser::detail::hip {
 

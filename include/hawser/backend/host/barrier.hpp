@@ -8,8 +8,8 @@
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/host/counter.hpp>
-#include <hawser/detail/block.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/sync/detail/blocking.hpp>
 
 // Each function blocks until its barrier is met or `own`, the packet's own mark, has been cancelled.
 

@@ -8,12 +8,12 @@
 
 #include <hawser/backend/host/memory.hpp>
 #include <hawser/backend/host/worker_pool.hpp>
-#include <hawser/detail/cpu_mask.hpp>
-#include <hawser/detail/machine.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/os/cpu_mask.hpp>
+#include <hawser/os/machine.hpp>
 
 namespace hawser::detail::host {
 

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include <hawser/aql/packet.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/block.hpp>
-#include <hawser/detail/timeline.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/sync/detail/blocking.hpp>
+#include <hawser/sync/detail/timeline.hpp>
 
 namespace hawser::detail::host {
 

@@ -11,10 +11,10 @@
 #include <hawser/backend/host/launch.hpp>
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/workgroup.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/cpu.hpp>
-#include <hawser/error.hpp>
-#include <hawser/range.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/queue/range.hpp>
 
 namespace hawser::detail::host {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
-#include <hawser/detail/dma_buf_file.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/memory/detail/dma_buf_file.hpp>
 
 namespace hawser::detail::host {
 

@@ -5,8 +5,8 @@
 
 #include <boost/intrusive/list_hook.hpp>
 
-#include <hawser/detail/futex.hpp>
-#include <hawser/detail/spinner.hpp>
+#include <hawser/os/futex.hpp>
+#include <hawser/os/spinner.hpp>
 
 namespace hawser::detail::host {
 

@@ -13,16 +13,16 @@
 #include <utility>
 
 #include <hawser/backend/host/dma_link.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/cpu.hpp>
-#include <hawser/detail/dma_buf_file.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/detail/sealed_file.hpp>
-#include <hawser/detail/udmabuf.hpp>
-#include <hawser/dma_buf.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/memory/detail/dma_buf_file.hpp>
+#include <hawser/memory/dma_buf.hpp>
+#include <hawser/os/mapping.hpp>
+#include <hawser/os/sealed_file.hpp>
+#include <hawser/os/udmabuf.hpp>
 
 namespace hawser::detail::host {
 

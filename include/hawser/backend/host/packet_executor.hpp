@@ -10,7 +10,7 @@
 #include <hawser/backend/host/counter.hpp>
 #include <hawser/backend/host/dispatch.hpp>
 #include <hawser/backend/host/processor.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
 
 namespace hawser::detail::host {
 

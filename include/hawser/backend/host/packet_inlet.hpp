@@ -6,11 +6,11 @@
 #include <optional>
 #include <span>
 
+#include <hawser/aql/detail/packet_ring.hpp>
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/host/packet_queue.hpp>
-#include <hawser/detail/block.hpp>
-#include <hawser/detail/packet_ring.hpp>
-#include <hawser/detail/timeline.hpp>
+#include <hawser/sync/detail/blocking.hpp>
+#include <hawser/sync/detail/timeline.hpp>
 
 namespace hawser::detail::host {
 

@@ -13,8 +13,8 @@
 #include <hawser/backend/host/context.hpp>
 #include <hawser/backend/host/packet_executor.hpp>
 #include <hawser/backend/host/processor.hpp>
-#include <hawser/detail/block.hpp>
-#include <hawser/detail/engine.hpp>
+#include <hawser/queue/detail/engine.hpp>
+#include <hawser/sync/detail/blocking.hpp>
 
 namespace hawser::detail::host {
 

@@ -10,13 +10,13 @@
 #include <thread>
 #include <utility>
 
+#include <hawser/aql/detail/packet_ring.hpp>
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/host/job.hpp>
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/worker_pool.hpp>
-#include <hawser/detail/cpu.hpp>
-#include <hawser/detail/packet_ring.hpp>
-#include <hawser/queue_progress.hpp>
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/queue/progress.hpp>
 
 namespace hawser::detail::host {
 

@@ -10,8 +10,8 @@
 #include <hawser/backend/host/launch.hpp>
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/vectorize.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/kernel.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/queue/kernel.hpp>
 
 namespace hawser::detail::host {
 

@@ -9,15 +9,15 @@
 #include <optional>
 #include <span>
 
+#include <hawser/aql/detail/packet_ring.hpp>
 #include <hawser/aql/packet.hpp>
-#include <hawser/backend/host/brackets.hpp>
 #include <hawser/backend/host/context.hpp>
 #include <hawser/backend/host/processor.hpp>
 #include <hawser/backend/host/task.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/cpu.hpp>
-#include <hawser/detail/packet_ring.hpp>
-#include <hawser/queue_backend.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/queue/command_syncs.hpp>
+#include <hawser/queue/concepts.hpp>
 
 namespace hawser::detail::host {
 

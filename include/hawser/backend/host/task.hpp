@@ -11,10 +11,10 @@
 #include <hawser/backend/host/reduce.hpp>
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/transfer.hpp>
-#include <hawser/command.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/point.hpp>
-#include <hawser/stopwatch.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/queue/command.hpp>
+#include <hawser/sync/point.hpp>
+#include <hawser/sync/stopwatch.hpp>
 
 // A task is a command in the form that lies in the ring: a function of a `team` that borrows nothing from the
 // submitter.

@@ -10,8 +10,8 @@
 
 #include <hawser/backend/host/job.hpp>
 #include <hawser/backend/host/worker_pool.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/deadline.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/deadline.hpp>
 
 namespace hawser::detail::host {
 

@@ -12,9 +12,9 @@
 
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/vectorize.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/cpu.hpp>
-#include <hawser/detail/uncached_copy.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/memory/detail/uncached_copy.hpp>
 
 namespace hawser::detail::host {
 

@@ -10,12 +10,12 @@
 #include <boost/intrusive/list.hpp>
 
 #include <hawser/backend/host/job.hpp>
-#include <hawser/detail/cpu.hpp>
-#include <hawser/detail/cpu_mask.hpp>
-#include <hawser/detail/process.hpp>
-#include <hawser/detail/spin_lock.hpp>
-#include <hawser/detail/spinner.hpp>
-#include <hawser/detail/thread.hpp>
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/os/cpu_mask.hpp>
+#include <hawser/os/process.hpp>
+#include <hawser/os/spin_lock.hpp>
+#include <hawser/os/spinner.hpp>
+#include <hawser/os/thread.hpp>
 
 namespace hawser::detail::host {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include <hawser/detail/ipc/vendor_token.hpp>
-#include <hawser/error.hpp>
+#include <hawser/backend/common/vendor_token.hpp>
+#include <hawser/base/error.hpp>
 
 // Only what ROCm 5.2 exports is linked, so that one build runs on later releases too.
 

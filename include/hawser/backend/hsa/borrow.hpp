@@ -8,8 +8,8 @@
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/region.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/pinning.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/pin/detail/pinning.hpp>
 
 namespace hawser::detail::hsa {
 

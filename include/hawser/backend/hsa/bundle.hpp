@@ -9,7 +9,7 @@
 
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/image.hpp>
-#include <hawser/detail/text.hpp>
+#include <hawser/base/detail/text.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include <hawser/backend/hsa/loaded_code.hpp>
-#include <hawser/detail/file.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/device.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/device/device.hpp>
+#include <hawser/os/file.hpp>
 
 namespace hawser {
 

@@ -11,9 +11,9 @@
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/memory.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/device/shareable.hpp>
 
 namespace hawser::detail::hsa {
 

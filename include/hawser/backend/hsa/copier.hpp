@@ -14,7 +14,7 @@
 #include <hawser/backend/hsa/region.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
 #include <hawser/backend/hsa/signal.hpp>
-#include <hawser/detail/address.hpp>
+#include <hawser/base/detail/address.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -8,12 +8,12 @@
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/context.hpp>
-#include <hawser/backend/hsa/counter_roll.hpp>
+#include <hawser/backend/hsa/counter_table.hpp>
 #include <hawser/backend/hsa/region.hpp>
 #include <hawser/backend/hsa/signal.hpp>
-#include <hawser/detail/deadline.hpp>
-#include <hawser/detail/poll.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/base/detail/deadline.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/os/nap.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -10,9 +10,9 @@
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/loaded_code.hpp>
 #include <hawser/backend/hsa/metadata.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/error.hpp>
-#include <hawser/grid.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/queue/grid.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include <hawser/backend/hsa/signal.hpp>
-#include <hawser/detail/deadline.hpp>
-#include <hawser/stopwatch.hpp>
+#include <hawser/base/detail/deadline.hpp>
+#include <hawser/sync/stopwatch.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -8,9 +8,9 @@
 
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/region.hpp>
-#include <hawser/dma_buf.hpp>
-#include <hawser/error.hpp>
-#include <hawser/unique_fd.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/memory/dma_buf.hpp>
 
 namespace hawser::detail::hsa {
 

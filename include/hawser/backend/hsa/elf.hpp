@@ -10,8 +10,8 @@
 #include <vector>
 
 #include <hawser/backend/hsa/image.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/text.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/text.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -12,15 +12,15 @@
 #include <utility>
 
 #include <hawser/aql/packet.hpp>
+#include <hawser/backend/common/step.hpp>
 #include <hawser/backend/hsa/packet_writer.hpp>
 #include <hawser/backend/hsa/timestamps.hpp>
-#include <hawser/detail/cpu.hpp>
-#include <hawser/detail/ledger.hpp>
-#include <hawser/detail/slot_limit.hpp>
-#include <hawser/detail/spin_lock.hpp>
-#include <hawser/detail/step.hpp>
-#include <hawser/detail/thread.hpp>
-#include <hawser/queue_progress.hpp>
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/os/spin_lock.hpp>
+#include <hawser/os/thread.hpp>
+#include <hawser/queue/detail/slot_limit.hpp>
+#include <hawser/queue/progress.hpp>
+#include <hawser/sync/detail/ledger.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -13,17 +13,17 @@
 #include <utility>
 
 #include <hawser/aql/backend.hpp>
+#include <hawser/aql/detail/packet_ring.hpp>
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/context.hpp>
-#include <hawser/backend/hsa/counter_roll.hpp>
+#include <hawser/backend/hsa/counter_table.hpp>
 #include <hawser/backend/hsa/hardware_queue.hpp>
 #include <hawser/backend/hsa/signal.hpp>
-#include <hawser/detail/block.hpp>
-#include <hawser/detail/packet_ring.hpp>
-#include <hawser/detail/poll.hpp>
-#include <hawser/detail/spin_lock.hpp>
-#include <hawser/detail/thread.hpp>
-#include <hawser/queue_progress.hpp>
+#include <hawser/os/nap.hpp>
+#include <hawser/os/spin_lock.hpp>
+#include <hawser/os/thread.hpp>
+#include <hawser/queue/progress.hpp>
+#include <hawser/sync/detail/blocking.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -9,12 +9,12 @@
 #include <utility>
 
 #include <hawser/aql/backend.hpp>
+#include <hawser/aql/detail/packet_ring.hpp>
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/owned_queue.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
-#include <hawser/detail/packet_ring.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -10,13 +10,13 @@
 #include <utility>
 #include <vector>
 
+#include <hawser/aql/detail/handler_chain.hpp>
 #include <hawser/aql/handler.hpp>
 #include <hawser/aql/packet.hpp>
-#include <hawser/backend/hsa/counter_roll.hpp>
+#include <hawser/backend/hsa/counter_table.hpp>
 #include <hawser/backend/hsa/signal.hpp>
-#include <hawser/detail/handler_chain.hpp>
-#include <hawser/detail/poll.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/os/nap.hpp>
 
 namespace hawser::detail::hsa {
 

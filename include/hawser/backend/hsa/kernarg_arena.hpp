@@ -7,8 +7,8 @@
 
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/region.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/queue_progress.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/queue/progress.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -13,7 +13,7 @@
 #include <hawser/backend/hsa/context.hpp>
 #include <hawser/backend/hsa/elf.hpp>
 #include <hawser/backend/hsa/metadata.hpp>
-#include <hawser/detail/tracked.hpp>
+#include <hawser/sync/detail/tracked.hpp>
 
 namespace hawser::detail::hsa {
 

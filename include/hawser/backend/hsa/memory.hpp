@@ -12,11 +12,11 @@
 #include <hawser/backend/hsa/dma_buf.hpp>
 #include <hawser/backend/hsa/region.hpp>
 #include <hawser/backend/hsa/shared_vram.hpp>
-#include <hawser/detail/descriptor.hpp>
-#include <hawser/dma_buf.hpp>
-#include <hawser/kind.hpp>
-#include <hawser/memory_backend.hpp>
-#include <hawser/shareable.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/device/shareable.hpp>
+#include <hawser/memory/dma_buf.hpp>
+#include <hawser/os/descriptor.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -13,8 +13,8 @@
 
 #include <hawser/backend/hsa/image.hpp>
 #include <hawser/backend/hsa/message_pack.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/text.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/text.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -7,13 +7,13 @@
 #include <span>
 
 #include <hawser/aql/backend.hpp>
+#include <hawser/aql/detail/packet_ring.hpp>
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
-#include <hawser/detail/cpu.hpp>
-#include <hawser/detail/packet_ring.hpp>
-#include <hawser/detail/sanitizer.hpp>
-#include <hawser/detail/slot_limit.hpp>
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/base/detail/sanitizer.hpp>
+#include <hawser/queue/detail/slot_limit.hpp>
 
 namespace hawser::detail::hsa {
 

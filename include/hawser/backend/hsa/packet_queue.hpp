@@ -12,8 +12,8 @@
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/context.hpp>
 #include <hawser/backend/hsa/guarded_ring.hpp>
-#include <hawser/detail/engine.hpp>
-#include <hawser/detail/poll.hpp>
+#include <hawser/os/nap.hpp>
+#include <hawser/queue/detail/engine.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -7,11 +7,11 @@
 #include <mutex>
 #include <utility>
 
+#include <hawser/aql/detail/packet_ring.hpp>
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/hardware_queue.hpp>
 #include <hawser/backend/hsa/signal.hpp>
-#include <hawser/detail/packet_ring.hpp>
-#include <hawser/detail/poll.hpp>
+#include <hawser/os/nap.hpp>
 
 namespace hawser::detail::hsa {
 

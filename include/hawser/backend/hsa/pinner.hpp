@@ -7,10 +7,10 @@
 #include <hawser/backend/hsa/borrow.hpp>
 #include <hawser/backend/hsa/context.hpp>
 #include <hawser/backend/hsa/region.hpp>
-#include <hawser/detail/internals.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/detail/pinning.hpp>
-#include <hawser/device.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/device/device.hpp>
+#include <hawser/os/mapping.hpp>
+#include <hawser/pin/detail/pinning.hpp>
 #include <hawser/pin/pinner.hpp>
 
 namespace hawser {

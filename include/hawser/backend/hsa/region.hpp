@@ -11,11 +11,11 @@
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/mapping.hpp>
-#include <hawser/detail/pinning.hpp>
-#include <hawser/error.hpp>
-#include <hawser/memory_backend.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/os/mapping.hpp>
+#include <hawser/pin/detail/pinning.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -15,9 +15,9 @@
 
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
-#include <hawser/detail/process.hpp>
-#include <hawser/detail/process_wide.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/detail/process_wide.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/os/process.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -5,11 +5,11 @@
 #include <memory>
 #include <vector>
 
+#include <hawser/backend/common/sealed_block.hpp>
+#include <hawser/backend/common/vendor_token.hpp>
 #include <hawser/backend/hsa/copier.hpp>
 #include <hawser/backend/hsa/region.hpp>
-#include <hawser/detail/ipc/sealed_export.hpp>
-#include <hawser/detail/ipc/vendor_token.hpp>
-#include <hawser/error.hpp>
+#include <hawser/base/error.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -9,10 +9,10 @@
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/api.hpp>
-#include <hawser/detail/address.hpp>
-#include <hawser/detail/deadline.hpp>
-#include <hawser/detail/process.hpp>
-#include <hawser/detail/sanitizer.hpp>
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/detail/sanitizer.hpp>
+#include <hawser/os/process.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -15,9 +15,9 @@
 #include <hawser/backend/hsa/owned_queue.hpp>
 #include <hawser/backend/hsa/packet_queue.hpp>
 #include <hawser/backend/hsa/signal.hpp>
-#include <hawser/detail/poll.hpp>
-#include <hawser/detail/sanitizer.hpp>
-#include <hawser/detail/thread.hpp>
+#include <hawser/base/detail/sanitizer.hpp>
+#include <hawser/os/nap.hpp>
+#include <hawser/os/thread.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -4,12 +4,12 @@
 #include <memory>
 #include <span>
 
-#include <hawser/argument.hpp>
+#include <hawser/backend/common/step.hpp>
 #include <hawser/backend/hsa/copier.hpp>
 #include <hawser/backend/hsa/packet_writer.hpp>
 #include <hawser/backend/hsa/region.hpp>
-#include <hawser/command.hpp>
-#include <hawser/detail/step.hpp>
+#include <hawser/queue/argument.hpp>
+#include <hawser/queue/command.hpp>
 
 // The commands that no packet can express. The queue's thread runs them while the GPU's ring is empty.
 

@@ -12,8 +12,8 @@
 #include <hawser/backend/hsa/feeder.hpp>
 #include <hawser/backend/hsa/kernarg_arena.hpp>
 #include <hawser/backend/hsa/step.hpp>
-#include <hawser/command.hpp>
-#include <hawser/queue_backend.hpp>
+#include <hawser/queue/command.hpp>
+#include <hawser/queue/concepts.hpp>
 
 namespace hawser::detail::hsa {
 

@@ -9,8 +9,8 @@
 #include <hawser/backend/hsa/dispatch_clock.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/signal.hpp>
-#include <hawser/detail/spin_lock.hpp>
-#include <hawser/stopwatch.hpp>
+#include <hawser/os/spin_lock.hpp>
+#include <hawser/sync/stopwatch.hpp>
 
 namespace hawser::detail::hsa {
 

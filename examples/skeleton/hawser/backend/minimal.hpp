@@ -1,0 +1,204 @@
+#pragma once
+
+// A second backend for the conformance suite, which uses public headers alone and shares no code with the host's.
+// Its cached memory is not coherent: the CPU and the device each have a copy, and only syncs move bytes between them.
+// Shared memory travels as a token that goes stale, as a GPU vendor's handle does: the id of a System V segment.
+
+#include <sys/shm.h>
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <new>
+#include <span>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+#include <hawser/device/shareable.hpp>
+#include <hawser/queue_backend.hpp>
+
+namespace hawser {
+
+struct minimal_backend {
+  static constexpr std::string_view name = "minimal";
+
+  static int count() noexcept { return 2; }
+
+  class memory {
+   public:
+    explicit memory(memory_request request)
+        : size_{request.size_bytes}, device_{obtain(request)}, cpu_{obtain(request)} {}
+
+    memory(memory_request request, int segment)
+        : size_{request.size_bytes}, device_{attach(segment)}, cpu_{obtain(request)}, segment_{segment} {}
+
+    [[nodiscard]] exported_memory export_memory() const {
+      const auto token = std::as_bytes(std::span{&segment_, 1});
+      return {.file = {}, .token = {token.begin(), token.end()}};
+    }
+
+    [[nodiscard]] std::byte* data() const { return cpu_.get(); }
+    [[nodiscard]] std::size_t capacity_bytes() const { return size_; }
+    [[nodiscard]] std::uint64_t device_address() const { return reinterpret_cast<std::uintptr_t>(device_.get()); }
+
+    void begin_cpu_access(byte_range range, access_mode mode) const {
+      if (mode != access_mode::write) copy_to_host({data() + range.offset, range.size}, range.offset);
+    }
+
+    void end_cpu_access(byte_range range, access_mode mode) const {
+      if (mode != access_mode::read) copy_from_host({data() + range.offset, range.size}, range.offset);
+    }
+
+    void copy_from_host(std::span<const std::byte> from, std::size_t offset) const {
+      std::memcpy(device_.get() + offset, from.data(), from.size());
+    }
+
+    void copy_to_host(std::span<std::byte> to, std::size_t offset) const {
+      std::memcpy(to.data(), device_.get() + offset, to.size());
+    }
+
+   private:
+    static constexpr std::size_t largest = std::size_t{1} << 30;
+
+    static std::shared_ptr<std::byte> obtain(memory_request request) {
+      if (request.size_bytes > largest) throw error{errc::out_of_memory, std::to_string(request.size_bytes) + " bytes"};
+      const std::align_val_t alignment{request.alignment};
+      return {static_cast<std::byte*>(::operator new(request.size_bytes, alignment)),
+              [alignment](std::byte* block) { ::operator delete(block, alignment); }};
+    }
+
+    /// From then on the segment lasts only as long as somebody has it attached.
+    static std::shared_ptr<std::byte> attach(int segment) {
+      void* const start = ::shmat(segment, nullptr, 0);
+      ::shmctl(segment, IPC_RMID, nullptr);
+      if (reinterpret_cast<std::intptr_t>(start) == -1) throw error{errc::bad_handle, "the handle is stale"};
+      return {static_cast<std::byte*>(start), ::shmdt};
+    }
+
+    std::size_t size_;
+    std::shared_ptr<std::byte> device_;
+    std::shared_ptr<std::byte> cpu_;
+    int segment_ = -1;
+  };
+
+  struct context {
+    explicit context(int index) : ordinal{index} {}
+
+    [[nodiscard]] static std::string name() { return "minimal device"; }
+    [[nodiscard]] std::string uuid() const { return "minimal-" + std::to_string(ordinal); }
+    static memory allocate(memory_request request, cached_t /*kind*/) { return memory{request}; }
+    static memory allocate(memory_request request, device_local_t /*kind*/) { return memory{request}; }
+
+    static memory allocate(memory_request request, memory_kind auto /*kind*/, shareable_t /*tag*/) {
+      const int segment = ::shmget(IPC_PRIVATE, request.size_bytes, 0600);
+      if (segment < 0) throw error{errc::out_of_memory, std::to_string(request.size_bytes) + " bytes"};
+      return memory{request, segment};
+    }
+
+    static memory import_memory(const exported_memory& exported, memory_request request, memory_kind auto /*kind*/) {
+      int segment = -1;
+      if (exported.token.size() == sizeof segment) std::memcpy(&segment, exported.token.data(), sizeof segment);
+      if (shmid_ds status{}; ::shmctl(segment, IPC_STAT, &status) != 0 || status.shm_segsz != request.size_bytes) {
+        throw error{errc::bad_handle, "the handle is stale"};
+      }
+      return memory{request, segment};
+    }
+
+    int ordinal;
+  };
+
+  class stream {
+   public:
+    stream(context& /*device*/, const queue_options& options, queue_progress progress)
+        : size_{options.size}, progress_{progress}, thread_{[this](const std::stop_token& stop) { serve(stop); }} {}
+
+    template <any_command Command>
+    std::uint64_t try_submit(Command& command) {
+      const std::lock_guard lock{mutex_};
+      if (submitted_ - progress_.completed() == size_) return 0;
+      steps_.push_back(lower(command));
+      more_.notify_one();
+      return ++submitted_;
+    }
+
+    [[nodiscard]] std::uint64_t submitted() const noexcept {
+      const std::lock_guard lock{mutex_};
+      return submitted_;
+    }
+
+   private:
+    struct step {
+      point dependency;
+      std::function<void()> work;
+    };
+
+    template <class Command>
+    static step lower(Command& command) {
+      if constexpr (Command::kind == command_kind::wait) {
+        return {command.target, [target = command.target] { target.wait(); }};
+      } else if constexpr (Command::kind == command_kind::call) {
+        auto bound = command.template bind<minimal_backend>();
+        return {{}, [function = std::make_shared<decltype(bound)>(std::move(bound))] { (*function)(); }};
+      } else if constexpr (Command::kind == command_kind::copy) {
+        return {{},
+                std::bind_front([](auto* from, auto size, auto* to) { std::copy_n(from, size, to); },
+                                address(command.from), command.to.size(), address(command.to))};
+      } else if constexpr (Command::kind == command_kind::fill) {
+        return {{},
+                std::bind_front([](auto* to, auto size, const auto& value) { std::fill_n(to, size, value); },
+                                address(command.to), command.to.size(), command.value)};
+      } else {
+        return {{}, [] {}};
+      }
+    }
+
+    template <class Argument>
+    static typename Argument::pointer address(const Argument& argument) {
+      return argument.template pointer_for<minimal_backend>();
+    }
+
+    void serve(const std::stop_token& stop) {
+      progress_.enter();
+      std::unique_lock lock{mutex_};
+      for (std::uint64_t ticket = 1; more_.wait(lock, stop, [this] { return !steps_.empty(); }); ++ticket) {
+        step next = std::move(steps_.front());
+        steps_.pop_front();
+        lock.unlock();
+        run(ticket, std::exchange(next, {}));
+        progress_.complete(ticket);
+        lock.lock();
+      }
+      progress_.leave();
+    }
+
+    void run(std::uint64_t ticket, const step& next) const {
+      try {
+        progress_.await(ticket, next.dependency);
+        if (progress_.start(ticket)) next.work();
+      } catch (...) {
+        progress_.fail(ticket, std::current_exception());
+      }
+    }
+
+    std::size_t size_;
+    queue_progress progress_;
+    mutable std::mutex mutex_;
+    std::condition_variable_any more_;
+    std::deque<step> steps_;
+    std::uint64_t submitted_ = 0;
+    std::jthread thread_;
+  };
+};
+
+static_assert(queue_backend<minimal_backend> && range_sync_backend<minimal_backend> &&
+              shares<minimal_backend, cached_t>);
+
+}  // namespace hawser

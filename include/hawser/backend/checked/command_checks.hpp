@@ -1,0 +1,101 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <utility>
+
+#include <hawser/backend/checked/history.hpp>
+#include <hawser/backend/checked/kernel_copies.hpp>
+#include <hawser/backend/checked/queue_record.hpp>
+#include <hawser/backend/checked/world.hpp>
+#include <hawser/queue/command_syncs.hpp>
+
+namespace hawser::detail::checked {
+
+/// The checks around one command, whatever its type. It is made by the submitter, and run and destroyed by the queue.
+class episode {
+ public:
+  episode(queue_record& queue, stage& kernels, std::unique_ptr<host::brackets> syncs) noexcept
+      : queue_{&queue}, stage_{&kernels}, syncs_{std::move(syncs)} {}
+
+  episode(const episode&) = delete;
+  episode& operator=(const episode&) = delete;
+
+  ~episode() {
+    syncs_.reset();
+    if (step_.ticket != 0) world::quietly([this] { queue_->retire(step_.ticket); });
+  }
+
+  /// Once nothing else can keep the command from being queued.
+  void enlist(const order_step& step) {
+    const auto locked = world::lock();
+    submitter_ = world::get().release();
+    if (step.line != nullptr && !step.waits) history::of(*step.line);
+    queue_->submitted(step);
+    step_ = step;
+  }
+
+  /// Runs `body` as the queue. A failure is published at once, and so its history must be.
+  template <class Body>
+  void play(Body body) try {
+    start();
+    if (syncs_) syncs_->begin();
+    body();
+    if (syncs_) syncs_->end();
+  } catch (...) {
+    syncs_.reset();
+    world::quietly([this] { queue_->publish(step_.ticket); });
+    throw;
+  }
+
+  /// Locked. Inputs come first, since a command reads before it writes.
+  static void judge(std::span<operand> operands) {
+    for (const access_mode mode : {access_mode::read, access_mode::read_write, access_mode::write}) {
+      for (operand& each : operands) {
+        if (each.memory == nullptr || each.mode != mode) continue;
+        each.made = access::now(each.from, mode, false);
+        each.memory->device_access(each.range, mode, each.made);
+      }
+    }
+  }
+
+  /// Runs `body` while the operands point to the stage.
+  template <class Body>
+  void play_kernel(std::span<operand> operands, Body body) {
+    auto locked = world::lock();
+    judge(operands);
+    stage_->set(operands);
+    locked.unlock();
+    try {
+      body();
+    } catch (...) {
+      world::quietly([this] { stage_->strike(); });
+      throw;
+    }
+    locked.lock();
+    stage_->strike();
+  }
+
+ private:
+  void start() {
+    auto locked = world::lock();
+    queue_->start(step_.ticket, submitter_);
+    if (step_.line == nullptr) return;
+    witness* const told = step_.line->witness();
+    if (told == nullptr) return world::get().learn_from_outside(world::get().caller());
+    locked.unlock();
+    if (step_.waits) {
+      told->seen(step_.value);
+    } else {
+      told->advancing(step_.value);
+    }
+  }
+
+  queue_record* queue_;
+  stage* stage_;
+  std::unique_ptr<host::brackets> syncs_;
+  order_step step_;
+  vector_clock submitter_;
+};
+
+}  // namespace hawser::detail::checked

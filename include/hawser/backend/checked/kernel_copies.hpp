@@ -1,0 +1,143 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <hawser/backend/checked/bytes.hpp>
+#include <hawser/backend/checked/findings.hpp>
+#include <hawser/backend/checked/shadow.hpp>
+#include <hawser/os/mapping.hpp>
+
+namespace hawser::detail::checked {
+
+/// A command's use of a buffer. `memory` is null if that is another backend's or has no allocation.
+struct operand {
+  shadow* memory = nullptr;
+  byte_range range;
+  access_mode mode = access_mode::read;
+  site from;
+  access made{};                 ///< Once the command has started.
+  std::byte* pointer = nullptr;  ///< Once it is on the stage.
+};
+
+/// Where a kernel runs: on copies of its buffers, each between two fences, so that a stray write is seen and harms no
+/// neighbour. Arguments that overlap share a copy. One for each queue; `set` and `strike` are locked.
+class stage {
+ public:
+  void set(std::span<operand> operands) {
+    scenes_.clear();
+    order_.clear();
+    for (operand& each : operands) {
+      if (each.memory != nullptr) order_.push_back(&each);
+    }
+    std::ranges::sort(order_, {},
+                      [](const operand* each) { return std::pair{address_of(each->memory), each->range.offset}; });
+    for (operand* const& each : order_) {
+      if (scenes_.empty() || scenes_.back().memory != each->memory || !overlap(scenes_.back().range, each->range)) {
+        scenes_.push_back({.memory = each->memory, .range = each->range, .cast = {&each, 1}});
+      } else {
+        scene& last = scenes_.back();
+        last.range = between(last.range.offset, std::max(end_of(last.range), end_of(each->range)));
+        last.cast = {last.cast.data(), last.cast.size() + 1};
+      }
+    }
+    if (rooms_.size() < scenes_.size()) rooms_.resize(scenes_.size());
+    for (std::size_t i = 0; i < scenes_.size(); ++i) build(scenes_[i], rooms_[i], fence_value(i));
+  }
+
+  /// Hands the outputs to the device, and reports any other change.
+  void strike() {
+    for (std::size_t i = 0; i < scenes_.size(); ++i) {
+      hand_over(scenes_[i], rooms_[i]);
+      check_fences(scenes_[i], fence_value(i));
+    }
+  }
+
+ private:
+  struct scene {
+    [[nodiscard]] std::byte* original() const noexcept { return memory->device_bytes().data() + range.offset; }
+    [[nodiscard]] bool has_input() const noexcept {
+      return std::ranges::any_of(cast, [](const operand* each) { return each->mode == access_mode::read; });
+    }
+
+    shadow* memory = nullptr;
+    byte_range range;
+    std::span<operand* const> cast;
+    std::byte* copy = nullptr;
+  };
+
+  /// Kept from one launch to the next.
+  struct room {
+    mapping pages;
+    std::vector<std::byte> before;
+  };
+
+  static constexpr std::size_t fence = std::size_t{16} << 10;
+
+  /// Different for each, so that copying from beyond one buffer to beyond another shows.
+  static std::byte fence_value(std::size_t index) noexcept { return static_cast<std::byte>(0xA5 + (2 * index)); }
+
+  /// Beyond the fences lie pages that cost nothing until a wild write lands on them.
+  static void build(scene& self, room& place, std::byte value) {
+    constexpr std::size_t margin = std::size_t{4} << 20;
+    const std::size_t size = self.range.size;
+    if (place.pages.bytes().size() < (2 * size) + (3 * margin))
+      place.pages = mapping::anonymous("launch", (2 * size) + (3 * margin), margin);
+    self.copy = place.pages.bytes().data() + margin + (address_of(self.original()) % fence);
+    std::memset(self.copy - fence, std::to_integer<int>(value), fence);
+    std::memcpy(self.copy, self.original(), size);
+    std::memset(self.copy + size, std::to_integer<int>(value), fence);
+    if (self.has_input()) place.before.assign(self.copy, self.copy + size);
+    for (operand* const each : self.cast) each->pointer = self.copy + (each->range.offset - self.range.offset);
+  }
+
+  static void hand_over(const scene& self, room& place) {
+    const bool has_input = self.has_input();
+    for (const operand* const each : self.cast) {
+      if (each->mode == access_mode::read || each->range.size == 0) continue;
+      const std::size_t offset = each->range.offset - self.range.offset;
+      std::memcpy(self.original() + offset, each->pointer, each->range.size);
+      if (has_input) std::memcpy(place.before.data() + offset, each->pointer, each->range.size);
+    }
+    for (const operand* const each : self.cast) {
+      if (each->mode != access_mode::read) continue;
+      const byte_range part{.offset = each->range.offset - self.range.offset, .size = each->range.size};
+      report(words::wrote_input, self, *each, 0, difference(self.copy, place.before.data(), part));
+    }
+  }
+
+  static void check_fences(const scene& self, std::byte value) {
+    const auto broken = [value](const std::byte* start) -> byte_range {
+      if (*start == value && std::memcmp(start, start + 1, fence - 1) == 0) return {};
+      const std::vector intact(fence, value);
+      return difference(start, intact.data(), {.offset = 0, .size = fence});
+    };
+    const auto end_of_operand = [](const operand* each) { return end_of(each->range); };
+    report(words::underrun, self, *self.cast.front(), -static_cast<std::ptrdiff_t>(fence), broken(self.copy - fence));
+    report(words::overrun, self, **std::ranges::max_element(self.cast, {}, end_of_operand),
+           static_cast<std::ptrdiff_t>(self.range.size), broken(self.copy + self.range.size));
+  }
+
+  /// `changed` is counted from `start` bytes into the scene.
+  static void report(const wording& what, const scene& self, const operand& culprit, std::ptrdiff_t start,
+                     byte_range changed) {
+    hazard_log& log = self.memory->log();
+    log.note({what,
+              self.memory->buffer_at(culprit.range.offset),
+              changed,
+              {},
+              culprit.made,
+              static_cast<std::ptrdiff_t>(self.range.offset) + start});
+    log.flush();
+  }
+
+  std::vector<operand*> order_;
+  std::vector<scene> scenes_;
+  std::vector<room> rooms_;
+};
+
+}  // namespace hawser::detail::checked

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <hawser/queue/argument.hpp>
+#include <hawser/queue/command.hpp>
+#include <hawser/queue/progress.hpp>
+#include <hawser/sync/point.hpp>
+#include <hawser/sync/stopwatch.hpp>
+
+namespace hawser::detail {
+
+/// A command that a GPU's queue keeps on the host, for its own thread to run.
+class step {
+ public:
+  step() = default;
+  step(const step&) = delete;
+  step& operator=(const step&) = delete;
+  virtual ~step() = default;
+
+  /// Waits for the dependency, and runs unless the queue has failed. Reports a failure, but not the completion.
+  void perform(queue_progress progress, std::uint64_t ticket) noexcept try {
+    progress.await(ticket, dependency);
+    if (!progress.start(ticket)) return;
+    if (watch) return watch->time([this] { run(); });
+    run();
+  } catch (...) {
+    progress.fail(ticket, std::current_exception());
+  }
+
+  virtual void run() = 0;
+
+  point dependency;  ///< The step has not started while this is pending.
+  std::optional<stopwatch> watch;
+};
+
+/// A step that runs the function that `make()` returns.
+template <class Make>
+[[nodiscard]] std::unique_ptr<step> make_step(Make make) {
+  struct made final : step {
+    explicit made(Make& source) : function(source()) {}
+    void run() override { function(); }
+
+    decltype(std::declval<Make&>()()) function;
+  };
+  return std::make_unique<made>(make);
+}
+
+/// The same, timed by the host's clock if the command is a timed one.
+template <class Command, class Make>
+[[nodiscard]] std::unique_ptr<step> make_step([[maybe_unused]] const Command& command, Make make) {
+  std::unique_ptr<step> made = detail::make_step(make);
+  if constexpr (is_timed<Command>) made->watch = command.watch;
+  return made;
+}
+
+/// Moves what it needs out of a `call` or a `wait`, which are the same on every GPU.
+template <class Command>
+[[nodiscard]] std::unique_ptr<step> make_host_step(Command& command) {
+  if constexpr (Command::kind == command_kind::call) {
+    return detail::make_step(command, [&command] { return command.template bind<cpu_view>(); });
+  } else {
+    static_assert(Command::kind == command_kind::wait);
+    auto pass_on_failure = [target = command.target] {
+      if (const std::exception_ptr error = target.error()) std::rethrow_exception(error);
+    };
+    std::unique_ptr<step> made = detail::make_step(command, [&pass_on_failure] { return pass_on_failure; });
+    made->dependency = std::move(command.target);
+    return made;
+  }
+}
+
+}  // namespace hawser::detail

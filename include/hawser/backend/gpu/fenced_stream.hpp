@@ -1,0 +1,278 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <new>
+#include <thread>
+#include <utility>
+
+#include <boost/intrusive/list.hpp>
+
+#include <hawser/backend/gpu/api.hpp>
+#include <hawser/backend/gpu/device_clock.hpp>
+#include <hawser/backend/gpu/fences.hpp>
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/base/detail/process_wide.hpp>
+#include <hawser/queue/progress.hpp>
+#include <hawser/sync/detail/ledger.hpp>
+
+namespace hawser::detail::gpu {
+
+template <class Api>
+class lane;
+
+/// All lanes of one runtime.
+template <class Api>
+struct [[gnu::visibility("default")]] roster {
+  std::mutex mutex;
+  boost::intrusive::list<lane<Api>> lanes;
+};
+
+/// How to issue a command.
+struct handling {
+  bool uses_device = true;
+  bool has_followers = false;  ///< Somebody waits for it who holds no point.
+  const stopwatch* watch = nullptr;
+  const point* dependency = nullptr;
+};
+
+/// A stream, and the events that tell how far it has got.
+///
+/// An event costs about as much as a launch, so a command gets one only if somebody could tell the difference. That is
+/// known when the next command comes: if no point of the queue exists by then, none can ever name this command. The
+/// queue's thread fences the last one.
+///
+/// Those who issue or fence hold `turn()`, and have the device current. One thread collects, without that lock.
+template <class Api>
+class lane : public boost::intrusive::list_base_hook<> {
+ public:
+  lane(int ordinal, typename Api::stream stream, std::size_t size, queue_progress progress, copier<Api>& side)
+      : ordinal_{ordinal},
+        stream_{stream},
+        longest_run_{std::max<std::size_t>(size / 8, 1)},
+        progress_{progress},
+        line_{&internals::state_of(progress)->line()},
+        clock_{side} {
+    const std::lock_guard lock{all().mutex};
+    all().lanes.push_back(*this);
+  }
+
+  lane(const lane&) = delete;
+  lane& operator=(const lane&) = delete;
+
+  ~lane() {
+    const std::lock_guard lock{all().mutex};
+    all().lanes.erase(all().lanes.iterator_to(*this));
+  }
+
+  /// Whether a device may be working for any queue of the process.
+  [[nodiscard]] static bool any_busy() noexcept {
+    const std::lock_guard lock{all().mutex};
+    return std::ranges::any_of(all().lanes, [](const lane& each) { return each.last_work_ > each.passed_; });
+  }
+
+  /// An event for this lane to wait for in place of `target`, or null. There is one if `target` is a command that the
+  /// same device has been given, which then only a fault can fail, and a fault stops this lane too.
+  ///
+  /// The caller does not hold `turn()`.
+  [[nodiscard]] event_ptr<Api> event_for(const point& target) const noexcept {
+    const mark wanted = mark_of(target);
+    const std::lock_guard lock{all().mutex};
+    for (lane& each : all().lanes) {
+      if (each.line_ == wanted.line && each.ordinal_ == ordinal_) return each.lend_event(wanted.value);
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] std::mutex& turn() noexcept { return turn_; }
+  [[nodiscard]] typename Api::stream stream() const noexcept { return stream_; }
+
+  /// Declares that others may issue to the stream, whose work a command's point must neither miss nor wait for.
+  void expose() noexcept {
+    if (exposed_.exchange(true, std::memory_order_relaxed) || line_->runner().is_this_thread()) return;
+    const device_scope<Api> current{ordinal_};
+    const std::lock_guard lock{turn_};
+    if (fenced() != issued()) fence_tail();
+  }
+
+  /// Runs `function(stream)` unless the queue has failed. What it throws fails the command.
+  template <class Function>
+  void issue(std::uint64_t ticket, Function& function, const handling& how) noexcept {
+    if (fenced() != issued() && !is_unobserved()) fence_tail();
+    issuer_.set();
+    if (how.uses_device || is_exposed() || how.watch != nullptr) last_work_.store(ticket, std::memory_order_relaxed);
+    if (how.watch != nullptr || how.dependency != nullptr) [[unlikely]]
+      return issue_with_own_fence(ticket, function, how);
+    attempt(ticket, [&] { function(stream_); });
+    issued_.store(ticket, std::memory_order_relaxed);
+    if (is_exposed() || how.has_followers || ticket - fenced() >= longest_run_) fence_tail();
+  }
+
+  /// Before a command that the host runs: fences all that is in the stream.
+  void fence_all() noexcept {
+    if (fenced() != issued() || is_exposed()) fence_tail();
+  }
+
+  /// After a command that the host ran.
+  void skip(std::uint64_t ticket) noexcept {
+    issued_.store(ticket, std::memory_order_relaxed);
+    fenced_.store(ticket, std::memory_order_relaxed);
+  }
+
+  /// Hints, for those who do not hold the lock.
+  [[nodiscard]] std::uint64_t issued() const noexcept { return issued_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t fenced() const noexcept { return fenced_.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] bool has_fences() const noexcept { return fences_.size() != 0; }
+
+  /// Completes the commands that the device has finished. It polls, because HIP's waits hold locks that submitters
+  /// need.
+  ///
+  /// It looks ahead in growing strides, since one event answers for all before it, and a query takes locks and cache
+  /// lines from the submitter.
+  void collect() noexcept {
+    for (std::size_t stride = 1;;) {
+      const std::size_t count = std::min(stride, fences_.size());
+      if (count == 0 || (count == 1 && !is_passed(fences_[0]))) return;
+      if (count != 1 && !is_seen(fences_[count - 1])) {
+        stride = 1;
+        continue;
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        if (!retire(fences_[0])) return;
+      }
+      stride = count * 8;
+    }
+  }
+
+ private:
+  [[nodiscard]] static roster<Api>& all() { return process_wide<roster<Api>>(); }
+
+  [[nodiscard]] bool is_exposed() const noexcept { return exposed_.load(std::memory_order_relaxed); }
+
+  /// Another thread may have its ticket but not yet its point.
+  [[nodiscard]] bool is_unobserved() const noexcept { return line_->unshared() && issuer_.is_this_thread(); }
+
+  template <class Work>
+  void attempt(std::uint64_t ticket, Work work) noexcept try {
+    if (progress_.start(ticket)) work();
+  } catch (...) {
+    progress_.fail(ticket, std::current_exception());
+  }
+
+  template <class Function>
+  [[gnu::noinline]] void issue_with_own_fence(std::uint64_t ticket, Function& function, const handling& how) noexcept {
+    fence<Api> own{.ticket = ticket, .dependency = how.dependency != nullptr ? *how.dependency : point{}};
+    attempt(ticket, [&] {
+      if (how.watch == nullptr) return function(stream_);
+      event_ptr<Api> end = fences_.take_event(timing::on);
+      own.start = fences_.take_event(timing::on);
+      own.issued_at = clock::now();
+      own.start->record(stream_);
+      function(stream_);
+      end->record(stream_);
+      own.end = std::move(end);
+      own.watch = *how.watch;
+    });
+    issued_.store(ticket, std::memory_order_relaxed);
+    if (!add(std::move(own))) progress_.fail(ticket, std::make_exception_ptr(std::bad_alloc{}));
+  }
+
+  /// If there is no memory, the queue's thread finds the tail unfenced and tries again.
+  [[gnu::noinline]] void fence_tail() noexcept { add({.ticket = issued()}); }
+
+  bool add(fence<Api> next) noexcept {
+    if (!next.end && (last_work_.load(std::memory_order_relaxed) > fenced() || is_exposed())) {
+      try {
+        event_ptr<Api> end = fences_.take_event(timing::off);
+        end->record(stream_);
+        next.end = std::move(end);
+      } catch (const std::exception&) {
+        next.lost = true;
+      }
+    }
+    const std::uint64_t ticket = next.ticket;
+    if (!fences_.push(std::move(next))) return false;
+    fenced_.store(ticket, std::memory_order_relaxed);
+    return true;
+  }
+
+  /// It gives up if the lock is slow to come, as it is during a `call_native`. The host then does the waiting.
+  [[nodiscard]] event_ptr<Api> lend_event(std::uint64_t ticket) noexcept {
+    if (ticket > issued() || line_->runner().is_this_thread()) return nullptr;
+    std::unique_lock lock{turn_, std::defer_lock};
+    for (int tries = 0; !lock.try_lock(); ++tries) {
+      if (tries == 32) return nullptr;
+      std::this_thread::yield();
+    }
+    if (line_->failed()) return nullptr;
+    if (ticket > fenced()) fence_tail();
+    return fences_.event_for(ticket);
+  }
+
+  [[nodiscard]] static bool is_seen(const fence<Api>& next) noexcept {
+    return next.end && succeeds<Api>(Api::query(next.end->native()));
+  }
+
+  /// For the first fence. After a fault, every command that is not known to have ended fails.
+  [[nodiscard]] bool is_passed(const fence<Api>& first) noexcept {
+    typename Api::status status = first.end ? Api::query(first.end->native()) : Api::success;
+    if (first.lost) status = Api::query_stream(stream_);
+    if (!succeeds<Api>(status) && status == Api::not_ready) return false;
+    if (status != Api::success) status = Api::synchronize(stream_);
+    if (!succeeds<Api>(status)) {
+      progress_.fail(progress_.completed() + 1,
+                     make_error(errc::device_failed, "queue: the device failed: ", Api::text_of(status)));
+    }
+    return true;
+  }
+
+  /// Reports the first fence, which is passed, unless the host has yet to see its dependency decided.
+  [[nodiscard]] bool retire(const fence<Api>& first) noexcept {
+    const std::uint64_t ticket = first.ticket;
+    if (ticket <= line_->bound()) {
+      if (const mark other = mark_of(first.dependency); other.pending()) {
+        other.line->note_awaited(other.value);
+        return false;
+      }
+      if (std::exception_ptr error = first.dependency.error()) progress_.fail(ticket, std::move(error));
+      deliver_times(first);
+    }
+    fences_.pop();
+    passed_.store(ticket, std::memory_order_relaxed);
+    if (ticket > progress_.completed()) progress_.complete(ticket);
+    return true;
+  }
+
+  void deliver_times(const fence<Api>& timed) noexcept try {
+    if (timed.watch) timed.watch->record(clock_.times_of(timed));
+  } catch (...) {
+    progress_.fail(timed.ticket, std::current_exception());
+  }
+
+  const int ordinal_;
+  const typename Api::stream stream_;
+  const std::size_t longest_run_;  ///< Of commands without a fence, so that room and dropped buffers come back.
+  const queue_progress progress_;
+  timeline* const line_;
+
+  // Written under `turn_`.
+  alignas(sharing_distance) std::mutex turn_;
+  std::atomic<std::uint64_t> issued_{0};
+  std::atomic<std::uint64_t> fenced_{0};
+  std::atomic<std::uint64_t> last_work_{0};  ///< The latest command that the device has a part in.
+  std::atomic<bool> exposed_{false};
+  thread_mark issuer_;
+
+  // Written by the thread that collects.
+  alignas(sharing_distance) std::atomic<std::uint64_t> passed_{0};
+  device_clock<Api> clock_;
+  fence_list<Api> fences_;
+};
+
+}  // namespace hawser::detail::gpu

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include <hawser/device/kind.hpp>
+
+namespace hawser {
+
+/// What the CPU or a command does to some memory. `write` does not need the old contents.
+enum class access_mode : std::uint8_t { read = 1, write = 2, read_write = 3 };
+
+/// Part of an allocation. One that reaches a backend is within the allocation and not empty.
+struct byte_range {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+
+  friend bool operator==(const byte_range&, const byte_range&) = default;
+};
+
+/// What a backend is asked to allocate.
+struct memory_request {
+  std::size_t size_bytes = 0;  ///< Above zero, and at most `PTRDIFF_MAX`, so that rounding it up cannot overflow.
+  std::size_t alignment = 1;   ///< A power of two.
+};
+
+/// What a buffer can hold: a type that is its bytes.
+template <class T>
+concept element = std::is_object_v<T> && std::is_trivially_copyable_v<T> && std::same_as<T, std::remove_cv_t<T>> &&
+                  !std::is_array_v<T>;
+
+/// A policy with devices. Its `context` is one open device, and is used from any thread.
+template <class B>
+concept device_backend = requires(const typename B::context& context) {
+  { B::name } -> std::convertible_to<std::string_view>;
+  { B::count() } noexcept -> std::same_as<int>;
+  requires std::constructible_from<typename B::context, int>;
+  { context.name() } -> std::convertible_to<std::string>;
+  { context.uuid() } -> std::convertible_to<std::string>;
+};
+
+/// A backend whose devices can also be opened by name. Its `context` throws `errc::no_device` for an unknown one.
+template <class B>
+concept named_device_backend = device_backend<B> && std::constructible_from<typename B::context, std::string_view>;
+
+/// A backend that moves bytes to and from memory that the CPU cannot address. Both calls block.
+template <class B>
+concept host_copy_backend = requires(typename B::memory& memory, std::size_t offset, std::span<std::byte> bytes) {
+  memory.copy_from_host(std::span<const std::byte>{bytes}, offset);
+  memory.copy_to_host(bytes, offset);
+};
+
+/// A backend that has memory of this kind.
+template <class B, class Kind>
+concept allocates = memory_kind<Kind> && requires(typename B::context& context, memory_request request) {
+  { context.allocate(request, Kind{}) } -> std::same_as<typename B::memory>;
+} && (cpu_visible<Kind> || host_copy_backend<B>);
+
+/// A backend with buffers. Its `memory` owns one allocation and frees it, on any thread, when destroyed.
+template <class B>
+concept memory_backend = device_backend<B> && requires(const typename B::memory& memory) {
+  { memory.data() } -> std::same_as<std::byte*>;
+  { memory.capacity_bytes() } -> std::same_as<std::size_t>;
+  { memory.device_address() } -> std::same_as<std::uint64_t>;
+} && (allocates<B, cached_t> || allocates<B, uncached_t> || allocates<B, device_local_t> || allocates<B, managed_t>);
+
+/// A backend that can stand a buffer on memory that somebody else owns.
+template <class B, class Kind>
+concept borrows = memory_backend<B> && requires(typename B::context& context, std::span<std::byte> bytes) {
+  { context.borrow(bytes, Kind{}) } -> std::same_as<typename B::memory>;
+};
+
+/// A backend whose allocations are physically contiguous, at a known address.
+template <class B>
+concept physical_address_backend = memory_backend<B> && requires(const typename B::memory& memory) {
+  { memory.physical_address() } -> std::same_as<std::uint64_t>;
+};
+
+/// A backend whose `cached` memory is not coherent, and is synced a range at a time.
+template <class B>
+concept range_sync_backend =
+    memory_backend<B> && requires(typename B::memory& memory, byte_range range, access_mode mode) {
+      memory.begin_cpu_access(range, mode);
+      memory.end_cpu_access(range, mode);
+    };
+
+/// A backend whose `cached` memory is not coherent, and is synced an allocation at a time.
+template <class B>
+concept whole_sync_backend = memory_backend<B> && requires(typename B::memory& memory, access_mode mode) {
+  memory.begin_cpu_access(mode);
+  memory.end_cpu_access(mode);
+};
+
+}  // namespace hawser

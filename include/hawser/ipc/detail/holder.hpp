@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <mutex>
+#include <optional>
+
+#include <hawser/ipc/detail/signal_page.hpp>
+#include <hawser/os/descriptor.hpp>
+#include <hawser/os/fork.hpp>
+#include <hawser/os/mapping.hpp>
+#include <hawser/os/process.hpp>
+
+namespace hawser::detail {
+
+/// This process's place on a shared signal's roll. If the process ends while this lives, the others get `peer_lost`.
+///
+/// The locked file is kept open by a mapping alone. Closing descriptors therefore cannot end the lock, and a forked
+/// child, which is not given that mapping, cannot prolong it.
+class holder {
+ public:
+  /// `page` must outlive this.
+  holder(const char* call, signal_page& page) : page_{&page} {
+    const roll names = page.roll();
+    {
+      const std::lock_guard no_forks{fork_barrier};
+      const unique_fd right = names.open_right(call);
+      slot_ = roll::reserve(call, right);
+      anchor_ = mapping::of_file(call, right.get(), signal_layout::size);
+      if (!anchor_.advise(MADV_DONTFORK)) refuse_resource(call, "madvise", errno);
+    }
+    // The lock was free, so a claim that is still there is a dead process's, and the lock would now hide that.
+    if (const std::optional<pid_t> dead = names.claimant(slot_)) page.report_death(*dead);
+    names.claim(slot_);
+  }
+
+  holder(const holder&) = delete;
+  holder& operator=(const holder&) = delete;
+
+  ~holder() {
+    if (process_.inherited()) {
+      anchor_.release();  // it is not mapped here, but something else may be
+      return;
+    }
+    page_->roll().unclaim(slot_);
+    anchor_ = {};
+    page_->call_roll();
+  }
+
+ private:
+  signal_page* page_;
+  std::size_t slot_ = 0;
+  mapping anchor_;
+  process_stamp process_;
+};
+
+}  // namespace hawser::detail

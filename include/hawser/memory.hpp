@@ -1,0 +1,10 @@
+#pragma once
+
+// Buffers, and the CPU's access to them.
+
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/memory/allocate.hpp>
+#include <hawser/memory/buffer.hpp>
+#include <hawser/memory/dma_buf.hpp>
+#include <hawser/memory/guard.hpp>
+#include <hawser/memory/logged.hpp>

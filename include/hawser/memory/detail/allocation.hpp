@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include <hawser/base/detail/cpu.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/device.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/memory/detail/cache_syncs.hpp>
+#include <hawser/memory/detail/storage.hpp>
+#include <hawser/sync/detail/tracked.hpp>
+
+namespace hawser::detail {
+
+/// What the handles to a buffer share: a claim on all of a storage or on a pool's block of one, and the record of its
+/// uses. Buffers are ranges of the storage.
+template <memory_backend B, memory_kind Kind>
+class allocation : public tracked {
+ public:
+  /// One with a storage of its own. `obtain(context)` returns the memory.
+  template <class Obtain>
+  [[nodiscard]] static std::shared_ptr<allocation> make(const device<B>& dev, Obtain obtain) {
+    const blocking_call call{internals::calls_of(dev).get(), "allocate"};
+    return {new owning{dev, obtain}, &owning::release};
+  }
+
+  [[nodiscard]] storage<B, Kind>& whole() const noexcept { return *storage_; }
+  [[nodiscard]] typename B::memory& memory() const noexcept { return storage_->memory(); }
+  [[nodiscard]] cache_syncs* syncs() const noexcept { return storage_->syncs(); }
+
+  [[nodiscard]] virtual std::size_t capacity_bytes() const = 0;
+
+ protected:
+  explicit allocation(storage<B, Kind>* claimed) noexcept : storage_{claimed} {}
+  ~allocation() override = default;
+
+ private:
+  class owning;
+
+  storage<B, Kind>* storage_;
+};
+
+/// Aligned, since every submission writes to it.
+template <memory_backend B, memory_kind Kind>
+class alignas(sharing_distance) allocation<B, Kind>::owning final : public lingering<allocation> {
+ public:
+  template <class Obtain>
+  owning(const device<B>& dev, Obtain obtain) : lingering<allocation>{&own_}, own_{dev, obtain} {}
+
+  [[nodiscard]] std::size_t capacity_bytes() const override { return this->memory().capacity_bytes(); }
+
+ private:
+  storage<B, Kind> own_;
+};
+
+}  // namespace hawser::detail

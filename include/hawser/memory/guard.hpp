@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/device/kind.hpp>
+#include <hawser/memory/detail/allocation.hpp>
+#include <hawser/memory/detail/cache_syncs.hpp>
+#include <hawser/memory/observer.hpp>
+
+namespace hawser {
+namespace detail {
+
+/// An element type, or a const one.
+template <class T>
+concept guarded_element = element<std::remove_const_t<T>>;
+
+}  // namespace detail
+
+/// The CPU's access to part of a buffer: a contiguous range that syncs the cache when it begins and when it ends.
+///
+/// It keeps the allocation alive, and does not wait for queued work. Move-only; one that was moved from is empty.
+template <detail::guarded_element T, memory_backend B, memory_kind Kind>
+class [[nodiscard]] guard {
+ public:
+  using element_type = T;
+  using value_type = std::remove_const_t<T>;
+  using iterator = T*;
+
+  guard(guard&& other) noexcept
+      : allocation_{std::move(other.allocation_)},
+        access_{std::move(other.access_)},
+        elements_{std::exchange(other.elements_, {})} {}
+
+  /// Ends this guard's own access.
+  guard& operator=(guard&& other) noexcept {
+    access_ = std::move(other.access_);
+    allocation_ = std::move(other.allocation_);
+    elements_ = std::exchange(other.elements_, {});
+    return *this;
+  }
+
+  /// If the closing sync fails here, the next guard, host copy or `sync_for_cpu` on the allocation throws its error.
+  ~guard() = default;
+
+  /// Ends the access early, and throws if the sync fails. The guard is empty afterwards either way.
+  void close() {
+    const allocation_ptr kept = std::move(allocation_);
+    elements_ = {};
+    access_.end();
+  }
+
+  [[nodiscard]] T* data() const& noexcept { return elements_.data(); }
+  void data() const&& = delete;  // the pointer would outlive the guard: name the guard first
+
+  [[nodiscard]] std::size_t size() const noexcept { return elements_.size(); }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return elements_.size_bytes(); }
+  [[nodiscard]] bool empty() const noexcept { return elements_.empty(); }
+  [[nodiscard]] iterator begin() const noexcept { return elements_.data(); }
+  [[nodiscard]] iterator end() const noexcept { return begin() + size(); }
+
+  /// Unchecked, as for `std::span`.
+  T& operator[](std::size_t index) const noexcept { return begin()[index]; }
+
+ private:
+  friend detail::internals;
+  using allocation_ptr = std::shared_ptr<detail::allocation<B, Kind>>;
+
+  guard(allocation_ptr allocation, byte_range range, access_mode mode, const detail::site& from)
+      : allocation_{std::move(allocation)} {
+    if (!allocation_) return;
+    access_ = {allocation_->syncs(), range, mode, from};
+    elements_ = {reinterpret_cast<T*>(allocation_->memory().data() + range.offset), range.size / sizeof(T)};
+  }
+
+  allocation_ptr allocation_;
+  detail::cpu_access access_;
+  std::span<T> elements_;
+};
+
+}  // namespace hawser

@@ -1,0 +1,307 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <list>
+#include <memory>
+#include <new>
+#include <utility>
+
+#include <hawser/pool/detail/fit_index.hpp>
+#include <hawser/pool/detail/segment.hpp>
+#include <hawser/sync/detail/uses.hpp>
+
+namespace hawser::detail::pooling {
+
+/// What a pool could offer if some of its segments were free.
+struct prospect {
+  std::size_t largest = 0;     ///< In one piece.
+  std::size_t idle_bytes = 0;  ///< In whole slabs.
+};
+
+/// Who has which part of a pool's slabs. Not thread-safe, and never calls a backend or blocks.
+///
+/// No two free segments are neighbours. Pending ones merge only on demand, so that each comes free as soon as its own
+/// command ends. Queues do not report here: the arena looks at their ledgers when it wants memory, so a pool costs
+/// their threads nothing.
+class arena {
+ public:
+  /// Without `splits`, a slab is always one segment.
+  arena(bool splits, tie_break ties) noexcept : splits_{splits}, free_{ties} {}
+
+  arena(const arena&) = delete;
+  arena& operator=(const arena&) = delete;
+
+  /// Leaves each slab to the queues that still use it.
+  ~arena() {
+    for_each_use([](const segment& part, const use& each) { part.home->memory->note_use(each.queue, each.ticket); });
+    for (slab& each : slabs_) each.segments.clear_and_dispose(std::default_delete<segment>{});
+    lanes_.clear_and_dispose(std::default_delete<lane>{});
+    spares_.clear_and_dispose(std::default_delete<segment>{});
+  }
+
+  /// Takes the only slab of the list, as free memory.
+  void add(std::list<slab>& one) {
+    stock_up();
+    slab& added = one.front();
+    added.place = std::exchange(next_place_, next_place_ + added.size);
+    segment& all = take_spare(added, added.place, added.size);
+    added.segments.push_back(all);
+    slabs_.splice(slabs_.end(), one);
+    make_free(all);
+  }
+
+  /// Takes out idle slabs, the newest first, until they come to `bytes`.
+  [[nodiscard]] std::list<slab> remove_idle(std::size_t bytes) noexcept {
+    std::list<slab> removed;
+    for (auto after = slabs_.end(); after != slabs_.begin() && bytes != 0;) {
+      const auto each = std::prev(after);
+      if (!each->idle()) {
+        after = each;
+        continue;
+      }
+      free_.erase(each->segments.front());
+      discard(each->segments.front());
+      bytes -= std::min(bytes, each->size);
+      removed.splice(removed.end(), slabs_, each);
+    }
+    return removed;
+  }
+
+  /// The best fit for `size` bytes among segments of up to `most`, or null. What is pending on `queue` comes first, and
+  /// the result is then still `busy`.
+  [[nodiscard]] segment* take(std::size_t size, std::size_t most, const ledger* queue) {
+    stock_up();
+    if (lane* const own = lane_of(queue)) {
+      if (segment* const found = best_fit(own->by_size, size); found != nullptr && found->size <= most) {
+        found->busy.first = {.queue = own->queue, .ticket = cut(*found, size)};
+        found->is_busy = true;
+        return found;
+      }
+    }
+    if (!lanes_.empty() || !tangled_.empty()) reclaim_oldest();
+    segment* const found = free_.find(size);
+    if (found == nullptr || found->size > most) return nullptr;
+    cut(*found, size);
+    return found;
+  }
+
+  /// The same from free segments and those pending on `queue` that lie side by side.
+  [[nodiscard]] segment* take_run(std::size_t size, const ledger* queue) {
+    stock_up();
+    lane* const own = lane_of(queue);
+    if (own == nullptr) return nullptr;
+    const auto usable = [own](const segment* each) { return is_free(each) || is_pending(each, *own); };
+    for (segment& pending : own->by_age) {
+      segment& first = is_free(before(pending)) ? *before(pending) : pending;
+      if (usable(before(first))) continue;
+      std::size_t total = 0;
+      for (segment* each = &first; total < size && usable(each); each = after(*each)) total += each->size;
+      if (total < size) continue;
+      std::uint64_t ticket = cut(first, size);
+      while (first.size < size) {
+        segment& next = *after(first);
+        ticket = std::max(ticket, cut(next, size - first.size));
+        absorb(first, next);
+      }
+      first.busy.first = {.queue = own->queue, .ticket = ticket};
+      first.is_busy = true;
+      return &first;
+    }
+    return nullptr;
+  }
+
+  /// For a segment whose buffers have gone.
+  void give_back(segment& dropped) noexcept {
+    if (!dropped.is_busy) return make_free(dropped);
+    dropped.busy.forget_ended();
+    dropped.is_busy = false;
+    if (dropped.busy.empty()) return make_free(dropped);
+    if (lane* const sole = dropped.busy.others.empty() ? open_lane(dropped.busy.first.queue) : nullptr) {
+      return list_pending(dropped, *sole, dropped.busy.pop().ticket);
+    }
+    dropped.is_busy = true;
+    dropped.state = standing::tangled;
+    tangled_.push_back(dropped);
+  }
+
+  /// Catches up with every command that has ended.
+  void reclaim_all() noexcept {
+    age_order tangled = std::move(tangled_);
+    tangled.clear_and_dispose([this](segment* each) { give_back(*each); });
+    for (lane& each : lanes_) {
+      for (auto next = each.by_age.begin(); next != each.by_age.end();) free_if_ended(*next++);
+    }
+  }
+
+  /// Calls `visit(segment, use)` for whatever holds up a dropped segment.
+  template <class Visit>
+  void for_each_use(Visit visit) const {
+    for (const lane& each : lanes_) {
+      for (const segment& pending : each.by_age) visit(pending, use{each.queue, pending.ticket});
+    }
+    for (const segment& tangled : tangled_) tangled.busy.for_each([&](const use& each) { visit(tangled, each); });
+  }
+
+  /// Supposes that the uses for which `will_end(use)` have ended. Visits every segment.
+  template <class WillEnd>
+  [[nodiscard]] prospect survey(WillEnd will_end) const {
+    prospect found;
+    for (const slab& each : slabs_) {
+      std::size_t run = 0;
+      for (const segment& part : each.segments) {
+        bool usable = part.state == standing::pending ? will_end(use{part.owner->queue, part.ticket})
+                                                      : part.state != standing::live;
+        if (part.state == standing::tangled) part.busy.for_each([&](const use& one) { usable &= will_end(one); });
+        run = usable ? run + part.size : 0;
+        found.largest = std::max(found.largest, run);
+      }
+      if (run == each.size) found.idle_bytes += run;
+    }
+    return found;
+  }
+
+ private:
+  static segment* before(segment& self) noexcept {
+    const auto position = place_order::s_iterator_to(self);
+    return position != self.home->segments.begin() ? &*std::prev(position) : nullptr;
+  }
+
+  static segment* after(segment& self) noexcept {
+    const auto position = std::next(place_order::s_iterator_to(self));
+    return position != self.home->segments.end() ? &*position : nullptr;
+  }
+
+  static bool is_free(const segment* each) noexcept { return each != nullptr && each->state == standing::free; }
+
+  static bool is_pending(const segment* each, const lane& on) noexcept {
+    return each != nullptr && each->state == standing::pending && each->owner == &on;
+  }
+
+  /// Before any change, so that none is left half done.
+  void stock_up() {
+    if (spares_.empty()) spares_.push_front(*new segment);
+  }
+
+  segment& take_spare(slab& home, std::uint64_t place, std::size_t size) noexcept {
+    segment& made = spares_.front();
+    spares_.pop_front();
+    made.home = &home;
+    made.place = place;
+    made.size = size;
+    return made;
+  }
+
+  void discard(segment& gone) noexcept {
+    gone.home->segments.erase(place_order::s_iterator_to(gone));
+    spares_.push_front(gone);
+  }
+
+  /// Makes up to `size` bytes of a free or pending segment live, and returns the ticket that they wait for.
+  std::uint64_t cut(segment& listed, std::size_t size) noexcept {
+    const bool was_free = listed.state == standing::free;
+    const std::uint64_t ticket = unlist(listed);
+    if (!splits_ || listed.size <= size) return ticket;
+    segment& rest = take_spare(*listed.home, listed.place + size, listed.size - size);
+    listed.size = size;
+    listed.home->segments.insert(std::next(place_order::s_iterator_to(listed)), rest);
+    if (was_free) {
+      list_free(rest);
+    } else {
+      list_pending(rest, *listed.owner, ticket);
+    }
+    return ticket;
+  }
+
+  /// `neighbour` is on either side. Neither is in an index.
+  void absorb(segment& self, segment& neighbour) noexcept {
+    self.size += neighbour.size;
+    self.place = std::min(self.place, neighbour.place);
+    discard(neighbour);
+  }
+
+  /// Takes a free or pending segment out of its index, and returns the ticket that it waits for.
+  std::uint64_t unlist(segment& listed) noexcept {
+    if (std::exchange(listed.state, standing::live) == standing::free) {
+      free_.erase(listed);
+      return 0;
+    }
+    listed.owner->by_size.erase(size_order::s_iterator_to(listed));
+    listed.owner->by_age.erase(age_order::s_iterator_to(listed));
+    return listed.ticket;
+  }
+
+  void make_free(segment& self) noexcept {
+    for (segment* const neighbour : {before(self), after(self)}) {
+      if (!is_free(neighbour)) continue;
+      free_.erase(*neighbour);
+      absorb(self, *neighbour);
+    }
+    list_free(self);
+  }
+
+  void list_free(segment& self) noexcept {
+    self.state = standing::free;
+    free_.insert(self);
+  }
+
+  static void list_pending(segment& self, lane& on, std::uint64_t ticket) noexcept {
+    self.state = standing::pending;
+    self.owner = &on;
+    self.ticket = ticket;
+    on.by_size.insert(self);
+    on.by_age.push_back(self);
+  }
+
+  bool free_if_ended(segment& pending) noexcept {
+    if (!pending.owner->queue->ended(pending.ticket)) return false;
+    unlist(pending);
+    make_free(pending);
+    return true;
+  }
+
+  /// Stops at the first that is still busy in each list, since blocks are mostly dropped in the order of their use.
+  [[gnu::noinline]] void reclaim_oldest() noexcept {
+    while (!tangled_.empty()) {
+      segment& oldest = tangled_.front();
+      oldest.busy.forget_ended();
+      if (!oldest.busy.others.empty()) break;
+      tangled_.pop_front();
+      give_back(oldest);
+      if (!tangled_.empty() && &tangled_.back() == &oldest) break;  // there is no memory for a lane
+    }
+    for (lane& each : lanes_) {
+      while (!each.by_age.empty() && free_if_ended(each.by_age.front())) {
+      }
+    }
+    lanes_.remove_and_dispose_if([](const lane& each) { return each.by_age.empty(); }, std::default_delete<lane>{});
+  }
+
+  lane* lane_of(const ledger* queue) noexcept {
+    if (queue == nullptr) return nullptr;
+    const auto found = std::ranges::find_if(lanes_, [queue](const lane& each) { return each.queue.get() == queue; });
+    return found != lanes_.end() ? &*found : nullptr;
+  }
+
+  /// Null if there is no memory for one.
+  lane* open_lane(const std::shared_ptr<ledger>& queue) noexcept {
+    if (lane* const found = lane_of(queue.get())) return found;
+    lane* const made = new (std::nothrow) lane;
+    if (made == nullptr) return nullptr;
+    made->queue = queue;
+    lanes_.push_front(*made);
+    return made;
+  }
+
+  bool splits_;
+  place_order spares_;
+  list<lane, &lane::hook> lanes_;
+  age_order tangled_;
+  std::list<slab> slabs_;
+  std::uint64_t next_place_ = 0;
+  fit_index free_;
+};
+
+}  // namespace hawser::detail::pooling

@@ -1,0 +1,310 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/os/process.hpp>
+#include <hawser/os/spin_lock.hpp>
+#include <hawser/pool/detail/arena.hpp>
+#include <hawser/pool/options.hpp>
+#include <hawser/sync/detail/blocking.hpp>
+#include <hawser/sync/point.hpp>
+
+namespace hawser::detail::pooling {
+
+/// A pool of any backend's memory: when to grow, to wait and to give up. Thread-safe. It deletes itself once it is
+/// closed and its last block has come back.
+///
+/// `lock_` guards the arena and the figures, and is never held while the backend is called. `growth_` is taken first,
+/// by whoever adds or removes slabs, and is never held during a wait.
+class core {
+ public:
+  /// Returns an `allocation`, or throws.
+  using supplier = std::function<std::shared_ptr<tracked>(memory_request)>;
+
+  /// Without `splits`, each block is a whole allocation.
+  core(supplier supply, const pool_options& options, bool splits)
+      : alignment_{checked_alignment(options)},
+        limit_{std::min<std::size_t>(options.limit_bytes, PTRDIFF_MAX) & ~(alignment_ - 1)},
+        splits_{splits},
+        supply_{std::move(supply)},
+        arena_{splits, options.limit_bytes != SIZE_MAX ? tie_break::lowest : tie_break::latest} {
+    const std::size_t reserve = std::min(limit_, aligned(std::min(options.reserve_bytes, limit_)));
+    if (splits && reserve != 0) grow(reserve);
+  }
+
+  [[nodiscard]] std::size_t alignment() const noexcept { return alignment_; }
+
+  /// A segment of `asked + slack` bytes or more, which may be `busy` on `queue`. The sum must not overflow.
+  [[nodiscard]] segment& take(std::size_t asked, std::size_t slack, const ledger* queue) {
+    refuse_if_forked("allocate");
+    const request wanted{.asked = asked, .size = aligned(asked + slack), .queue = queue};
+    std::unique_lock lock{lock_};
+    if (segment* const found = arena_.take(wanted.size, most_for(wanted), queue)) [[likely]]
+      return hand_out(*found, asked);
+    lock.unlock();
+    return take_slowly(wanted);
+  }
+
+  /// A forked child leaves everything as it is, since another thread may have been changing it.
+  void give_back(segment& dropped) noexcept {
+    if (process_.forked()) return;
+    std::unique_lock lock{lock_};
+    stats_.live_bytes -= dropped.asked;
+    --stats_.live_blocks;
+    arena_.give_back(dropped);
+    if (closed_) [[unlikely]]
+      wind_down(lock);
+  }
+
+  /// For when the last handle to the pool goes.
+  void close() noexcept {
+    if (process_.inherited()) return;
+    std::unique_lock lock{lock_};
+    closed_ = true;
+    wind_down(lock);
+  }
+
+  [[nodiscard]] pool_stats stats() {
+    refuse_if_forked("pool::stats");
+    const std::lock_guard lock{lock_};
+    return stats_;
+  }
+
+  void trim(std::size_t keep_bytes) {
+    refuse_if_forked("pool::trim");
+    const std::lock_guard growing{growth_};
+    release_idle(keep_bytes);
+  }
+
+ private:
+  struct request {
+    std::size_t asked;
+    std::size_t size;
+    const ledger* queue;
+  };
+
+  /// One try at a request that the free segments do not serve.
+  struct attempt {
+    segment* found = nullptr;
+    std::vector<point> worth_waiting_for;
+    std::string refusal;  ///< The device's, if it was asked.
+  };
+
+  static constexpr std::size_t least_growth = std::size_t{2} << 20;
+  static constexpr std::size_t most_growth = std::size_t{256} << 20;
+
+  static std::size_t checked_alignment(const pool_options& options) {
+    if (!std::has_single_bit(options.alignment) || options.alignment > most_growth) {
+      throw_error(errc::invalid_argument, "pool: the alignment ", options.alignment, " is not a power of two up to ",
+                  most_growth);
+    }
+    if (options.reserve_bytes > options.limit_bytes) {
+      throw_error(errc::invalid_argument, "pool: reserve_bytes is ", options.reserve_bytes, ", more than the limit of ",
+                  options.limit_bytes);
+    }
+    return std::max(options.alignment, longest_line);
+  }
+
+  [[nodiscard]] std::size_t aligned(std::size_t size) const noexcept {
+    return (size + alignment_ - 1) & ~(alignment_ - 1);
+  }
+
+  /// A small request does not tie up a large allocation while a new one can be had.
+  [[nodiscard]] std::size_t most_for(const request& wanted) const noexcept {
+    return splits_ ? SIZE_MAX : std::max({wanted.size, 2 * wanted.size, std::size_t{4096}});
+  }
+
+  void refuse_if_forked(const char* call) const {
+    if (process_.forked()) [[unlikely]]
+      process_.refuse_if_inherited(concat(call, ": the pool"));
+  }
+
+  segment& hand_out(segment& found, std::size_t asked) noexcept {
+    found.asked = asked;
+    stats_.live_bytes += asked;
+    stats_.peak_bytes = std::max(stats_.peak_bytes, stats_.live_bytes);
+    ++stats_.live_blocks;
+    return found;
+  }
+
+  [[gnu::noinline]] segment& take_slowly(const request& wanted) {
+    // The wait is cut short in case another thread drops a block meanwhile.
+    constexpr std::chrono::milliseconds patience{10};
+    for (;;) {
+      const attempt latest = try_everything(wanted);
+      if (latest.found != nullptr) return *latest.found;
+      const auto one_ended = [&latest] {
+        return std::ranges::any_of(latest.worth_waiting_for, [](const point& each) { return mark_of(each).passed(); });
+      };
+      block_until(latest.worth_waiting_for, one_ended, clock::now() + patience);
+    }
+  }
+
+  /// Throws unless it finds a segment, or something to wait for.
+  attempt try_everything(const request& wanted) {
+    const std::lock_guard growing{growth_};
+    attempt result;
+    std::unique_lock lock{lock_};
+    arena_.reclaim_all();
+    const auto find = [&](std::size_t most) {
+      result.found = arena_.take(wanted.size, most, wanted.queue);
+      if (result.found == nullptr && splits_) result.found = arena_.take_run(wanted.size, wanted.queue);
+      if (result.found != nullptr) hand_out(*result.found, wanted.asked);
+      return result.found != nullptr;
+    };
+    if (find(most_for(wanted))) return result;
+
+    const std::size_t room = limit_ - stats_.reserved_bytes;
+    const std::size_t step = aligned(std::clamp(stats_.reserved_bytes / 4, least_growth, most_growth));
+    const std::size_t generous = splits_ ? std::min(step, room) : 0;
+    lock.unlock();
+    if (generous > wanted.size && try_to_grow(generous, wanted, result)) return result;
+    if (wanted.size <= room && try_to_grow(wanted.size, wanted, result)) return result;
+
+    lock.lock();
+    if (find(SIZE_MAX)) return result;
+    const prospect now = arena_.survey([](const use& /*each*/) { return false; });
+    const prospect later = arena_.survey(can_be_awaited);
+    const pool_stats figures = stats_;
+    result.worth_waiting_for = awaitable();
+    lock.unlock();
+
+    if (would_make_room(now.idle_bytes, wanted, room) && try_to_regroup(wanted, room, result)) return result;
+    if (later.largest >= wanted.size) return result;
+    if (later.idle_bytes > now.idle_bytes && would_make_room(later.idle_bytes, wanted, room)) return result;
+    throw_error(
+        errc::out_of_memory, "allocate: the pool cannot supply ", wanted.asked, " bytes: ", figures.live_bytes,
+        " are live of ", figures.reserved_bytes, " reserved, the largest free block has ", now.largest, ", and ",
+        wanted.size > room ? concat("the limit is ", limit_) : "the device refuses more (" + result.refusal + ")");
+  }
+
+  /// A queue's own command would wait for itself.
+  static bool can_be_awaited(const use& each) noexcept { return !each.queue->line().runner().is_this_thread(); }
+
+  /// The earliest use on each queue.
+  [[nodiscard]] std::vector<point> awaitable() const {
+    std::vector<point> points;
+    arena_.for_each_use([&points](const segment& /*part*/, const use& each) {
+      if (!can_be_awaited(each)) return;
+      const auto same =
+          std::ranges::find(points, &each.queue->line(), [](const point& one) { return mark_of(one).line; });
+      if (same == points.end()) {
+        points.push_back(each.queue->at(each.ticket));
+      } else if (each.ticket < same->value()) {
+        *same = each.queue->at(each.ticket);
+      }
+    });
+    return points;
+  }
+
+  /// Whether the request could be met by giving `idle_bytes` back to the device, which is asked for the difference.
+  [[nodiscard]] bool would_make_room(std::size_t idle_bytes, const request& wanted, std::size_t room) const {
+    if (idle_bytes == 0 || wanted.size > room + idle_bytes) return false;
+    std::string ignored;
+    return wanted.size <= idle_bytes || !try_to_obtain(wanted.size - idle_bytes, ignored).empty();
+  }
+
+  /// Trades idle slabs for one that fits. If the device refuses after all, it is asked for the old ones again.
+  bool try_to_regroup(const request& wanted, std::size_t room, attempt& result) {
+    std::vector<std::size_t> released = release_idle(wanted.size > room ? limit_ - wanted.size : 0);
+    if (try_to_grow(wanted.size, wanted, result)) return true;
+    for (const std::size_t size : release_idle(0)) released.push_back(size);
+    if (try_to_grow(wanted.size, wanted, result)) return true;
+    for (const std::size_t size : released) {
+      if (std::list<slab> again = try_to_obtain(size, result.refusal); !again.empty()) static_cast<void>(adopt(again));
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::list<slab> obtain(std::size_t size) const {
+    std::list<slab> one(1);
+    one.front().memory = supply_({.size_bytes = size, .alignment = alignment_});
+    one.front().size = size;
+    return one;
+  }
+
+  /// Empty if the device is out of memory.
+  [[nodiscard]] std::list<slab> try_to_obtain(std::size_t size, std::string& refusal) const try {
+    return obtain(size);
+  } catch (const error& cause) {
+    if (cause.code() != errc::out_of_memory) throw;
+    refusal = cause.what();
+    return {};
+  }
+
+  /// Returns the lock, so that the caller can be the first to take from the slab.
+  [[nodiscard]] std::unique_lock<spin_lock> adopt(std::list<slab>& one) {
+    const std::size_t size = one.front().size;
+    one.front().pool = this;
+    std::unique_lock lock{lock_};
+    arena_.add(one);
+    stats_.reserved_bytes += size;
+    return lock;
+  }
+
+  void grow(std::size_t size) {
+    std::list<slab> one = obtain(size);
+    static_cast<void>(adopt(one));
+  }
+
+  bool try_to_grow(std::size_t size, const request& wanted, attempt& result) {
+    if (size > limit_ - stats().reserved_bytes) return false;
+    std::list<slab> one = try_to_obtain(size, result.refusal);
+    if (one.empty()) return false;
+    const std::unique_lock lock = adopt(one);
+    result.found = &hand_out(*arena_.take(wanted.size, SIZE_MAX, nullptr), wanted.asked);
+    return true;
+  }
+
+  [[nodiscard]] std::list<slab> remove_idle(std::size_t keep_bytes) noexcept {
+    std::list<slab> removed = arena_.remove_idle(stats_.reserved_bytes - std::min(keep_bytes, stats_.reserved_bytes));
+    for (const slab& each : removed) stats_.reserved_bytes -= each.size;
+    return removed;
+  }
+
+  /// Returns their sizes.
+  std::vector<std::size_t> release_idle(std::size_t keep_bytes) {
+    std::unique_lock lock{lock_};
+    arena_.reclaim_all();
+    const std::list<slab> removed = remove_idle(keep_bytes);
+    lock.unlock();
+    std::vector<std::size_t> sizes(removed.size());
+    std::ranges::transform(removed, sizes.begin(), &slab::size);
+    return sizes;
+  }
+
+  /// Nobody can allocate any more, so nothing that is idle is kept.
+  [[gnu::noinline]] void wind_down(std::unique_lock<spin_lock>& lock) noexcept {
+    const bool last = stats_.live_blocks == 0;
+    const std::list<slab> removed = remove_idle(0);
+    lock.unlock();
+    if (last) delete this;
+  }
+
+  spin_lock lock_;
+  bool closed_ = false;
+  pool_stats stats_;
+  process_stamp process_;
+  std::size_t alignment_;
+  std::size_t limit_;
+  bool splits_;
+  supplier supply_;
+  std::mutex growth_;
+  arena arena_;
+};
+
+}  // namespace hawser::detail::pooling

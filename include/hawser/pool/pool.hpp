@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <source_location>
+#include <utility>
+
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/device/device.hpp>
+#include <hawser/memory/allocate.hpp>
+#include <hawser/memory/buffer.hpp>
+#include <hawser/memory/observer.hpp>
+#include <hawser/pool/detail/block.hpp>
+#include <hawser/pool/detail/core.hpp>
+#include <hawser/pool/options.hpp>
+#include <hawser/queue/queue.hpp>
+
+namespace hawser {
+
+/// Hands out blocks of a few large allocations, as ordinary buffers; see `allocate`. Thread-safe, and never empty.
+///
+/// Copies share the pool, and its blocks may outlive it. A block may be dropped while commands use it. Where a sync
+/// covers a whole allocation, a `cached` pool recycles whole allocations instead, and reserves nothing in advance.
+template <memory_backend B, memory_kind Kind>
+  requires allocates<B, Kind>
+class pool {
+ public:
+  using backend_type = B;
+  using kind_type = Kind;
+
+  /// Throws `errc::invalid_argument` for bad options, `errc::not_supported` if such memory cannot be shareable, and
+  /// `errc::out_of_memory` if the reserve cannot be had.
+  pool(const device<B>& dev, Kind /*kind*/, const pool_options& options = {})
+      : state_{new detail::pooling::core{supplier(dev, options.shareable), options,
+                                         !detail::syncs_whole<B, Kind>(*detail::internals::state_of(dev))},
+               [](detail::pooling::core* self) { self->close(); }} {}
+
+  // Moving copies, so that there is no empty state.
+  pool(const pool&) = default;
+  pool& operator=(const pool&) = default;
+  ~pool() = default;
+
+  [[nodiscard]] pool_stats stats() const { return state_->stats(); }
+
+  /// Gives the device those allocations of which no part is live or busy, until the pool has `keep_bytes` or less.
+  /// Does not wait for queued work.
+  void trim(std::size_t keep_bytes = 0) const { state_->trim(keep_bytes); }
+
+  /// Whether both are copies of one pool.
+  friend bool operator==(const pool&, const pool&) noexcept = default;
+
+ private:
+  friend detail::internals;
+
+  static detail::pooling::core::supplier supplier(const device<B>& dev, bool for_sharing) {
+    using allocation = detail::allocation<B, Kind>;
+    if (!for_sharing) {
+      return [dev](memory_request request) {
+        return allocation::make(dev, [&](typename B::context& context) { return context.allocate(request, Kind{}); });
+      };
+    }
+    if constexpr (shares<B, Kind>) {
+      return [dev](memory_request request) {
+        auto made = allocation::make(
+            dev, [&](typename B::context& context) { return context.allocate(request, Kind{}, shareable); });
+        detail::offer(dev, made);
+        return made;
+      };
+    } else {
+      detail::throw_error(errc::not_supported, "pool: the ", B::name, " backend cannot share ", Kind::name, " memory");
+    }
+  }
+
+  std::shared_ptr<detail::pooling::core> state_;
+};
+
+namespace detail {
+
+template <class T, class B, class Kind>
+[[nodiscard]] buffer<T, B, Kind> take_block(const pool<B, Kind>& source, std::size_t count, const ledger* queue,
+                                            std::source_location where) {
+  const std::size_t size = request_for<T>(count).size_bytes;
+  if (size == 0) return {};
+  pooling::core& core = *internals::state_of(source);
+  const std::size_t slack =
+      alignof(T) > longest_line && alignof(T) > core.alignment() ? alignof(T) - core.alignment() : 0;
+  pooling::segment& taken = core.take(size, slack, queue);
+  auto made = pooling::block<B, Kind>::over(taken);
+  byte_range range{.offset = static_cast<std::size_t>(taken.place - taken.home->place), .size = size};
+  if (slack != 0)
+    range.offset += static_cast<std::size_t>(-(made->memory().device_address() + range.offset) % alignof(T));
+  made->whole().inspect(birth{.range = range, .from = {"allocate", where}, .queue = queue});
+  return internals::make<buffer<T, B, Kind>>(std::move(made), range);
+}
+
+}  // namespace detail
+
+/// A block of `count` elements with unspecified contents, which no command uses.
+///
+/// If there is no room, it waits for the commands that hold up dropped blocks, provided that this would make room.
+/// Otherwise it throws `errc::out_of_memory`, and changes nothing.
+template <element T, memory_backend B, memory_kind Kind>
+[[nodiscard]] buffer<T, B, Kind> allocate(const pool<B, Kind>& source, std::size_t count,
+                                          std::source_location where = std::source_location::current()) {
+  return detail::take_block<T>(source, count, nullptr, where);
+}
+
+/// The same, but the block may still be busy on `order`. Use it in later commands of that queue, and elsewhere only
+/// after waiting for one of them.
+template <element T, memory_backend B, memory_kind Kind, any_queue Queue>
+[[nodiscard]] buffer<T, B, Kind> allocate(const pool<B, Kind>& source, std::size_t count, const Queue& order,
+                                          std::source_location where = std::source_location::current()) {
+  return detail::take_block<T>(source, count, detail::internals::engine_of(order, "allocate").account.get(), where);
+}
+
+}  // namespace hawser

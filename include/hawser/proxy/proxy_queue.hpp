@@ -1,0 +1,183 @@
+#pragma once
+
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/os/owned_mutex.hpp>
+#include <hawser/queue/command.hpp>
+#include <hawser/queue/members.hpp>
+#include <hawser/queue/queue.hpp>
+#include <hawser/sync/point.hpp>
+
+namespace hawser {
+namespace detail {
+
+struct next_archetype {
+  const point& operator()(const any_command auto& /*command*/) const { return *result; }
+
+  const point* result;
+};
+
+}  // namespace detail
+
+/// A function of `(command, next)` for any command, where `next(command)` passes one on and returns its point.
+///
+/// Not calling `next` drops the command, and calling it more often expands it. `next` is valid only during the call,
+/// and what it returns only until it is called again, so copy a point to keep it.
+template <class I>
+concept interceptor = std::move_constructible<I> && std::invocable<I&, command::marker, detail::next_archetype>;
+
+/// An interceptor that declares itself safe to call from many threads at once.
+template <class I>
+concept concurrent_interceptor = interceptor<I> && I::concurrent;
+
+/// A queue whose commands pass through interceptors, the first listed first, on their way to the queue that it owns.
+///
+/// Interceptors run on the submitting thread and, unless all are concurrent, one submission at a time. Submitting to
+/// the proxy or finishing it from inside them then throws `errc::would_deadlock`. What an interceptor throws goes to
+/// the submitter, and does not fail the queue. Moving the proxy moves the interceptors.
+template <any_queue Inner, interceptor... Interceptors>
+class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Interceptors...>, typename Inner::backend_type> {
+ public:
+  explicit proxy_queue(Inner inner, Interceptors... interceptors)
+      : interceptors_{std::move(interceptors)...}, inner_{std::move(inner)} {
+    std::apply([&](Interceptors&... each) { (detail::internals::introduce(each, inner_), ...); }, interceptors_);
+  }
+
+  proxy_queue(proxy_queue&&) = default;  // NOLINT(*-noexcept-move-*): it is if the interceptors' are
+  ~proxy_queue() = default;
+
+  /// Drains the old queue before replacing the interceptors, whose state its commands may use.
+  proxy_queue& operator=(proxy_queue&& other) noexcept
+    requires(std::is_nothrow_move_assignable_v<Interceptors> && ...)
+  {
+    inner_ = std::move(other.inner_);
+    interceptors_ = std::move(other.interceptors_);
+    mutex_ = std::move(other.mutex_);
+    return *this;
+  }
+
+  /// Returns a point that is reached when all that the command became, if anything, and all before it have completed.
+  template <command_for<typename Inner::backend_type> Command>
+  point submit(Command command) {
+    [[maybe_unused]] const auto turn = take_turn();
+    auto sink = [this]<class Output>(Output&& output) { return inner_.submit(std::forward<Output>(output)); };
+    return pass<0>(std::move(command), sink);
+  }
+
+  /// Returns nothing if the ring is full, and the interceptors then do not see the command, unless a concurrent
+  /// submitter takes the last slot meanwhile. Once one command is through, the rest of an expansion waits for room.
+  template <class Command>
+    requires command_for<std::remove_cvref_t<Command>, typename Inner::backend_type>
+  [[nodiscard]] std::optional<point> try_submit(Command&& command) {
+    admit("try_submit");
+    [[maybe_unused]] const auto turn = take_turn_unless_full();
+    if (turn.mutex() != nullptr && !turn.owns_lock()) return std::nullopt;
+    if (full()) return std::nullopt;
+    std::optional<bool> admitted;
+    auto sink = [this, &admitted]<class Output>(Output&& output) {
+      if (admitted) return *admitted ? inner_.submit(std::forward<Output>(output)) : last_point();
+      std::optional<point> first = inner_.try_submit(std::forward<Output>(output));
+      admitted = first.has_value();
+      return first ? *std::move(first) : last_point();
+    };
+    point result = pass<0>(std::remove_cvref_t<Command>{std::forward<Command>(command)}, sink);
+    return admitted.value_or(true) ? std::optional{std::move(result)} : std::nullopt;
+  }
+
+  void finish() const {
+    admit("finish");
+    inner_.finish();
+  }
+
+  // These are the owned queue's, and take no lock.
+  void cancel() const { inner_.cancel(); }
+  [[nodiscard]] point last_point() const { return inner_.last_point(); }
+  [[nodiscard]] std::size_t size() const noexcept { return inner_.size(); }
+  [[nodiscard]] bool full() const { return inner_.full(); }
+  [[nodiscard]] decltype(auto) native() const
+    requires requires(const Inner& inner) { inner.native(); }
+  {
+    return inner_.native();
+  }
+
+ private:
+  friend detail::internals;
+  using lock = std::unique_lock<detail::owned_mutex>;
+
+  static constexpr bool serial = !(concurrent_interceptor<Interceptors> && ...);
+
+  /// What the interceptor before `Stage` is given. It returns a reference, as a copy would cost two atomic operations.
+  template <std::size_t Stage, class Sink>
+  struct next {
+    template <command_for<typename Inner::backend_type> Command>
+    const point& operator()(Command command) const {  // NOLINT(modernize-use-nodiscard)
+      *latest = proxy->template pass<Stage>(std::move(command), *sink);
+      *called = true;
+      return *latest;
+    }
+
+    proxy_queue* proxy;
+    Sink* sink;
+    point* latest;
+    bool* called;
+  };
+
+  /// The queue runs in order, so the point of the last output stands for them all.
+  template <std::size_t Stage, class Command, class Sink>
+  point pass(Command&& command, Sink& sink) {
+    if constexpr (Stage == sizeof...(Interceptors)) {
+      return sink(std::forward<Command>(command));
+    } else {
+      point latest;
+      bool called = false;
+      std::get<Stage>(interceptors_)(std::forward<Command>(command),
+                                     next<Stage + 1, Sink>{this, &sink, &latest, &called});
+      if (!called) latest = last_point();
+      return latest;
+    }
+  }
+
+  /// The owned queue is asked before the lock is taken: its own command could wait for ever for a holder that is
+  /// waiting for room.
+  void admit(const char* call) const {
+    detail::internals::admit(inner_, call);
+    if (serial && mutex_->held_by_this_thread()) {
+      detail::throw_error(errc::would_deadlock, "proxy_queue::", call,
+                          ": called from one of this queue's own interceptors; use next");
+    }
+  }
+
+  [[nodiscard]] auto& live(const char* call) const { return detail::internals::engine_of(inner_, call); }
+
+  [[nodiscard]] lock take_turn() const {
+    if constexpr (serial) admit("submit");
+    return serial ? lock{*mutex_} : lock{};
+  }
+
+  /// Polls for the lock, because its holder may be waiting for room.
+  [[nodiscard]] lock take_turn_unless_full() const {
+    if (!serial) return {};
+    lock turn{*mutex_, std::try_to_lock};
+    while (!turn && !full()) {
+      std::this_thread::sleep_for(std::chrono::microseconds{1});
+      static_cast<void>(turn.try_lock());
+    }
+    return turn;
+  }
+
+  std::unique_ptr<detail::owned_mutex> mutex_ = serial ? std::make_unique<detail::owned_mutex>() : nullptr;
+  std::tuple<Interceptors...> interceptors_;
+  Inner inner_;  ///< Last, so that it drains while the interceptors are still alive.
+};
+
+}  // namespace hawser

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <source_location>
+#include <type_traits>
+
+#include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/memory/buffer.hpp>
+#include <hawser/memory/detail/allocation.hpp>
+
+namespace hawser {
+
+/// Which bytes a command touches, and how.
+struct buffer_access {
+  access_mode mode = access_mode::read;
+  const void* allocation = nullptr;  ///< Equal for slices and pool blocks of one allocation; null if there is none.
+  byte_range range;
+  std::source_location where;
+};
+
+/// For authors of backends: asks `pointer_for` and `bind` for the CPU's pointers, whatever the buffers' backend.
+struct cpu_view {};
+
+/// Who is to use a pointer: the device of a backend, or the CPU.
+template <class T>
+concept viewer = std::same_as<T, cpu_view> || device_backend<T>;
+
+/// A buffer as a command's argument; see `in`, `out` and `inout`. It borrows: a handle to the allocation must live
+/// until the command has been submitted.
+template <element T, memory_backend B, memory_kind Kind, access_mode Mode>
+class buffer_argument {
+ public:
+  using value_type = T;
+  using backend_type = B;
+  using kind_type = Kind;
+
+  /// What the function receives.
+  using pointer = std::conditional_t<Mode == access_mode::read, const T*, T*>;
+
+  static constexpr access_mode mode = Mode;
+
+  buffer_argument(const buffer<T, B, Kind>& source, std::source_location where) noexcept
+      : state_{detail::internals::state_of(source).allocation.get()},
+        range_{detail::internals::state_of(source).range},
+        where_{where} {}
+
+  [[nodiscard]] std::size_t size() const noexcept { return range_.size / sizeof(T); }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return range_.size; }
+
+  [[nodiscard]] buffer_access access() const noexcept {
+    return {
+        .mode = Mode, .allocation = state_ != nullptr ? &state_->whole() : nullptr, .range = range_, .where = where_};
+  }
+
+  /// The device's address if `Viewer` is the buffer's own backend or the CPU has none, and else the CPU's.
+  template <viewer Viewer>
+  [[nodiscard]] pointer pointer_for() const {
+    if (state_ == nullptr) return nullptr;
+    if constexpr (std::derived_from<B, Viewer> || !cpu_visible<Kind>) {
+      return detail::pointer_at<T>(state_->memory().device_address() + range_.offset);
+    } else {
+      return reinterpret_cast<T*>(state_->memory().data() + range_.offset);
+    }
+  }
+
+ private:
+  friend detail::internals;
+
+  detail::allocation<B, Kind>* state_;
+  byte_range range_;
+  std::source_location where_;
+};
+
+/// Hands a function `const T*`, and declares that it only reads.
+template <element T, memory_backend B, memory_kind Kind>
+[[nodiscard]] buffer_argument<T, B, Kind, access_mode::read> in(
+    const buffer<T, B, Kind>& source, std::source_location where = std::source_location::current()) noexcept {
+  return {source, where};
+}
+
+/// Hands a function `T*`, and declares that it only writes.
+template <element T, memory_backend B, memory_kind Kind>
+[[nodiscard]] buffer_argument<T, B, Kind, access_mode::write> out(
+    const buffer<T, B, Kind>& target, std::source_location where = std::source_location::current()) noexcept {
+  return {target, where};
+}
+
+/// Hands a function `T*`, and declares that it reads and writes.
+template <element T, memory_backend B, memory_kind Kind>
+[[nodiscard]] buffer_argument<T, B, Kind, access_mode::read_write> inout(
+    const buffer<T, B, Kind>& target, std::source_location where = std::source_location::current()) noexcept {
+  return {target, where};
+}
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_buffer = false;
+template <class T, class B, class Kind>
+inline constexpr bool is_buffer<buffer<T, B, Kind>> = true;
+
+template <class T>
+inline constexpr bool is_buffer_argument = false;
+template <class T, class B, class Kind, access_mode Mode>
+inline constexpr bool is_buffer_argument<buffer_argument<T, B, Kind, Mode>> = true;
+
+template <class T>
+struct lowering {
+  using type = T;
+};
+template <class T, class B, class Kind, access_mode Mode>
+struct lowering<buffer_argument<T, B, Kind, Mode>> {
+  using type = typename buffer_argument<T, B, Kind, Mode>::pointer;
+};
+
+/// What a function receives for an argument of type `T`.
+template <class T>
+using lowered = typename lowering<T>::type;
+
+template <class Viewer, class T>
+[[nodiscard]] decltype(auto) lower(T& argument) {
+  if constexpr (is_buffer_argument<T>) {
+    return argument.template pointer_for<Viewer>();
+  } else {
+    return std::move(argument);
+  }
+}
+
+}  // namespace detail
+
+/// What `in` returns.
+template <class T>
+concept input_argument = detail::is_buffer_argument<T> && T::mode == access_mode::read;
+
+/// What `out` and `inout` return.
+template <class T>
+concept output_argument = detail::is_buffer_argument<T> && T::mode != access_mode::read;
+
+/// What a kernel can be given: a value, or a buffer wrapped in `in`, `out` or `inout`.
+template <class T>
+concept kernel_argument = std::move_constructible<T> && !detail::is_buffer<T>;
+
+/// The same for a compiled kernel, which gets a value's bytes.
+template <class T>
+concept grid_argument = kernel_argument<T> && std::is_trivially_copyable_v<detail::lowered<T>>;
+
+}  // namespace hawser

@@ -1,0 +1,304 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <source_location>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <hawser/base/detail/text.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/queue/argument.hpp>
+#include <hawser/queue/command_kind.hpp>
+#include <hawser/queue/detail/bound_kernel.hpp>
+#include <hawser/queue/detail/command_base.hpp>
+#include <hawser/queue/grid.hpp>
+#include <hawser/queue/kernel.hpp>
+#include <hawser/queue/range.hpp>
+#include <hawser/sync/point.hpp>
+#include <hawser/sync/signal.hpp>
+#include <hawser/sync/stopwatch.hpp>
+
+namespace hawser::detail {
+
+template <class Viewer, class F, class... Args>
+[[nodiscard]] bound_kernel<F, lowered<Args>...> bind_kernel(F& function, std::tuple<Args...>& arguments) {
+  return std::apply(
+      [&function](Args&... each) {
+        return bound_kernel<F, lowered<Args>...>{{{detail::lower<Viewer>(each)}..., std::move(function)}};
+      },
+      arguments);
+}
+
+/// A function, to call once, of whatever comes before the arguments.
+template <class F, class... Values>
+struct bound_call {
+  template <class... Leading>
+  void operator()(Leading... leading) {
+    std::apply(
+        [&](Values&... each) { static_cast<void>(std::invoke(std::move(function), leading..., std::move(each)...)); },
+        values);
+  }
+
+  F function;
+  [[no_unique_address]] std::tuple<Values...> values;
+};
+
+template <class Viewer, class F, class... Args>
+[[nodiscard]] bound_call<F, lowered<Args>...> bind_call(F& function, std::tuple<Args...>& arguments) {
+  return std::apply(
+      [&function](Args&... each) {
+        return bound_call<F, lowered<Args>...>{std::move(function),
+                                               std::tuple<lowered<Args>...>(detail::lower<Viewer>(each)...)};
+      },
+      arguments);
+}
+
+template <class Command>
+concept is_timed = requires(const Command& command) { command.watch; };
+
+template <class Command>
+concept has_grid = requires(const Command& command) { command.grid; };
+
+}  // namespace hawser::detail
+
+/// What queues are given and interceptors see. Besides its own members, each command has `kind`, `name()`, `where()`
+/// and `accesses()`.
+///
+/// A command borrows its buffers, its compiled kernel and its label, so it is valid only while it is being submitted.
+/// `bind<B>()` is for backends: it moves the function and its arguments into a value that borrows nothing, with
+/// pointers for buffers.
+namespace hawser::command {
+
+/// Calls `function(indices..., arguments...)` once for each index, in any order and on any number of threads.
+template <std::size_t Rank, std::move_constructible F, kernel_argument... Args>
+  requires kernel<F, Rank, Args...>
+struct launch : detail::command_base<launch<Rank, F, Args...>, command_kind::launch, detail::count_buffers<Args...>> {
+  launch(hawser::range<Rank> indices, F functor, Args... args)
+      : launch::command_base{indices.where()},
+        range{indices},
+        function(std::move(functor)),
+        arguments{std::move(args)...} {}
+
+  [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
+  [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
+
+  template <device_backend B>
+  [[nodiscard]] detail::bound_kernel<F, detail::lowered<Args>...> bind() {
+    return detail::bind_kernel<B>(function, arguments);
+  }
+
+  hawser::range<Rank> range;
+  F function;
+  std::tuple<Args...> arguments;
+};
+
+/// Runs a compiled kernel on a grid of blocks. Its kind is `launch` too.
+template <class Kernel, grid_argument... Args>
+  requires compiled_kernel<Kernel>
+struct grid_launch
+    : detail::command_base<grid_launch<Kernel, Args...>, command_kind::launch, detail::count_buffers<Args...>> {
+  using kernel_type = Kernel;
+
+  grid_launch(const hawser::grid& shape, const Kernel& code, Args... args)
+      : grid_launch::command_base{shape.where()}, grid{shape}, kernel{&code}, arguments{args...} {}
+
+  [[nodiscard]] std::string_view name() const noexcept {
+    if constexpr (std::is_function_v<Kernel>) {
+      return "kernel";
+    } else {
+      return kernel->name();
+    }
+  }
+  [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
+
+  hawser::grid grid;
+  const Kernel* kernel;
+  std::tuple<Args...> arguments;
+};
+
+/// Stores `init op function(0, arguments...) op ...` in the first element of `result`.
+template <std::size_t Rank, output_argument Result, reduction<typename Result::value_type> Op,
+          std::move_constructible F, kernel_argument... Args>
+  requires term_kernel<F, typename Result::value_type, Rank, Args...>
+struct reduce : detail::command_base<reduce<Rank, Result, Op, F, Args...>, command_kind::reduce,
+                                     detail::count_buffers<Result, Args...>> {
+  using value_type = typename Result::value_type;
+
+  reduce(hawser::range<Rank> indices, Result target, const value_type& initial, Op operation, F functor, Args... args)
+      : reduce::command_base{indices.where()},
+        range{indices},
+        result{target},
+        init(initial),
+        op(std::move(operation)),
+        function(std::move(functor)),
+        arguments{std::move(args)...} {
+    if (result.size() == 0) detail::throw_error(errc::out_of_range, "reduce: the result has 0 elements, and needs 1");
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
+  [[nodiscard]] std::tuple<const Result&, const Args&...> operands() const noexcept {
+    return std::apply([this](const Args&... each) { return std::tie(result, each...); }, arguments);
+  }
+
+  template <device_backend B>
+  [[nodiscard]] detail::bound_kernel<F, detail::lowered<Args>...> bind() {
+    return detail::bind_kernel<B>(function, arguments);
+  }
+
+  hawser::range<Rank> range;
+  Result result;
+  value_type init;
+  Op op;
+  F function;
+  std::tuple<Args...> arguments;
+};
+
+/// Copies between buffers of equal size that do not overlap.
+template <input_argument From, output_argument To>
+  requires std::same_as<typename From::value_type, typename To::value_type>
+struct copy : detail::command_base<copy<From, To>, command_kind::copy, 2> {
+  copy(From source, To target, std::source_location where = std::source_location::current())
+      : copy::command_base{where}, from{source}, to{target} {
+    if (from.size() != to.size()) {
+      detail::throw_error(errc::invalid_argument, "copy: the source has ", from.size(), " elements and the target ",
+                          to.size(), "; slice the larger one");
+    }
+    if constexpr (std::same_as<typename From::backend_type, typename To::backend_type>) refuse_overlap();
+  }
+
+  [[nodiscard]] std::tuple<From, To> operands() const noexcept { return {from, to}; }
+
+  From from;
+  To to;
+
+ private:
+  /// Compares addresses, since two borrowed allocations can be the same memory.
+  void refuse_overlap() const {
+    const std::uint64_t a = detail::address_of(from.template pointer_for<typename From::backend_type>());
+    const std::uint64_t b = detail::address_of(to.template pointer_for<typename To::backend_type>());
+    if (const std::uint64_t apart = a < b ? b - a : a - b; apart < to.size_bytes()) {
+      detail::throw_error(errc::invalid_argument, "copy: the source and the target overlap, being ", to.size_bytes(),
+                          " bytes long and ", apart, " apart; copy through a third buffer");
+    }
+  }
+};
+
+/// Sets every element to `value`.
+template <output_argument To>
+struct fill : detail::command_base<fill<To>, command_kind::fill, 1> {
+  using value_type = typename To::value_type;
+
+  fill(To target, const value_type& pattern, std::source_location where = std::source_location::current()) noexcept
+      : fill::command_base{where}, to{target}, value(pattern) {}
+
+  [[nodiscard]] std::tuple<To> operands() const noexcept { return {to}; }
+
+  To to;
+  value_type value;
+};
+
+/// Holds later commands back until `target` is reached, and fails if it does.
+struct wait : detail::command_base<wait, command_kind::wait> {
+  explicit wait(point dependency, std::source_location where = std::source_location::current()) noexcept
+      : command_base{where}, target{std::move(dependency)} {}
+
+  point target;
+};
+
+/// Advances `target` to `value`, or fails it if the queue fails first. To a backend it is a command that does nothing.
+struct signal : detail::command_base<signal, command_kind::signal> {
+  signal(hawser::signal timeline, std::uint64_t level, std::source_location where = std::source_location::current())
+      : command_base{where}, target{std::move(timeline)}, value{level} {
+    detail::internals::admit(target, "queue::signal");
+  }
+
+  hawser::signal target;
+  std::uint64_t value;
+};
+
+/// Runs `function(arguments...)` on one of the library's threads, and destroys both there.
+template <std::move_constructible F, std::move_constructible... Args>
+  requires host_function<F, Args...>
+struct call : detail::command_base<call<F, Args...>, command_kind::call, detail::count_buffers<Args...>> {
+  explicit call(std::type_identity_t<F> host_function, std::source_location where = std::source_location::current())
+    requires(sizeof...(Args) == 0)
+      : call::command_base{where}, function(std::move(host_function)) {}
+
+  /// With arguments, `where()` is that of the first buffer, and empty if there is none.
+  explicit call(std::type_identity_t<F> host_function, Args... args)
+    requires(sizeof...(Args) != 0)
+      : call::command_base{std::source_location{}}, function(std::move(host_function)), arguments{std::move(args)...} {
+    if constexpr (detail::count_buffers<Args...> != 0) this->where_ = this->accesses().front().where;
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
+  [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
+
+  template <viewer Viewer>
+  [[nodiscard]] std::invocable auto bind() {
+    return detail::bind_call<Viewer>(function, arguments);
+  }
+
+  F function;
+  std::tuple<Args...> arguments;
+};
+
+template <class F>
+call(F, std::source_location) -> call<F>;
+template <class F, class... Args>
+call(F, Args...) -> call<F, Args...>;
+
+/// Runs `function(stream, arguments...)` in the queue's order, to issue work through the backend's own API.
+template <std::move_constructible F, kernel_argument... Args>
+struct call_native
+    : detail::command_base<call_native<F, Args...>, command_kind::call_native, detail::count_buffers<Args...>> {
+  /// `where()` is that of the first buffer, and empty if there is none.
+  explicit call_native(F issuer, Args... args)
+      : call_native::command_base{std::source_location{}}, function(std::move(issuer)), arguments{std::move(args)...} {
+    if constexpr (detail::count_buffers<Args...> != 0) this->where_ = this->accesses().front().where;
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
+  [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
+
+  template <device_backend B>
+  [[nodiscard]] std::invocable<typename B::native_stream> auto bind() {
+    return detail::bind_call<B>(function, arguments);
+  }
+
+  F function;
+  std::tuple<Args...> arguments;
+};
+
+/// Does nothing, but has a point and a label.
+struct marker : detail::command_base<marker, command_kind::marker> {
+  explicit marker(std::string_view text = {}, std::source_location where = std::source_location::current()) noexcept
+      : command_base{where}, label{text} {}
+
+  [[nodiscard]] std::string_view name() const noexcept { return label; }
+
+  std::string_view label;
+};
+
+/// Any other command, with the same kind and members, whose times go to `watch`.
+template <any_command Command>
+  requires(!detail::is_timed<Command>)
+struct timed : Command {
+  timed(Command command, const stopwatch& timer) : Command(std::move(command)), watch{timer} {}
+
+  timed(const timed&) = default;
+  timed(timed&& other) noexcept(std::is_nothrow_move_constructible_v<Command>)
+      : Command(static_cast<Command&&>(other)), watch{detail::steal(other.watch)} {}
+  timed& operator=(const timed&) = default;
+  timed& operator=(timed&&) = default;  // NOLINT(*-noexcept-move-*): it is if the command's is
+  ~timed() = default;
+
+  stopwatch watch;
+};
+
+}  // namespace hawser::command

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <source_location>
+#include <span>
+#include <string_view>
+
+#include <hawser/queue/argument.hpp>
+
+namespace hawser {
+
+/// More may come, so give a `switch` over it a default.
+enum class command_kind : std::uint8_t { launch, reduce, copy, fill, wait, signal, call, marker, call_native };
+
+namespace detail {
+
+[[nodiscard]] constexpr const char* name_of(command_kind kind) noexcept {
+  switch (kind) {
+    case command_kind::launch: return "launch";
+    case command_kind::reduce: return "reduce";
+    case command_kind::copy: return "copy";
+    case command_kind::fill: return "fill";
+    case command_kind::wait: return "wait";
+    case command_kind::signal: return "signal";
+    case command_kind::call: return "call";
+    case command_kind::marker: return "marker";
+    case command_kind::call_native: return "call_native";
+  }
+  return "unknown";
+}
+
+}  // namespace detail
+
+[[nodiscard]] constexpr std::string_view to_string(command_kind kind) noexcept { return detail::name_of(kind); }
+
+/// One of the types in `hawser::command`.
+template <class C>
+concept any_command = std::move_constructible<C> && requires(const C& command) {
+  { C::kind } -> std::same_as<const command_kind&>;
+  { command.name() } -> std::same_as<std::string_view>;
+  { command.where() } -> std::same_as<std::source_location>;
+  { command.accesses() } -> std::convertible_to<std::span<const buffer_access>>;
+  command.operands();
+};
+
+}  // namespace hawser

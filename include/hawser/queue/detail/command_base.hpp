@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <source_location>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/queue/argument.hpp>
+#include <hawser/queue/command_kind.hpp>
+#include <hawser/sync/detail/tracked.hpp>
+
+namespace hawser::detail {
+
+/// Calls `visit` with each buffer argument of a command, in order.
+template <class Command, class Visit>
+void for_each_buffer(const Command& command, Visit visit) {
+  const auto visit_if_buffer = [&]<class Operand>([[maybe_unused]] const Operand& operand) {
+    if constexpr (is_buffer_argument<Operand>) visit(operand);
+  };
+  std::apply([&](const auto&... operands) { (visit_if_buffer(operands), ...); }, command.operands());
+}
+
+/// What must outlive a command: the allocation of each buffer, null for an empty one, and its kernel's code.
+template <class Command>
+[[nodiscard]] auto uses_of(const Command& command) noexcept {
+  constexpr bool has_code = requires { code_of(*command.kernel); };
+  std::array<tracked*, std::tuple_size_v<decltype(command.accesses())> + (has_code ? 1 : 0)> uses{};
+  tracked** next = uses.data();
+  for_each_buffer(command, [&next](const auto& argument) { *next++ = internals::state_of(argument); });
+  if constexpr (has_code) uses.back() = &code_of(*command.kernel);
+  return uses;
+}
+
+/// A list of a command's operand types, to compute with.
+template <class Command>
+using operands_of = std::remove_cvref_t<decltype(std::declval<const Command&>().operands())>;
+
+/// A forwarded command in a form that may be moved from: an rvalue itself, or a copy of an lvalue.
+template <class Forwarded>
+using owned = std::conditional_t<std::same_as<Forwarded, std::remove_cvref_t<Forwarded>>, Forwarded&&,
+                                 std::remove_cvref_t<Forwarded>>;
+
+/// What all commands have in common. `Buffers` is how many of the operands are buffers.
+template <class Command, command_kind Kind, std::size_t Buffers = 0>
+class command_base {
+ public:
+  static constexpr command_kind kind = Kind;
+
+  /// A functor's type, a marker's label, or else the kind.
+  [[nodiscard]] std::string_view name() const noexcept { return to_string(Kind); }
+
+  /// The line that issued the command.
+  [[nodiscard]] std::source_location where() const noexcept { return where_; }
+
+  /// The buffers that it touches, in the order of its arguments.
+  [[nodiscard]] std::array<buffer_access, Buffers> accesses() const noexcept {
+    std::array<buffer_access, Buffers> all{};
+    buffer_access* next = all.data();
+    for_each_buffer(static_cast<const Command&>(*this), [&next](const auto& operand) { *next++ = operand.access(); });
+    return all;
+  }
+
+  /// A tuple of the arguments that are, or could be, buffers.
+  [[nodiscard]] std::tuple<> operands() const noexcept { return {}; }
+
+ private:
+  friend Command;
+
+  explicit command_base(std::source_location where) noexcept : where_{where} {}
+
+  std::source_location where_;
+};
+
+template <class... Args>
+inline constexpr std::size_t count_buffers = (std::size_t{0} + ... + (is_buffer_argument<Args> ? 1 : 0));
+
+}  // namespace hawser::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <hawser/queue/argument.hpp>
+
+namespace hawser {
+namespace detail {
+
+/// The result of calling a const `F` with `Rank` indices and then the arguments.
+template <class F, class... Args, std::size_t... Axis>
+auto call_kernel(std::index_sequence<Axis...>)
+    -> decltype(std::declval<const F&>()(Axis..., std::declval<const lowered<Args>&>()...));
+
+template <class F, std::size_t Rank, class... Args>
+using kernel_result = decltype(detail::call_kernel<F, Args...>(std::make_index_sequence<Rank>{}));
+
+template <class Op, template <class> class... Families>
+inline constexpr bool is_one_of = false;
+template <class T, template <class> class Op, template <class> class... Families>
+inline constexpr bool is_one_of<Op<T>, Families...> = (std::same_as<Op<T>, Families<T>> || ...);
+
+}  // namespace detail
+
+/// A functor that `launch` can call, as const, with `Rank` indices and then the arguments.
+template <class F, std::size_t Rank, class... Args>
+concept kernel = std::move_constructible<F> && requires { typename detail::kernel_result<F, Rank, Args...>; };
+
+/// A kernel that gives `reduce` a `T` for each index.
+template <class F, class T, std::size_t Rank, class... Args>
+concept term_kernel = kernel<F, Rank, Args...> && std::convertible_to<detail::kernel_result<F, Rank, Args...>, T>;
+
+/// What `reduce` combines two `T` with. It must be associative.
+template <class Op, class T>
+concept reduction = std::move_constructible<Op> && requires(const Op& op, const T& value) {
+  { op(value, value) } -> std::convertible_to<T>;
+};
+
+/// An operation whose operands, if they are numbers, `reduce` may swap for speed: a standard one, or one that declares
+/// `static constexpr bool commutative = true`.
+template <class Op>
+concept commutative =
+    detail::is_one_of<Op, std::plus, std::multiplies, std::bit_and, std::bit_or, std::bit_xor> || Op::commutative;
+
+/// What a `grid` launch runs: a `__global__` function, or a backend's object for a kernel that it has loaded.
+template <class K>
+concept compiled_kernel = std::is_function_v<K> || requires(const K& loaded) {
+  { loaded.name() } noexcept -> std::same_as<std::string_view>;
+};
+
+/// A function that `call` can run once with the arguments, which it gets as rvalues.
+template <class F, class... Args>
+concept host_function = std::move_constructible<F> && std::invocable<F, detail::lowered<Args>...>;
+
+}  // namespace hawser

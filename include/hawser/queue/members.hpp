@@ -1,0 +1,129 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <source_location>
+#include <type_traits>
+#include <utility>
+
+#include <hawser/queue/argument.hpp>
+#include <hawser/queue/command.hpp>
+#include <hawser/queue/concepts.hpp>
+#include <hawser/queue/grid.hpp>
+#include <hawser/queue/kernel.hpp>
+#include <hawser/sync/point.hpp>
+#include <hawser/sync/stopwatch.hpp>
+
+namespace hawser::detail {
+
+template <class Queue, class B>
+class timed_queue;
+
+/// The members that `queue` and `proxy_queue` share. Each builds a command, submits it and returns its point.
+template <class Queue, queue_backend B>
+class queue_interface {
+ public:
+  using backend_type = B;
+
+  /// Calls `function(i, args...)`, or `function(x, y, args...)` and so on, for every index. The calls must be
+  /// independent of each other: they run in any order, on many threads and in the lanes of vector instructions.
+  template <std::size_t Rank, std::move_constructible F, kernel_argument... Args>
+    requires functor_backend<B> && kernel<F, Rank, Args...>
+  point launch(range<Rank> indices, F function, Args... args) {
+    return self().submit(command::launch<Rank, F, Args...>{indices, std::move(function), std::move(args)...});
+  }
+
+  /// Runs a compiled kernel. Throws `errc::invalid_argument` if the grid or the arguments do not suit it.
+  template <compiled_kernel Kernel, grid_argument... Args>
+    requires launches<B, Kernel>
+  point launch(const grid& shape, const Kernel& code, Args... args) {
+    return self().submit(command::grid_launch<Kernel, Args...>{shape, code, args...});
+  }
+
+  /// Stores `init op function(0, args...) op ...` in `result[0]`. `op` must be associative.
+  template <std::size_t Rank, output_argument Result, reduction<typename Result::value_type> Op,
+            std::move_constructible F, kernel_argument... Args>
+    requires functor_backend<B> && term_kernel<F, typename Result::value_type, Rank, Args...>
+  point reduce(range<Rank> indices, Result result, const typename Result::value_type& init, Op op, F function,
+               Args... args) {
+    return self().submit(command::reduce<Rank, Result, Op, F, Args...>{indices, result, init, std::move(op),
+                                                                       std::move(function), std::move(args)...});
+  }
+
+  /// Throws `errc::invalid_argument` if the sizes differ or the two overlap.
+  template <element T, memory_backend FromB, memory_kind FromKind, memory_backend ToB, memory_kind ToKind>
+  point copy(const buffer<T, FromB, FromKind>& from, const buffer<T, ToB, ToKind>& to,
+             std::source_location where = std::source_location::current()) {
+    return self().submit(command::copy{hawser::in(from, where), hawser::out(to, where), where});
+  }
+
+  template <element T, memory_backend ToB, memory_kind Kind>
+  point fill(const buffer<T, ToB, Kind>& to, const std::type_identity_t<T>& value,
+             std::source_location where = std::source_location::current()) {
+    return self().submit(command::fill{hawser::out(to, where), value, where});
+  }
+
+  /// Holds later commands back until `dependency` is reached, which nothing need have set in motion yet.
+  point wait(point dependency, std::source_location where = std::source_location::current()) {
+    return self().submit(command::wait{std::move(dependency), where});
+  }
+
+  /// Advances `target` after the commands so far, or fails it if one of them fails.
+  point signal(hawser::signal target, std::uint64_t value,
+               std::source_location where = std::source_location::current()) {
+    return self().submit(command::signal{std::move(target), value, where});
+  }
+
+  /// Runs `function(args...)` on one of the library's threads. It may block. What it throws fails the queue.
+  template <std::move_constructible F, std::move_constructible First, std::move_constructible... Rest>
+    requires host_function<F, First, Rest...>
+  point call(F function, First first, Rest... rest) {
+    return self().submit(command::call<F, First, Rest...>{std::move(function), std::move(first), std::move(rest)...});
+  }
+
+  template <host_function F>
+  point call(F function, std::source_location where = std::source_location::current()) {
+    return self().submit(command::call<F>{std::move(function), where});
+  }
+
+  /// Runs `function(stream, args...)` after the commands so far, with the device's pointers for buffers. What it issues
+  /// to the stream is part of this command.
+  template <std::move_constructible F, kernel_argument... Args>
+    requires native_function<F, B, Args...>
+  point call_native(F function, Args... args) {
+    return self().submit(command::call_native<F, Args...>{std::move(function), std::move(args)...});
+  }
+
+  /// For `q.timed(watch).launch(...)`, or any other of these members. The result borrows both.
+  [[nodiscard]] timed_queue<Queue, B> timed(const stopwatch& watch) noexcept
+    requires timing_backend<B>
+  {
+    return {self(), watch};
+  }
+
+ private:
+  friend Queue;
+
+  queue_interface() = default;
+
+  Queue& self() noexcept { return static_cast<Queue&>(*this); }
+};
+
+/// Submits commands to a queue as `command::timed`.
+template <class Queue, class B>
+class timed_queue : public queue_interface<timed_queue<Queue, B>, B> {
+ public:
+  timed_queue(Queue& queue, const stopwatch& watch) noexcept : queue_{&queue}, watch_{&watch} {}
+
+  template <command_for<B> Command>
+  point submit(Command command) {
+    return queue_->submit(command::timed<Command>{std::move(command), *watch_});
+  }
+
+ private:
+  Queue* queue_;
+  const stopwatch* watch_;
+};
+
+}  // namespace hawser::detail

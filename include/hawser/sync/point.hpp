@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <exception>
+#include <utility>
+
+#include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/sync/detail/blocking.hpp>
+#include <hawser/sync/detail/timeline.hpp>
+#include <hawser/sync/wait_status.hpp>
+
+namespace hawser {
+
+/// A value on the timeline of a signal or a queue, of any backend. It may outlive both. A default one is reached.
+///
+/// Any number of threads may use one point. Seeing it reached acquires all that was written before the timeline got
+/// there. Waits spin briefly and then sleep, and POSIX signals do not cut them short. A wait from a queue's own command
+/// for an unreached point of that queue throws `errc::would_deadlock`.
+class point {
+ public:
+  point() noexcept = default;
+
+  /// Where the point is on its timeline.
+  [[nodiscard]] std::uint64_t value() const noexcept { return value_; }
+
+  /// Does not wait.
+  [[nodiscard]] wait_status status() const noexcept { return mark_of(*this).observe(); }
+
+  /// Why the point failed; null if it has not.
+  [[nodiscard]] std::exception_ptr error() const noexcept {
+    return timeline_ && status() != wait_status::pending ? timeline_->error(value_) : nullptr;
+  }
+
+  /// Blocks until the point is reached, or throws its failure.
+  void wait() const {
+    if (block(detail::never) != wait_status::reached) std::rethrow_exception(error());
+  }
+
+  /// Returns `pending` if time ran out. A failure is returned, not thrown.
+  [[nodiscard]] wait_status wait_for(detail::duration auto timeout) const {
+    return block(detail::deadline_after(timeout));
+  }
+
+  [[nodiscard]] wait_status wait_until(detail::time_point auto time) const {
+    detail::attempt_until(time, [this](detail::deadline limit) { return block(limit) != wait_status::pending; });
+    return status();
+  }
+
+  /// The same value on the same timeline.
+  friend bool operator==(const point&, const point&) noexcept = default;
+
+ private:
+  friend detail::internals;
+
+  point(detail::timeline_ptr timeline, std::uint64_t value) noexcept : timeline_{std::move(timeline)}, value_{value} {}
+
+  friend detail::mark mark_of(const point& self) noexcept { return {self.timeline_.get(), self.value_}; }
+
+  [[nodiscard]] wait_status block(detail::deadline limit) const {
+    const detail::mark target = mark_of(*this);
+    if (target.needs_this_thread()) detail::refuse_self_wait();
+    detail::block_until(std::array{target}, [target] { return !target.pending(); }, limit);
+    return target.observe();
+  }
+
+  detail::timeline_ptr timeline_;
+  std::uint64_t value_ = 0;
+};
+
+}  // namespace hawser

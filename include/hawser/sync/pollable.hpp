@@ -1,0 +1,101 @@
+#pragma once
+
+#include <sys/eventfd.h>
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <hawser/base/error.hpp>
+#include <hawser/base/unique_fd.hpp>
+#include <hawser/ipc/detail/watcher_pool.hpp>
+#include <hawser/os/descriptor.hpp>
+#include <hawser/os/process.hpp>
+#include <hawser/sync/detail/timeline.hpp>
+#include <hawser/sync/point.hpp>
+
+namespace hawser {
+
+/// A file descriptor that turns readable when a point is reached or fails, for `poll`, `epoll` and event loops.
+///
+/// It stays readable until `rearm`, and there is no need to read it. Points of shared signals are watched by a thread
+/// that a device's pollables have in common; others take none. Move-only; `rearm` must not race with other calls on the
+/// same object.
+class pollable {
+ public:
+  /// Throws `errc::out_of_resources` if the process has no descriptor, or no thread, to spare.
+  explicit pollable(point target) : state_{std::make_unique<state>()} { state_->rearm(std::move(target)); }
+
+  /// The descriptor: non-blocking, close-on-exec, and the same for the life of this object. -1 after a move.
+  [[nodiscard]] int native() const noexcept { return state_ ? state_->fd() : -1; }
+
+  /// Makes the descriptor stand for `next` instead, whether or not the previous point was reached.
+  void rearm(point next) {
+    if (!state_) detail::throw_error(errc::invalid_argument, "pollable::rearm: the pollable was moved from");
+    state_->rearm(std::move(next));
+  }
+
+ private:
+  class state : detail::watcher {
+   public:
+    state() : fd_{detail::own_descriptor("pollable", "eventfd", ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))} {
+      notify = [](detail::watcher& self) noexcept -> detail::futex {
+        static_cast<state&>(self).make_readable();
+        return {};
+      };
+    }
+
+    state(const state&) = delete;
+    state& operator=(const state&) = delete;
+
+    ~state() {
+      if (!process_.inherited()) disarm();
+    }
+
+    [[nodiscard]] int fd() const noexcept { return fd_.get(); }
+
+    void rearm(point next) {
+      process_.refuse_if_inherited("pollable::rearm: the pollable");
+      if (const detail::mark watched = mark_of(next); watched.shared()) {
+        watched.line->process().refuse_if_inherited("pollable: the signal");
+        if (!seat_) seat_.emplace(watched.line->page()->relays().take_seat());
+      }
+      disarm();
+      eventfd_t count = 0;
+      ::eventfd_read(fd(), &count);  // fails only if there is nothing to clear
+      arm(std::move(next));
+    }
+
+   private:
+    void arm(point next) noexcept {
+      point_ = std::move(next);
+      const detail::mark watched = mark_of(point_);
+      if (watched.line != nullptr) {
+        watched.line->note_awaited(watched.value);
+        watched.line->watch(*this, watched.value);
+      }
+      if (seat_) seat_->watch(watched.shared() ? point_ : point{});
+      if (!watched.pending()) make_readable();
+    }
+
+    void make_readable() const noexcept {
+      const detail::mark watched = mark_of(point_);
+      if (watched.line != nullptr && watched.line->witness() != nullptr)
+        watched.line->witness()->announced(watched.value);
+      ::eventfd_write(fd(), 1);
+    }
+
+    void disarm() noexcept {
+      if (detail::timeline* line = mark_of(point_).line) line->unwatch(*this);
+    }
+
+    unique_fd fd_;
+    point point_;
+    std::optional<detail::relay_seat> seat_;  ///< From the first shared point on.
+    detail::process_stamp process_;
+  };
+
+  std::unique_ptr<state> state_;
+};
+
+}  // namespace hawser
