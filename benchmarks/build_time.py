@@ -1,4 +1,4 @@
-"""build_time.py [ROUNDS]: the CPU time of compiling Hawser's main header, beside that of the other headers that it needs."""
+"""build_time.py [ROUNDS]: the CPU time of compiling Hawser's headers, beside that of release 1's, which Git supplies."""
 
 import pathlib
 import re
@@ -10,7 +10,7 @@ import sys
 import tempfile
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
-TARGET = 1.5
+RELEASE_1 = "64c32c2"
 
 
 def seconds_of(command, folder):
@@ -20,31 +20,35 @@ def seconds_of(command, folder):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
+def first_program(tree):
+    return re.search(r"```cpp\n(.*?)```", (tree / "README.md").read_text(), re.S)[1]
+
+
 def measure(compiler, folder, rounds):
-    command = [compiler, "-std=c++20", "-O2", f"-I{ROOT}/include"]
-    (folder / "all.hpp").write_text("#include <hawser/hawser.hpp>\n")
-    shutil.copy(folder / "all.hpp", folder / "ours.cpp")
-    (folder / "app.cpp").write_text(re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1])
-    listed = subprocess.run([*command, "-MM", "ours.cpp"], cwd=folder, check=True, capture_output=True, text=True).stdout
-    text = "".join((ROOT / name).read_text() for name in re.findall(r"include/hawser/\S+", listed))
-    others = sorted(set(re.findall(r"#include <(?!hawser/).*>\n", text)))
-    (folder / "theirs.cpp").write_text("".join(f"#if __has_include({each[9:-1]})\n{each}#endif\n" for each in others))
-    subprocess.run([*command, "-x", "c++-header", "all.hpp", "-o", "all.hpp.gch"], cwd=folder, check=True)
-    jobs = {
-        "<hawser/hawser.hpp>": ["-c", "ours.cpp"],
-        "its standard, system and Boost headers": ["-c", "theirs.cpp"],
-        "the README's program, linked": ["app.cpp"],
-        "the same, with the header precompiled": ["-include", "all.hpp", "app.cpp"],
+    sources = {
+        "core.cpp": "#include <hawser/core.hpp>\n",
+        "all.cpp": "#include <hawser/hawser.hpp>\n",
+        "app.cpp": first_program(ROOT),
+        "old_app.cpp": first_program(folder),
     }
-    times = [[seconds_of(command + each, folder) for each in jobs.values()] for _ in range(rounds)]
-    print(f"\nBuilding with {compiler} -O2")
-    for name, column in zip(jobs, zip(*times)):
-        print(f"  {name:40} {statistics.median(column):6.2f} s")
-    ratio = statistics.median(each[0] / each[1] for each in times)
-    print(f"  the first over the second {ratio:21.2f}   target {TARGET} or less: {'met' if ratio <= TARGET else 'MISSED'}")
+    for name, text in sources.items():
+        (folder / name).write_text(text)
+    now, then = ([compiler, "-std=c++20", "-O2", f"-I{tree}/include"] for tree in (ROOT, folder))
+    jobs = {
+        "<hawser/core.hpp>": (now + ["-c", "core.cpp"], then + ["-c", "all.cpp"]),
+        "<hawser/hawser.hpp>": (now + ["-c", "all.cpp"], then + ["-c", "all.cpp"]),
+        "the README's program, linked": (now + ["app.cpp"], then + ["old_app.cpp"]),
+    }
+    print(f"\nBuilding with {compiler} -O2{'now':>18}{'release 1':>12}{'ratio':>8}")
+    for name, commands in jobs.items():
+        times = [[seconds_of(command, folder) for command in commands] for _ in range(rounds)]
+        new, old = (statistics.median(column) for column in zip(*times))
+        print(f"  {name:32} {new:6.2f} s {old:9.2f} s {statistics.median(a / b for a, b in times):7.2f}")
 
 
 if __name__ == "__main__":
-    for name in filter(shutil.which, ["g++", "clang++-19"]):
-        with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = subprocess.run(["git", "archive", RELEASE_1, "include", "README.md"], cwd=ROOT, check=True, stdout=subprocess.PIPE)
+        subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
+        for name in filter(shutil.which, ["g++", "clang++-19"]):
             measure(name, pathlib.Path(scratch), int(sys.argv[1]) if len(sys.argv) > 1 else 5)

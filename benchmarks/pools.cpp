@@ -88,7 +88,7 @@ double with_glibc(const workload& load, bool tuned) {
   return with_malloc(load, std::malloc, std::free);
 }
 
-/// Likewise. It is loaded by hand, since linking it would replace glibc's.
+/// mimalloc is loaded by hand, since linking it would replace glibc's.
 double with_mimalloc(const workload& load, bool tuned) {
   if (tuned) {
     for (const char* const name : {"MIMALLOC_ALLOW_DECOMMIT", "MIMALLOC_PAGE_RESET", "MIMALLOC_EAGER_COMMIT_DELAY"})

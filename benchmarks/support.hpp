@@ -35,7 +35,7 @@ void contender(const std::string& name, const Function& function) {
   benchmark::RegisterBenchmark(name.c_str(), function)->UseRealTime()->MinTime(0.02);
 }
 
-/// The same, for a fixed number of iterations.
+/// Registers a contender with a fixed number of iterations.
 template <class Function>
 void contender(const std::string& name, benchmark::IterationCount iterations, const Function& function) {
   benchmark::RegisterBenchmark(name.c_str(), function)->UseRealTime()->Iterations(iterations);

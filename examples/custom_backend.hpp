@@ -19,6 +19,7 @@
 
 struct locked_backend {
   static constexpr std::string_view name = "locked";
+  static constexpr hawser::coherence coherence = hawser::coherence::coherent;
 
   static int count() noexcept { return 1; }
 

@@ -153,7 +153,7 @@ class file {
     return done;
   }
 
-  /// Likewise.
+  /// Returns how many bytes it passed over, which is fewer only at the end of the file.
   [[nodiscard]] std::size_t skip(std::size_t count) {
     if (regular()) {
       const std::size_t end = check(::lseek(fd_.get(), static_cast<off_t>(count), SEEK_CUR));

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <functional>
 
-#include <hawser/hawser.hpp>
+#include <hawser/core.hpp>
 
 struct axpy {
   HAWSER_FN void operator()(std::size_t i, float a, const float* x, float* y) const { y[i] += a * x[i]; }

@@ -9,3 +9,8 @@
 #include <hawser/aql/proxy.hpp>
 #include <hawser/aql/ring.hpp>
 #include <hawser/aql/share.hpp>
+
+// Where the host is the default backend, `<hawser/core.hpp>` has left out its rings.
+#ifndef HAWSER_BACKEND
+#include <hawser/default_backend.hpp>
+#endif

@@ -4,12 +4,23 @@
 #error "Hawser needs C++20: compile with -std=c++20 or later"
 #endif
 
+#if !defined(__cpp_exceptions) && !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)
+// The pragmas keep the compiler from also reporting every `throw` and `catch`.
+#ifdef __clang__
+#pragma clang diagnostic fatal "-W#warnings"
+#warning "Hawser reports failures by throwing: compile the files that include it without -fno-exceptions"
+#else
+#error "Hawser reports failures by throwing: compile the files that include it without -fno-exceptions"
+#pragma GCC optimize("exceptions")
+#endif
+#endif
+
 #ifndef __linux__
 #error "Hawser runs on Linux only"
 #endif
 
 // NOLINTBEGIN(modernize-macro-to-enum): they are for #if
-#define HAWSER_VERSION_MAJOR 1
+#define HAWSER_VERSION_MAJOR 2
 #define HAWSER_VERSION_MINOR 0
 #define HAWSER_VERSION_PATCH 0
 // NOLINTEND(modernize-macro-to-enum)

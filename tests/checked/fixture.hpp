@@ -13,7 +13,7 @@ using hawser::hazard_kind;
 #define AT(line, ...) ((line) = __LINE__, __VA_ARGS__)
 
 /// Blocks until the command has run, in a way that is no part of the program's order.
-inline void let_run(const hawser::point& target) { hawser::detail::block_until_passed(mark_of(target)); }
+inline void let_run(const hawser::point& target) { hawser::detail::block_until_passed(view_of(target)); }
 
 struct with_checks {
   using numbers = hawser::buffer<int, backend, hawser::cached_t>;

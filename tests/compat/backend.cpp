@@ -10,6 +10,7 @@ namespace {
 
 struct inline_backend {
   static constexpr std::string_view name = "inline";
+  static constexpr hawser::coherence coherence = hawser::coherence::range_sync;
   static constexpr bool launches_functors = false;
   static constexpr bool runs_on_cpu = false;
   static constexpr bool times_commands = true;

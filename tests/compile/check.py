@@ -14,10 +14,14 @@ HERE = pathlib.Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 
 
-def compile_cpp(*arguments, cwd=None):
-    command = shlex.split(os.environ.get("CXX", "c++"))
+def compile_cpp(*arguments, cwd=None, compiler=None, text=None):
+    command = compiler or shlex.split(os.environ.get("CXX", "c++"))
     command += ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/tests", f"-I{ROOT}/examples/skeleton", *arguments]
-    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"})
+    return subprocess.run(command, cwd=cwd, input=text, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"})
+
+
+def compile_text(text, *arguments, **options):
+    return compile_cpp("-x", "c++", "-", *arguments, text=text, **options)
 
 
 class Misuse(unittest.TestCase):
@@ -39,13 +43,16 @@ class Misuse(unittest.TestCase):
 
     def test_each_mistake_fails_for_its_reason(self):
         text = self.source.read_text()
-        cases = re.findall(r"CASE == (\d+) +// fails with: (.*)", text)
+        cases = re.findall(r"CASE == (\d+) +// (fails with|explained by): (.*)", text)
         self.assertEqual(len(cases), text.count("CASE =="))
-        for number, reason in cases:
+        for number, how, reason in cases:
             with self.subTest(case=number):
                 result = self.compile_case(number)
                 self.assertNotEqual(result.returncode, 0)
                 self.assertRegex(result.stderr, reason)
+                if how == "explained by":
+                    self.assertEqual(result.stderr.count("error:"), 1, result.stderr)
+                    self.assertLessEqual(len(result.stderr.splitlines()), 16, result.stderr)
 
     def test_an_unknown_backend_is_explained(self):
         result = compile_cpp("-fsyntax-only", "-DHAWSER_BACKEND=nonesuch", self.source)
@@ -60,6 +67,16 @@ class Misuse(unittest.TestCase):
         result = compile_cpp("-E", "-std=c++17", self.source)
         self.assertIn("Hawser needs C++20", result.stderr)
 
+    def test_a_build_without_exceptions_is_explained_once(self):
+        result = compile_cpp("-fsyntax-only", "-fno-exceptions", self.source)
+        errors = [line for line in result.stderr.splitlines() if "error: " in line]
+        self.assertEqual(len(errors), 1, result.stderr)
+        self.assertIn("without -fno-exceptions", errors[0])
+
+    def test_a_shareable_signal_asks_for_its_header(self):
+        code = "#include <hawser/core.hpp>\nhawser::signal s{hawser::device<hawser::host_backend>{}, hawser::shareable};"
+        self.assertIn("needs #include <hawser/ipc.hpp>", compile_text(code, "-fsyntax-only").stderr)
+
 
 class Codegen(unittest.TestCase):
     @unittest.skipUnless(platform.machine() == "x86_64", "it reads x86 assembly")
@@ -67,6 +84,78 @@ class Codegen(unittest.TestCase):
         assembly = compile_cpp("-O2", "-S", "-o-", HERE / "vectorized.cpp").stdout
         self.assertTrue(re.search(r"\tmulps", assembly), "no SSE loop")
         self.assertTrue(re.search(r"vmulps.*ymm", assembly), "no AVX2 loop")
+
+
+FIRST_PROGRAM = re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+WITHOUT_A_VENDOR = "hawser aql monitor pin backend/checked backend/dma_heap backend/dpu interop/pmr monitor/perf_source"
+
+
+def includes(names):
+    return "".join(f"#include <hawser/{name}.hpp>\n" for name in names.split())
+
+
+class Builds(unittest.TestCase):
+    def assert_compiles(self, text, *arguments, **options):
+        result = compile_text(text, "-Wall", "-Wextra", "-Werror", *arguments, **options)
+        self.assertEqual(result.returncode, 0, result.stderr)
+
+    def assert_runs(self, text, *arguments, emulator=(), **options):
+        with tempfile.TemporaryDirectory() as folder:
+            self.assert_compiles(text, "-o", f"{folder}/app", *arguments, **options)
+            subprocess.run([*emulator, f"{folder}/app"], check=True, timeout=60)
+
+
+class Portability(Builds):
+    def test_gcc_11(self):
+        self.assert_runs(includes(WITHOUT_A_VENDOR) + FIRST_PROGRAM, compiler=["g++-11"])
+
+    def test_armv6(self):
+        compiler = ["arm-linux-gnueabihf-g++", "-march=armv6", "-marm", "-mfpu=vfp", "-Wno-psabi"]
+        self.assert_runs(includes("hawser") + FIRST_PROGRAM, "-static", "-latomic", compiler=compiler, emulator=["qemu-arm"])
+
+    def test_after_common_headers(self):
+        headers = "complex.h termios.h X11/Xlib.h X11/Xutil.h sys/param.h sys/sysmacros.h sys/mount.h syslog.h elf.h"
+        text = "".join(f"#include <{name}>\n" for name in headers.split())
+        qt = ["-Dslots=", "-Dsignals=public", "-Demit=", "-Dforeach=Q_FOREACH", "-Dforever=for(;;)"]
+        names = WITHOUT_A_VENDOR
+        if "HAWSER_TEST_KERNELS" in os.environ:
+            names += " backend/hip backend/hsa backend/hsa_tracer interop/dlpack"
+        self.assert_compiles(text + includes(names) + FIRST_PROGRAM, "-fsyntax-only", "-std=gnu++20", *qt)
+
+    def test_no_macro_leaks(self):
+        names = WITHOUT_A_VENDOR + (" backend/hip backend/hsa" if "HAWSER_TEST_KERNELS" in os.environ else "")
+        ours, file = set(), ""
+        for line in compile_text(includes(names), "-E", "-dD").stdout.splitlines():
+            if marker := re.match(r'# \d+ "(.*)"', line):
+                file = marker[1]
+            elif (defined := re.match(r"#define (\w+)", line)) and ("/include/hawser/" in file or "sysmacros" in file):
+                ours.add(defined[1])
+            elif line.startswith("#undef "):
+                ours.discard(line.split()[1])
+        self.assertIn("HAWSER_FN", ours)
+        self.assertEqual([name for name in ours if not name.startswith("HAWSER_") or "DETAIL" in name], [])
+
+    def test_the_core_leaves_out_what_it_says(self):
+        files = compile_text(includes("core"), "-MM").stdout
+        self.assertIn("hawser/queue/queue.hpp", files)
+        self.assertEqual(re.findall(r"hawser/(?:ipc|aql|pool|proxy|pin|monitor)\S*", files), [])
+
+    def test_the_other_topics_add_to_the_core(self):
+        main = """int main() {
+          hawser::device<hawser::default_backend> dev;
+          hawser::aql::ring ring{dev};
+          return hawser::attach_signal(dev, share(hawser::signal{dev, hawser::shareable})).value() != 0;
+        }"""
+        self.assert_runs(includes("core aql ipc") + main)
+
+
+@unittest.skipUnless("HAWSER_TEST_ZIG" in os.environ, "it needs zig, whose C++ compiler comes with musl")
+class Musl(Builds):
+    def test_the_first_program(self):
+        with tempfile.TemporaryDirectory() as folder:
+            os.symlink("/usr/include/boost", f"{folder}/boost")  # without glibc's headers beside it
+            compiler = [os.environ["HAWSER_TEST_ZIG"], "c++", "-target", f"{platform.machine()}-linux-musl", "-isystem", folder]
+            self.assert_runs(includes(WITHOUT_A_VENDOR) + FIRST_PROGRAM, "-Wno-nullability-completeness", compiler=compiler)
 
 
 def programs_in_docs(for_guest):

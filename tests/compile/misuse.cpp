@@ -1,10 +1,15 @@
-// Each numbered case must fail to compile, for the reason given. With no case chosen, the file compiles.
+// Each numbered case must fail to compile, for the reason given. One that is "explained" must get a single error of a
+// few lines. With no case chosen, the file compiles.
 
 #include "misuse.hpp"
 
 #ifndef CASE
 #define CASE 0
 #endif
+
+struct undeclared_backend : hawser::minimal_backend {
+  static constexpr bool coherence = true;
+};
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): nothing calls it
 void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::device<hawser::minimal_backend>& other) {
@@ -26,9 +31,9 @@ void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::devic
   static_cast<void>(visible.write().data());
 #elif CASE == 5   // fails with: read-only|returns a const value
   visible.read()[0] = 1;
-#elif CASE == 6   // fails with: kernel_argument
+#elif CASE == 6   // explained by: pass hawser::in
   q.launch(hawser::range{1}, [](std::size_t, auto) {}, visible);
-#elif CASE == 7   // fails with: kernel<
+#elif CASE == 7   // explained by: gives a const pointer
   q.launch(hawser::range{1}, writes, in(visible));
 #elif CASE == 8   // fails with: functor_backend
   other_queue.launch(hawser::range{1}, [](std::size_t) {});
@@ -67,5 +72,21 @@ void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::devic
   static_cast<void>(held.data());
 #elif CASE == 25  // fails with: named_device_backend<
   const hawser::device<hawser::host_backend> named{std::string_view{"system"}};
+#elif CASE == 26  // explained by: make its operator.. const
+  q.launch(hawser::range{1}, [count = 0](std::size_t) mutable { ++count; });
+#elif CASE == 27  // explained by: for each dimension
+  q.launch(hawser::range{1, 1}, writes, out(hidden));
+#elif CASE == 28  // explained by: write hawser::range
+  q.launch(1, writes, out(hidden));
+#elif CASE == 29  // explained by: pass hawser::out.result
+  q.reduce(hawser::range{1}, visible, 0, std::plus{}, [](std::size_t) { return 1; });
+#elif CASE == 30  // explained by: pass hawser::in
+  q.reduce(hawser::range{1}, out(visible), 0, std::plus{}, [](std::size_t, const int*) { return 1; }, hidden);
+#elif CASE == 31  // explained by: pass hawser::in
+  q.call([](int*) {}, visible);
+#elif CASE == 32  // explained by: gives a const pointer
+  q.call([](int*) {}, in(visible));
+#elif CASE == 33  // fails with: declares_its_coherence
+  static_cast<void>(hawser::allocate<int>(hawser::device<undeclared_backend>{}, 1, hawser::cached));
 #endif
 }

@@ -236,7 +236,7 @@ TEST_CASE_FIXTURE(leak_check, "all sides agree on a failure that races with adva
 TEST_CASE_FIXTURE(leak_check, "a failure that spares some values does so everywhere, and a later one ends those too") {
   std::optional<hawser::signal> source{std::in_place, device{}, shareable};
   const hawser::signal far = attach_signal(device{}, share(*source, wait_only));
-  mark_of(source->at(0)).line->fail(boom(), 5);
+  view_of(source->at(0)).timeline->fail(boom(), 5);
   CHECK(failure_of(far.at(6)).mentions("boom"));
   CHECK(pending(far.at(5)));
   source->advance_to(3);

@@ -94,6 +94,7 @@ class exact_best_fit {
 /// A device that has addresses and no memory, so that a trace of any size can be replayed.
 struct offsets_backend {
   static constexpr std::string_view name = "offsets";
+  static constexpr hawser::coherence coherence = hawser::coherence::coherent;
   static int count() noexcept { return 1; }
 
   struct memory {

@@ -107,7 +107,7 @@ class peer {
   /// Waits for it to end.
   [[nodiscard]] bool succeeds() { return reap() == 0; }
 
-  /// The same, and returns what it exited with.
+  /// Waits for the peer to end, and returns what it exited with.
   [[nodiscard]] int exit_status() {
     const int status = reap();
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;

@@ -50,6 +50,7 @@ class journal {
 template <bool Ranges>
 struct recording_backend {
   static constexpr std::string_view name = Ranges ? "ranges" : "whole";
+  static constexpr hawser::coherence coherence = Ranges ? hawser::coherence::range_sync : hawser::coherence::whole_sync;
   static int count() noexcept { return 1; }
 
   class memory {

@@ -113,6 +113,63 @@ static_assert(!range_sync_backend<host_backend> && !range_sync_backend<recording
 static_assert(!range_sync_backend<with_memory<never_ends>>);
 static_assert(!whole_sync_backend<host_backend> && !whole_sync_backend<good>);
 
+template <coherence Declared, class Memory>
+struct declaring : with_memory<Memory> {
+  static constexpr hawser::coherence coherence = Declared;
+};
+
+struct silent_on_coherence : good {
+  static constexpr int coherence = 0;
+};
+
+struct plain_memory {
+  [[nodiscard]] std::byte* data() const;
+  [[nodiscard]] std::size_t capacity_bytes() const;
+  [[nodiscard]] std::uint64_t device_address() const;
+};
+
+using whole_memory = recording_backend<false>::memory;
+
+struct slips_in_a_sync : plain_memory {
+  void begin_cpu_access(byte_range, access_mode);
+  void end_cpu_access(byte_range);
+};
+
+static_assert(memory_backend<declaring<coherence::coherent, plain_memory>> && !memory_backend<silent_on_coherence>);
+static_assert(!memory_backend<declaring<coherence::range_sync, plain_memory>>);
+static_assert(!memory_backend<declaring<coherence::whole_sync, good::memory>>);
+static_assert(!memory_backend<declaring<coherence::range_sync, whole_memory>>);
+static_assert(!memory_backend<declaring<coherence::coherent, good::memory>>);
+static_assert(!memory_backend<declaring<coherence::coherent, whole_memory>>);
+static_assert(!memory_backend<declaring<coherence::range_sync, slips_in_a_sync>>);
+static_assert(!memory_backend<declaring<coherence::coherent, slips_in_a_sync>>);
+
+/// `good`, with a stream that takes every command but those of one kind.
+template <command_kind Missing>
+struct lacks : good {
+  struct stream : good::stream {
+    using good::stream::stream;
+    template <any_command Command>
+      requires(Command::kind != Missing)
+    std::uint64_t try_submit(Command&);
+  };
+};
+
+template <class B>
+struct claims_functors : B {
+  static constexpr bool launches_functors = true;
+};
+
+struct claims_a_native_stream : good {
+  using native_stream = int;
+};
+
+static_assert(queue_backend<lacks<command_kind::launch>> && !queue_backend<lacks<command_kind::copy>> &&
+              !queue_backend<lacks<command_kind::fill>> && !queue_backend<lacks<command_kind::call>>);
+static_assert(functor_backend<claims_functors<lacks<command_kind::call_native>>>);
+static_assert(!queue_backend<claims_functors<good>> && !queue_backend<claims_functors<lacks<command_kind::reduce>>> &&
+              !queue_backend<claims_a_native_stream>);
+
 struct takes_only_markers : good {
   struct stream : good::stream {
     using good::stream::stream;

@@ -90,9 +90,7 @@ TEST_CASE("each piece is aligned to its own size, and together they are the rang
 }
 
 // On x86-64, the vector instructions fault by themselves where they are not aligned.
-TEST_CASE("every pair of alignments and every length is copied exactly") {
-  detail::with_best_lines([]<class Lines>(Lines) { check_both_ways<Lines>(); });
-}
+TEST_CASE("every pair of alignments and every length is copied exactly") { check_both_ways<detail::best_lines>(); }
 
 TEST_CASE("so it is on older CPUs") {
   check_both_ways<detail::plain_lines>();

@@ -42,7 +42,7 @@ concept packet_backend =
     std::constructible_from<typename B::packet_inlet, const typename B::packet_queue&, std::function<void()>> &&
     std::constructible_from<typename B::counter, std::shared_ptr<typename B::context>, std::int64_t> &&
     requires(typename B::packet_queue& queue, typename B::counter& counter, std::uint64_t index, std::size_t count) {
-      { queue.slots() } -> std::same_as<std::span<packet>>;
+      { queue.packets() } -> std::same_as<std::span<packet>>;
       { queue.try_reserve(count) } -> std::same_as<std::optional<std::uint64_t>>;
       queue.ring_doorbell(index);
       queue.wait_for_read_index(index);

@@ -13,6 +13,7 @@
 #include <hawser/device/device.hpp>
 #include <hawser/device/shareable.hpp>
 #include <hawser/ipc/detail/attachments.hpp>
+#include <hawser/ipc/detail/identity.hpp>
 #include <hawser/memory/detail/shared_object.hpp>
 
 namespace hawser::detail {
@@ -38,16 +39,16 @@ template <packet_backend B>
 class counting_signal {
  public:
   explicit counting_signal(const device<B>& dev, std::int64_t initial = 0)
-      : state_{std::make_shared<state>(detail::internals::state_of(dev), initial)} {}
+      : state_{std::make_shared<state>(dev.context(), initial)} {}
 
   /// One that `share` accepts.
   counting_signal(const device<B>& dev, std::int64_t initial, shareable_t tag)
     requires shares_counters<B>
-      : state_{std::make_shared<state>(detail::internals::state_of(dev), initial, tag)} {
+      : state_{std::make_shared<state>(dev.context(), initial, tag)} {
     const detail::shared_object& object = state_->shared.emplace(detail::shared_object{
         .source = detail::make_origin("counting_signal", dev, "", 0), .exported = state_->counter.export_counter()});
-    static_cast<void>(detail::internals::attachments_of(dev).obtain(
-        detail::attachments::role::counting_signal, detail::identity_of(object), [this] { return state_; }));
+    static_cast<void>(detail::attachments_of(dev).obtain(detail::attachments::role::counting_signal,
+                                                         detail::identity_of(object), [this] { return state_; }));
   }
 
   // Moving copies, so that there is no empty state.

@@ -140,7 +140,7 @@ struct packet {
   template <packet_layout P>
   packet(const P& layout) noexcept : packet{std::bit_cast<packet>(layout)} {}
 
-  /// The same bytes in another layout. Check `type()` first.
+  /// The packet's bytes in another layout. Check `type()` first.
   template <packet_layout P>
   [[nodiscard]] P as() const noexcept {
     return std::bit_cast<P>(*this);

@@ -17,27 +17,27 @@ namespace hawser::aql {
 /// of all later ones are set to -1. Other rings go on. The destructor waits for the published packets, and inactivates
 /// the ring first if an exception is unwinding.
 ///
-/// `reserve`, `publish`, `ring_doorbell`, `submit` and the indices are in `detail/ring_interface.hpp`.
+/// `reserve`, `publish`, `ring_doorbell`, `submit` and the indices are in `aql/ring_members.hpp`.
 template <packet_backend B>
-class ring : public detail::ring_interface<ring<B>> {
+class ring : public detail::ring_members<ring<B>> {
  public:
   explicit ring(const device<B>& dev, const ring_options& options = {}) : state_{open(dev, options)} {}
 
   /// Stops the ring as a failure would, with `errc::cancelled` and without calling `on_error`. Does not wait.
-  void inactivate() const { this->queue().inactivate(); }
+  void inactivate() const { this->live().inactivate(); }
 
   /// Why the ring has stopped; null if it has not.
-  [[nodiscard]] std::exception_ptr error() const { return this->queue().error(); }
+  [[nodiscard]] std::exception_ptr error() const { return this->live().error(); }
 
   /// The backend's own handle.
-  [[nodiscard]] decltype(auto) native() const { return this->queue().native(); }
+  [[nodiscard]] decltype(auto) native() const { return this->live().native(); }
 
  private:
   friend detail::internals;
 
   static std::unique_ptr<typename B::packet_queue> open(const device<B>& dev, const ring_options& options) {
     detail::checked_ring_size("aql::ring", options.size);
-    return std::make_unique<typename B::packet_queue>(detail::internals::state_of(dev), options);
+    return std::make_unique<typename B::packet_queue>(dev.context(), options);
   }
 
   std::unique_ptr<typename B::packet_queue> state_;

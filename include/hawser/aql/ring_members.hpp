@@ -18,29 +18,32 @@ namespace hawser::detail {
 /// To write packets: `reserve` ids, `publish` each, and `ring_doorbell`. A reservation cannot be given back, and later
 /// packets wait for it, so fill it, if need be with an empty barrier-AND. `submit` does all three steps.
 template <class Ring>
-class ring_interface {
+class ring_members {
  public:
+#pragma push_macro("slots")  // one of Qt's keywords
+#undef slots
   /// For code that writes packets in place. The packet with a given id lies at `id % size()`.
-  [[nodiscard]] std::span<aql::packet> slots() const { return queue().slots(); }
-  [[nodiscard]] std::size_t size() const { return slots().size(); }
+  [[nodiscard]] std::span<aql::packet> slots() const { return live().packets(); }
+#pragma pop_macro("slots")
+  [[nodiscard]] std::size_t size() const { return live().packets().size(); }
 
   /// The next id to be reserved.
-  [[nodiscard]] std::uint64_t write_index() const { return queue().write_index(); }
+  [[nodiscard]] std::uint64_t write_index() const { return live().write_index(); }
 
   /// The slots of lower ids are free again. Their packets need not have completed.
-  [[nodiscard]] std::uint64_t read_index() const { return queue().read_index(); }
+  [[nodiscard]] std::uint64_t read_index() const { return live().read_index(); }
 
   /// Reserves `count` consecutive slots and returns the first id, or nothing if there is no room.
   [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count = 1) {
     admit(count);
-    return queue().try_reserve(count);
+    return live().try_reserve(count);
   }
 
-  /// The same, but waits for room.
+  /// Reserves `count` consecutive slots, after waiting for room, and returns the first id.
   [[nodiscard]] std::uint64_t reserve(std::size_t count = 1) {
     admit(count);
     for (;;) {
-      if (const std::optional<std::uint64_t> id = queue().try_reserve(count)) return *id;
+      if (const std::optional<std::uint64_t> id = live().try_reserve(count)) return *id;
       wait_for_room(count);
     }
   }
@@ -61,14 +64,14 @@ class ring_interface {
       throw_error(errc::out_of_range, "aql: the doorbell takes the id of the last packet published, and ", id,
                   " is not below the write index ", write_index());
     }
-    queue().ring_doorbell(id);
+    live().ring_doorbell(id);
   }
 
   /// Returns the packet's id.
   [[gnu::flatten]] std::uint64_t submit(const aql::packet& packet) {
     refuse_invalid(packet);
-    auto& target = queue();
-    const std::span<aql::packet> all = target.slots();  // read before the reservation, which later loads wait for
+    auto& target = live();
+    const std::span<aql::packet> all = target.packets();  // read before the reservation, which later loads wait for
     const std::uint64_t id = reserve();
     deliver(target, slot_of(all, id), id, packet);
     return id;
@@ -88,25 +91,25 @@ class ring_interface {
   friend Ring;
   friend internals;
 
-  ring_interface() = default;
+  ring_members() = default;
 
-  [[nodiscard]] auto& queue() const {
+  [[nodiscard]] auto& live(const char* call = "aql") const {
     const auto& state = internals::state_of(static_cast<const Ring&>(*this));
-    if (!state) throw_error(errc::invalid_argument, "aql: the ring was moved from");
+    if (!state) throw_error(errc::invalid_argument, call, ": the ring was moved from");
     return *state;
   }
 
-  [[nodiscard]] aql::packet& slot(std::uint64_t id) const { return slot_of(slots(), id); }
+  [[nodiscard]] aql::packet& slot(std::uint64_t id) const { return slot_of(live().packets(), id); }
 
   void admit(std::size_t count) const {
     if (count > 1 && count > size()) {
       throw_error(errc::invalid_argument, "aql: cannot reserve ", count, " slots of a ring of ", size());
     }
-    queue().admit();
+    live().admit();
   }
 
   [[gnu::noinline]] void wait_for_room(std::size_t count) const {
-    queue().wait_for_read_index(write_index() + count - size());
+    live().wait_for_read_index(write_index() + count - size());
   }
 
   static void refuse_invalid(const aql::packet& packet) {
@@ -119,7 +122,7 @@ class ring_interface {
     const std::uint64_t first = reserve(packets.size());
     // Last to first, so that the consumer finds them all at once.
     for (std::size_t i = packets.size(); i-- != 0;) write_packet(slot(first + i), packets[i]);
-    queue().ring_doorbell(first + packets.size() - 1);
+    live().ring_doorbell(first + packets.size() - 1);
   }
 };
 

@@ -7,6 +7,7 @@
 #include <hawser/aql/counting_signal.hpp>
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/ipc/detail/attachments.hpp>
+#include <hawser/ipc/detail/identity.hpp>
 #include <hawser/ipc/handle.hpp>
 #include <hawser/ipc/share.hpp>
 
@@ -34,9 +35,9 @@ template <aql::shares_counters B>
   constexpr const char* call = "attach_counting_signal";
   const detail::handle_record record = detail::open_handle(call, dev, handle, ipc_object::counting_signal);
   detail::shared_object object = detail::object_of(call, record, handle);
-  return detail::internals::make<aql::counting_signal<B>>(detail::internals::attachments_of(dev).obtain(
-      detail::attachments::role::counting_signal, detail::identity_of(object), [&] {
-        auto made = std::make_shared<detail::counter_state<B>>(detail::internals::state_of(dev), object.exported);
+  return detail::internals::make<aql::counting_signal<B>>(
+      detail::attachments_of(dev).obtain(detail::attachments::role::counting_signal, detail::identity_of(object), [&] {
+        auto made = std::make_shared<detail::counter_state<B>>(dev.context(), object.exported);
         made->shared = std::move(object);
         return made;
       }));

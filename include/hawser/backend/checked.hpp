@@ -7,6 +7,7 @@
 #include <source_location>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include <hawser/backend/checked/context.hpp>
 #include <hawser/backend/checked/hazard.hpp>
@@ -14,7 +15,6 @@
 #include <hawser/backend/checked/options.hpp>
 #include <hawser/backend/checked/stream.hpp>
 #include <hawser/backend/host.hpp>
-#include <hawser/base/detail/internals.hpp>
 #include <hawser/device/device.hpp>
 #include <hawser/device/shareable.hpp>
 #include <hawser/queue/concepts.hpp>
@@ -25,6 +25,7 @@ namespace hawser {
 /// `device::hazards`.
 struct checked_backend {
   static constexpr std::string_view name = "checked";
+  static constexpr hawser::coherence coherence = hawser::coherence::range_sync;
   static constexpr bool launches_functors = true;
   static constexpr bool runs_on_cpu = true;
   static constexpr bool times_commands = true;
@@ -33,6 +34,13 @@ struct checked_backend {
   using context = detail::checked::context;
   using memory = detail::checked::memory;
   using stream = detail::checked::stream<checked_backend>;
+
+  /// What a `device` of this backend has beyond any other.
+  template <detail::class_type Device>
+  struct device_members {
+    /// What the device has found so far, in that order.
+    [[nodiscard]] std::vector<hazard> hazards() const { return static_cast<const Device&>(*this).context()->hazards(); }
+  };
 
   [[nodiscard]] static int count() noexcept { return 1; }
 };
@@ -45,18 +53,17 @@ static_assert(functor_backend<checked_backend> && range_sync_backend<checked_bac
 template <std::derived_from<checked_backend> B>
 void read_physical(const device<B>& dev, std::uint64_t address, std::span<std::byte> to,
                    std::source_location where = std::source_location::current()) {
-  detail::internals::state_of(dev)->access_physical(
-      address, to.size(), access_mode::read, {"read_physical", where},
-      [to](std::span<std::byte> from) { std::ranges::copy(from, to.begin()); });
+  dev.context()->access_physical(address, to.size(), access_mode::read, {"read_physical", where},
+                                 [to](std::span<std::byte> from) { std::ranges::copy(from, to.begin()); });
 }
 
-/// The same for writing.
+/// Writes as an accelerator would, to a `physical_address`, and is checked as that. It is ordered as the caller is.
+/// Throws `errc::out_of_range` unless the bytes lie in one allocation of the device. Thread-safe.
 template <std::derived_from<checked_backend> B>
 void write_physical(const device<B>& dev, std::uint64_t address, std::span<const std::byte> from,
                     std::source_location where = std::source_location::current()) {
-  detail::internals::state_of(dev)->access_physical(
-      address, from.size(), access_mode::write, {"write_physical", where},
-      [from](std::span<std::byte> to) { std::ranges::copy(from, to.begin()); });
+  dev.context()->access_physical(address, from.size(), access_mode::write, {"write_physical", where},
+                                 [from](std::span<std::byte> to) { std::ranges::copy(from, to.begin()); });
 }
 
 }  // namespace hawser

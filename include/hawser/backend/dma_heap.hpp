@@ -20,6 +20,7 @@ namespace hawser {
 /// `export_dma_buf` to a driver.
 struct dma_heap_backend {
   static constexpr std::string_view name = "dma_heap";
+  static constexpr hawser::coherence coherence = hawser::coherence::whole_sync;
 
   using context = detail::dma_heap::context;
   using memory = detail::dma_heap::memory;

@@ -18,6 +18,7 @@ namespace hawser {
 /// without it. There are no queues: use a host queue.
 struct dpu_backend {
   static constexpr std::string_view name = "dpu";
+  static constexpr hawser::coherence coherence = hawser::coherence::range_sync;
 
   using context = detail::dpu::context;
   using memory = detail::dpu::memory;

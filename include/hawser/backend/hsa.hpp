@@ -26,6 +26,7 @@ namespace hawser {
 /// Kernels come from an `hsa::code_object`, so queues have neither functor launches nor `reduce`.
 struct hsa_backend {
   static constexpr std::string_view name = "hsa";
+  static constexpr hawser::coherence coherence = hawser::coherence::coherent;
   static constexpr bool times_commands = true;
 
   template <compiled_kernel Kernel>

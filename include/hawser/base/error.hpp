@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+#include <initializer_list>
 #include <string>
 #include <system_error>
 #include <type_traits>
@@ -102,21 +104,30 @@ class error : public std::system_error {
 
 namespace hawser::detail {
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_joined(errc code, std::initializer_list<text_part> parts) {
+  throw error{code, join(parts)};
+}
+
 /// Throws `error`. Out of line, so that a check costs its caller one branch.
 template <class... Parts>
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a reference would force the caller's numbers into memory
 [[noreturn, gnu::cold, gnu::noinline]] void throw_error(errc code, Parts... parts) {
-  throw error{code, concat("hawser: ", parts...)};
+  throw_joined(code, {"hawser: ", parts...});
 }
 
-/// The same error as a value; `std::bad_alloc` if there is no memory for its text.
-template <class... Parts>
-[[nodiscard]] std::exception_ptr make_error(errc code, const Parts&... parts) noexcept {
+[[nodiscard, gnu::cold, gnu::noinline]] inline std::exception_ptr make_joined(
+    errc code, std::initializer_list<text_part> parts) noexcept {
   try {
-    return std::make_exception_ptr(error{code, concat("hawser: ", parts...)});
+    return std::make_exception_ptr(error{code, join(parts)});
   } catch (...) {
     return std::current_exception();
   }
+}
+
+/// An `error` as a value; `std::bad_alloc` if there is no memory for its text.
+template <class... Parts>
+[[nodiscard]] std::exception_ptr make_error(errc code, const Parts&... parts) noexcept {
+  return make_joined(code, {"hawser: ", parts...});
 }
 
 /// Gives an error to a user's callback, if there is one. What that throws has nowhere to go.

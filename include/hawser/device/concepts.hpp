@@ -29,6 +29,14 @@ struct memory_request {
   std::size_t alignment = 1;   ///< A power of two.
 };
 
+/// What keeps a backend's `cached` memory the same for the CPU and the device. A backend states it as
+/// `static constexpr hawser::coherence coherence`.
+enum class coherence : std::uint8_t {
+  coherent,    ///< The hardware does, and the memory has no syncs.
+  range_sync,  ///< `memory::begin_cpu_access(byte_range, access_mode)` and `end_cpu_access`.
+  whole_sync,  ///< `memory::begin_cpu_access(access_mode)` and `end_cpu_access`, which cover the whole allocation.
+};
+
 /// What a buffer can hold: a type that is its bytes.
 template <class T>
 concept element = std::is_object_v<T> && std::is_trivially_copyable_v<T> && std::same_as<T, std::remove_cv_t<T>> &&
@@ -61,13 +69,56 @@ concept allocates = memory_kind<Kind> && requires(typename B::context& context, 
   { context.allocate(request, Kind{}) } -> std::same_as<typename B::memory>;
 } && (cpu_visible<Kind> || host_copy_backend<B>);
 
+namespace detail {
+
+/// All that can be asked of a class that is not complete yet.
+template <class T>
+concept class_type = std::is_class_v<T>;
+
+template <class Memory>
+concept has_range_syncs = requires(Memory& memory, byte_range range, access_mode mode) {
+  memory.begin_cpu_access(range, mode);
+  memory.end_cpu_access(range, mode);
+};
+
+template <class Memory>
+concept has_whole_syncs = requires(Memory& memory, access_mode mode) {
+  memory.begin_cpu_access(mode);
+  memory.end_cpu_access(mode);
+};
+
+template <class Memory>
+concept has_no_syncs = !has_range_syncs<Memory> && !has_whole_syncs<Memory> &&
+                       !requires { &Memory::begin_cpu_access; } && !requires { &Memory::end_cpu_access; };
+
+/// Memory of a coherent backend that can come to be shared with a device that is not, as a dma-buf can. Its syncs are
+/// used while `is_coherent()` is false.
+template <class Memory>
+concept may_lose_coherence = has_whole_syncs<Memory> && requires(const Memory& memory) {
+  { memory.is_coherent() } -> std::same_as<bool>;
+};
+
+template <class B>
+concept declares_its_coherence = std::same_as<decltype(B::coherence), const coherence>;
+
+template <class B, class Memory = typename B::memory>
+concept has_the_syncs_that_its_coherence_needs =
+    (B::coherence == coherence::range_sync && has_range_syncs<Memory>) ||
+    (B::coherence == coherence::whole_sync && has_whole_syncs<Memory>) ||
+    (B::coherence == coherence::coherent && (has_no_syncs<Memory> || may_lose_coherence<Memory>));
+
+}  // namespace detail
+
 /// A backend with buffers. Its `memory` owns one allocation and frees it, on any thread, when destroyed.
 template <class B>
-concept memory_backend = device_backend<B> && requires(const typename B::memory& memory) {
-  { memory.data() } -> std::same_as<std::byte*>;
-  { memory.capacity_bytes() } -> std::same_as<std::size_t>;
-  { memory.device_address() } -> std::same_as<std::uint64_t>;
-} && (allocates<B, cached_t> || allocates<B, uncached_t> || allocates<B, device_local_t> || allocates<B, managed_t>);
+concept memory_backend =
+    device_backend<B> && detail::declares_its_coherence<B> && detail::has_the_syncs_that_its_coherence_needs<B> &&
+    requires(const typename B::memory& memory) {
+      { memory.data() } -> std::same_as<std::byte*>;
+      { memory.capacity_bytes() } -> std::same_as<std::size_t>;
+      { memory.device_address() } -> std::same_as<std::uint64_t>;
+    } &&
+    (allocates<B, cached_t> || allocates<B, uncached_t> || allocates<B, device_local_t> || allocates<B, managed_t>);
 
 /// A backend that can stand a buffer on memory that somebody else owns.
 template <class B, class Kind>
@@ -83,17 +134,10 @@ concept physical_address_backend = memory_backend<B> && requires(const typename 
 
 /// A backend whose `cached` memory is not coherent, and is synced a range at a time.
 template <class B>
-concept range_sync_backend =
-    memory_backend<B> && requires(typename B::memory& memory, byte_range range, access_mode mode) {
-      memory.begin_cpu_access(range, mode);
-      memory.end_cpu_access(range, mode);
-    };
+concept range_sync_backend = memory_backend<B> && B::coherence == coherence::range_sync;
 
 /// A backend whose `cached` memory is not coherent, and is synced an allocation at a time.
 template <class B>
-concept whole_sync_backend = memory_backend<B> && requires(typename B::memory& memory, access_mode mode) {
-  memory.begin_cpu_access(mode);
-  memory.end_cpu_access(mode);
-};
+concept whole_sync_backend = memory_backend<B> && B::coherence == coherence::whole_sync;
 
 }  // namespace hawser

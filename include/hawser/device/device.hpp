@@ -8,31 +8,42 @@
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/device/concepts.hpp>
-#include <hawser/device/detail/call_watch.hpp>
-#include <hawser/ipc/detail/attachments.hpp>
+#include <hawser/device/detail/device_state.hpp>
 
 namespace hawser {
+namespace detail {
+
+template <class B, class Device>
+struct backend_members {};
+
+template <class B, class Device>
+  requires requires { typename B::template device_members<Device>; }
+struct backend_members<B, Device> : B::template device_members<Device> {};
+
+}  // namespace detail
 
 /// An open device. Copies share it, and whatever is made from it keeps it open. Thread-safe, and never empty.
+///
+/// A backend may add members of its own, as the base class `B::device_members<device>`.
 template <device_backend B>
-class device {
+class device : public detail::backend_members<B, device<B>> {
  public:
   using backend_type = B;
 
   device() : device{0} {}
 
   /// Throws `errc::no_device` unless `0 <= ordinal < count()`.
-  explicit device(int ordinal) : state_{open(ordinal)}, ordinal_{ordinal} {}
+  explicit device(int ordinal) : context_{open(ordinal)}, ordinal_{ordinal} {}
 
   /// Throws `errc::no_device` if there is none of that name.
   explicit device(std::string_view name)
     requires named_device_backend<B>
-      : state_{std::make_shared<typename B::context>(name)}, ordinal_{-1} {}
+      : context_{std::make_shared<typename B::context>(name)}, ordinal_{-1} {}
 
   /// The first device, with options of the backend's own.
   template <std::same_as<B> Same = B>
   explicit device(const typename Same::options& options)
-      : state_{std::make_shared<typename B::context>(options)}, ordinal_{0} {}
+      : context_{std::make_shared<typename B::context>(options)}, ordinal_{0} {}
 
   // Moving copies, so that there is no empty state.
   device(const device&) = default;
@@ -45,27 +56,23 @@ class device {
   /// -1 if it was opened by name.
   [[nodiscard]] int ordinal() const noexcept { return ordinal_; }
 
-  [[nodiscard]] std::string name() const { return state_->name(); }
+  [[nodiscard]] std::string name() const { return context_->name(); }
 
-  /// The same text in every process that opens this device, and different text for any other device.
-  [[nodiscard]] std::string uuid() const { return state_->uuid(); }
+  /// Text that is equal in every process that opens this device, and differs for any other device.
+  [[nodiscard]] std::string uuid() const { return context_->uuid(); }
 
   /// The backend's own handle.
   [[nodiscard]] decltype(auto) native() const
     requires requires(const typename B::context& context) { context.native(); }
   {
-    return state_->native();
+    return context_->native();
   }
 
-  /// What the checked backend has found so far, in that order.
-  [[nodiscard]] auto hazards() const
-    requires requires(const typename B::context& context) { context.hazards(); }
-  {
-    return state_->hazards();
-  }
+  /// For authors of backends: the open device. Whatever holds a copy of the pointer keeps it open.
+  [[nodiscard]] const std::shared_ptr<typename B::context>& context() const noexcept { return context_; }
 
   /// Whether both are copies of one opening.
-  friend bool operator==(const device&, const device&) noexcept = default;
+  friend bool operator==(const device& a, const device& b) noexcept { return a.context_ == b.context_; }
 
  private:
   friend detail::internals;
@@ -81,9 +88,8 @@ class device {
                         found, found == 1 ? " device" : " devices", reason);
   }
 
-  std::shared_ptr<typename B::context> state_;
-  std::shared_ptr<detail::attachments> attachments_ = detail::make_attachments();
-  std::shared_ptr<detail::call_watch> calls_ = std::make_shared<detail::call_watch>();
+  std::shared_ptr<typename B::context> context_;
+  std::shared_ptr<detail::device_state> state_ = std::make_shared<detail::device_state>();
   int ordinal_;
 };
 

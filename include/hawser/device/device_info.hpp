@@ -14,8 +14,10 @@ struct device_info {
   /// The last eight letters and digits of the UUID, where the devices of one machine differ.
   [[nodiscard]] std::string short_uuid() const {
     constexpr std::size_t length = 8;
-    std::string text = uuid;
-    std::erase_if(text, [](char each) { return each == '-' || each == ':' || each == '.'; });
+    std::string text;
+    for (const char each : uuid) {
+      if (each != '-' && each != ':' && each != '.') text += each;
+    }
     return text.substr(text.size() > length ? text.size() - length : 0);
   }
 

@@ -56,7 +56,7 @@ detail::visit_result<F, First, Rest...> with_backend(F&& visitor) {
   return detail::visit_first<detail::visit_result<F, First, Rest...>, First, Rest...>(std::nullopt, visitor);
 }
 
-/// The same for the listed backend whose `name` this is.
+/// Calls `visitor` with a device of the listed backend whose `name` this is, and returns its result.
 template <device_backend First, device_backend... Rest, device_visitor<First, Rest...> F>
 detail::visit_result<F, First, Rest...> with_backend(std::string_view name, F&& visitor) {
   return detail::visit_first<detail::visit_result<F, First, Rest...>, First, Rest...>(name, visitor);

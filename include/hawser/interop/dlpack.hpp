@@ -114,7 +114,7 @@ template <dlpack_tensor Managed = detail::dlpack::newest, dlpack_element T, memo
   }
   constexpr DLDeviceType place = dl::place_of<B, Kind>();
   const auto& allocation = detail::internals::state_of(source).allocation;
-  tensor.device = {place, dl::is_numbered(place) && allocation ? allocation->whole().ordinal() : 0};
+  tensor.device = {place, dl::is_numbered(place) && allocation ? allocation->whole().device().ordinal() : 0};
   tensor.ndim = static_cast<int>(made->shape.size());
   tensor.dtype = dl::type_of<T>();
   tensor.shape = made->shape.data();
@@ -128,7 +128,7 @@ template <dlpack_tensor Managed = detail::dlpack::newest, dlpack_element T, memo
   return dlpack_ptr<Managed>{&made.release()->tensor};
 }
 
-/// The same with one axis.
+/// A tensor with one axis, which keeps the buffer.
 template <dlpack_tensor Managed = detail::dlpack::newest, dlpack_element T, memory_backend B, memory_kind Kind>
   requires dlpack_memory<B, Kind>
 [[nodiscard]] dlpack_ptr<Managed> export_dlpack(const buffer<T, B, Kind>& source) {

@@ -29,7 +29,7 @@ class pool_resource final : public std::pmr::memory_resource {
  public:
   explicit pool_resource(const pool<B, Kind>& source) : pool_{source} {}
 
-  /// The same elements as a buffer, for commands and syncs. The memory is not used again while that or its commands
+  /// A buffer over these elements, for commands and syncs. The memory is not used again while that or its commands
   /// need it. Throws `errc::invalid_argument` unless they lie within one allocation of this resource.
   template <std::ranges::contiguous_range R>
     requires std::ranges::sized_range<R> && element<std::ranges::range_value_t<R>>

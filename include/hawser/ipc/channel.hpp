@@ -184,7 +184,7 @@ class channel {
 
   [[nodiscard]] receive_result receive_by(detail::deadline limit, void (*accept)(const message&)) const {
     constexpr const char* call = "channel::receive";
-    const detail::inbox in{call, live(call)};
+    const detail::message_reader in{call, live(call)};
     for (;;) {
       receive_result result = in.try_take(accept);
       if (result.status != channel_status::pending || !detail::await_socket(native(), POLLIN, limit)) return result;

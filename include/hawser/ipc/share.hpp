@@ -15,10 +15,10 @@
 #include <hawser/device/shareable.hpp>
 #include <hawser/ipc/detail/handle_record.hpp>
 #include <hawser/ipc/detail/shared_allocation.hpp>
+#include <hawser/ipc/detail/shared_signal.hpp>
 #include <hawser/ipc/handle.hpp>
 #include <hawser/memory/buffer.hpp>
 #include <hawser/os/descriptor.hpp>
-#include <hawser/sync/detail/signal_state.hpp>
 #include <hawser/sync/signal.hpp>
 
 // All of these are thread-safe, and throw `errc::out_of_resources` if the process has no descriptor to spare.
@@ -49,7 +49,7 @@ namespace detail {
 
 [[nodiscard]] inline ipc_handle share_signal(const signal& source, bool advances) {
   const bool has_right = source.may_advance();  // throws for a signal that was moved from
-  const signal_page* const page = internals::state_of(source)->line()->page();
+  const auto* const page = static_cast<const signal_page*>(internals::state_of(source)->timeline()->remote());
   if (page == nullptr) {
     throw_error(errc::invalid_argument, "share: the signal is not shareable; make it as signal{dev, shareable}");
   }
@@ -59,7 +59,7 @@ namespace detail {
   handle_record record;
   record.wait_only = !advances;
   record.source = page->object().source;
-  return make_handle(std::move(record), advances ? page->roll().open_right("share")
+  return make_handle(std::move(record), advances ? page->holders().open_right("share")
                                                  : duplicate("share", page->object().exported.file.get()));
 }
 
@@ -92,7 +92,8 @@ template <class B>
 /// A handle with the right to advance. Throws `errc::invalid_argument` unless `source` is shareable and has that right.
 [[nodiscard]] inline ipc_handle share(const signal& source) { return detail::share_signal(source, true); }
 
-/// A handle without it. Whoever attaches it neither keeps the signal from being abandoned nor harms it by dying.
+/// A handle without the right to advance. Whoever attaches it neither keeps the signal from being abandoned nor harms
+/// it by dying.
 [[nodiscard]] inline ipc_handle share(const signal& source, wait_only_t /*tag*/) {
   return detail::share_signal(source, false);
 }
@@ -113,12 +114,13 @@ template <element T, memory_backend B, memory_kind Kind>
     record.source.kind = Kind::name;
     return detail::make_handle(std::move(record), unique_fd{});
   }
-  const detail::shared_object* const object = allocation->whole().shared();
+  const detail::shared_object* const object = allocation->whole().shared.get();
   if (object == nullptr) {
     detail::throw_error(errc::invalid_argument,
                         "share: the buffer is not shareable; make it with allocate<T>(dev, count, kind, shareable), "
                         "or take it from a shareable pool");
   }
+  detail::list_allocation(allocation->whole());
   return detail::make_handle(std::move(record), *object);
 }
 
@@ -131,7 +133,7 @@ template <device_backend B>
   constexpr const char* call = "attach_signal";
   const detail::handle_record record = detail::open_handle(call, dev, handle, ipc_object::signal);
   return detail::internals::make<signal>(
-      detail::signal_state::attach(call, dev, detail::object_of(call, record, handle), !record.wait_only));
+      detail::attach_shared_signal(call, dev, detail::object_of(call, record, handle), !record.wait_only));
 }
 
 /// The range behind a handle, which is left as it was. Throws `errc::bad_handle`. Of `T`, only the size is checked.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <source_location>
 #include <span>
 
@@ -9,7 +10,6 @@
 #include <hawser/base/error.hpp>
 #include <hawser/device/device.hpp>
 #include <hawser/device/shareable.hpp>
-#include <hawser/ipc/detail/shared_allocation.hpp>
 #include <hawser/memory/buffer.hpp>
 #include <hawser/memory/detail/allocation.hpp>
 #include <hawser/memory/observer.hpp>
@@ -30,12 +30,12 @@ memory_request request_for(std::size_t count) {
 }
 
 /// An empty buffer has no allocation, because some drivers refuse a size of zero.
-template <class T, class Kind, class B, class Obtain>
-buffer<T, B, Kind> make_buffer(const device<B>& dev, std::size_t count, const site& from, Obtain obtain) {
+template <class T, class B, class Kind, class Make>
+buffer<T, B, Kind> make_buffer(std::size_t count, const call_site& from, Make make_allocation) {
   if (count == 0) return {};
   const byte_range range{.offset = 0, .size = count * sizeof(T)};
-  auto made = allocation<B, Kind>::make(dev, obtain);
-  made->whole().inspect(birth{.range = range, .from = from});
+  std::shared_ptr<allocation<B, Kind>> made = make_allocation();
+  made->whole().tell(allocation_event{.range = range, .from = from});
   return internals::make<buffer<T, B, Kind>>(std::move(made), range);
 }
 
@@ -47,22 +47,21 @@ template <element T, memory_backend B, memory_kind Kind>
 [[nodiscard]] buffer<T, B, Kind> allocate(const device<B>& dev, std::size_t count, Kind kind,
                                           std::source_location where = std::source_location::current()) {
   const memory_request request = detail::request_for<T>(count);
-  return detail::make_buffer<T, Kind>(dev, count, {"allocate", where},
-                                      [&](typename B::context& context) { return context.allocate(request, kind); });
+  return detail::make_buffer<T, B, Kind>(count, {"allocate", where}, [&] {
+    return detail::allocation<B, Kind>::make(
+        dev, [&](typename B::context& context) { return context.allocate(request, kind); });
+  });
 }
 
-/// The same, of memory that `share` accepts. Also throws `errc::out_of_resources` if that takes a file descriptor and
-/// the process has none to spare.
+/// Allocates `count` elements that `share` accepts, with unspecified contents. Throws `errc::out_of_memory`, or
+/// `errc::out_of_resources` if that takes a file descriptor and the process has none to spare.
 template <element T, memory_backend B, memory_kind Kind>
   requires shares<B, Kind>
-[[nodiscard]] buffer<T, B, Kind> allocate(const device<B>& dev, std::size_t count, Kind kind, shareable_t tag,
+[[nodiscard]] buffer<T, B, Kind> allocate(const device<B>& dev, std::size_t count, Kind /*kind*/, shareable_t /*tag*/,
                                           std::source_location where = std::source_location::current()) {
   const memory_request request = detail::request_for<T>(count);
-  buffer<T, B, Kind> made =
-      detail::make_buffer<T, Kind>(dev, count, {"allocate", where},
-                                   [&](typename B::context& context) { return context.allocate(request, kind, tag); });
-  if (const auto& allocation = detail::internals::state_of(made).allocation) detail::offer(dev, allocation);
-  return made;
+  return detail::make_buffer<T, B, Kind>(count, {"allocate", where},
+                                         [&] { return detail::allocation<B, Kind>::make_shareable(dev, request); });
 }
 
 /// A buffer over memory that stays the caller's, and must outlive the buffer and every command that uses it.
@@ -74,10 +73,11 @@ template <element T, memory_backend B, memory_kind Kind>
     detail::throw_error(errc::invalid_argument, "borrow: there cannot be ", count, " elements of ", sizeof(T),
                         " bytes at address ", detail::address_of(pointer));
   }
-  return detail::make_buffer<T, Kind>(dev, count, {"borrow", where},
-                                      [pointer, count, kind](typename B::context& context) {
-                                        return context.borrow(std::as_writable_bytes(std::span{pointer, count}), kind);
-                                      });
+  const std::span<std::byte> bytes{reinterpret_cast<std::byte*>(pointer), count * sizeof(T)};
+  return detail::make_buffer<T, B, Kind>(count, {"borrow", where}, [&] {
+    return detail::allocation<B, Kind>::make(dev,
+                                             [&](typename B::context& context) { return context.borrow(bytes, kind); });
+  });
 }
 
 }  // namespace hawser

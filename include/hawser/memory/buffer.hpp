@@ -26,7 +26,7 @@ namespace hawser {
 /// Copies share the memory, and a const handle still writes to it. The last handle may go while commands use the
 /// memory, which is then freed after them. Offsets and counts are in elements; a range that does not fit throws
 /// `errc::out_of_range` and touches nothing. No member waits for queued work. Const members are thread-safe.
-/// The `where` parameters are for the reports of the checked backend.
+/// The `where` parameters are for the reports of backends that check programs.
 template <element T, memory_backend B, memory_kind Kind>
 class buffer {
  public:
@@ -102,7 +102,7 @@ class buffer {
                       std::source_location where = std::source_location::current()) const {
     const byte_range range = checked("copy_from_host", offset, from.size());
     if (from.empty()) return;
-    const detail::blocking_call call = state_.allocation->whole().bracket("copy_from_host");
+    const detail::blocking_call call = state_.allocation->whole().begin_call("copy_from_host");
     state_.allocation->whole().log(memory_operation::copy_from_host, access_mode::write, range);
     detail::cpu_access access{syncs(range), range, access_mode::write, {"copy_from_host", where}};
     if constexpr (backend_copies) {
@@ -118,7 +118,7 @@ class buffer {
                     std::source_location where = std::source_location::current()) const {
     const byte_range range = checked("copy_to_host", offset, to.size());
     if (to.empty()) return;
-    const detail::blocking_call call = state_.allocation->whole().bracket("copy_to_host");
+    const detail::blocking_call call = state_.allocation->whole().begin_call("copy_to_host");
     state_.allocation->whole().log(memory_operation::copy_to_host, access_mode::read, range);
     detail::cpu_access access{syncs(range), range, access_mode::read, {"copy_to_host", where}};
     if constexpr (backend_copies) {
@@ -136,8 +136,8 @@ class buffer {
   {
     if (!state_.allocation) return nullptr;
     if (!empty()) {
-      state_.allocation->whole().inspect(
-          detail::cpu_event{.step = detail::cpu_step::pointer, .range = state_.range, .from = {"data", where}});
+      state_.allocation->whole().tell(
+          cpu_event{.step = cpu_step::pointer, .range = state_.range, .from = {"data", where}});
     }
     return reinterpret_cast<T*>(memory().data() + state_.range.offset);
   }
@@ -176,7 +176,7 @@ class buffer {
     return state_.allocation ? memory().device_address() + range.offset : 0;
   }
 
-  /// Likewise on the memory bus.
+  /// Where the memory bus has the element at `offset`, which may be `size()`; 0 if there is no allocation.
   [[nodiscard]] std::uint64_t physical_address(std::size_t offset = 0) const
     requires physical_address_backend<B>
   {
@@ -187,7 +187,7 @@ class buffer {
   /// The device's pointer, for the backend's own API. Uses of it do not keep the memory alive.
   [[nodiscard]] T* native() const { return detail::pointer_at<T>(device_address()); }
 
-  /// The same range of the same allocation.
+  /// Whether both are one range of one allocation.
   friend bool operator==(const buffer&, const buffer&) noexcept = default;
 
  private:
@@ -228,7 +228,7 @@ class buffer {
   }
 
   template <class Element>
-  [[nodiscard]] guard<Element, B, Kind> open(const detail::site& from, std::size_t offset, std::size_t count,
+  [[nodiscard]] guard<Element, B, Kind> open(const call_site& from, std::size_t offset, std::size_t count,
                                              access_mode mode) const {
     return detail::internals::make<guard<Element, B, Kind>>(state_.allocation, checked(from.call, offset, count), mode,
                                                             from);

@@ -71,7 +71,7 @@ class [[nodiscard]] guard {
   friend detail::internals;
   using allocation_ptr = std::shared_ptr<detail::allocation<B, Kind>>;
 
-  guard(allocation_ptr allocation, byte_range range, access_mode mode, const detail::site& from)
+  guard(allocation_ptr allocation, byte_range range, access_mode mode, const call_site& from)
       : allocation_{std::move(allocation)} {
     if (!allocation_) return;
     access_ = {allocation_->syncs(), range, mode, from};

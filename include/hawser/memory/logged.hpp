@@ -42,6 +42,8 @@ template <class Context>
 struct logging_context : Context {
   using Context::Context;
 
+  void on_memory_event(const memory_event& event) noexcept { events.write(event); }
+
   event_log events;
 };
 
@@ -58,7 +60,7 @@ struct logged : B {
 /// It must not use the device's buffers. Thread-safe.
 template <memory_backend B>
 void set_log(const device<logged<B>>& dev, std::function<void(const memory_event&)> sink) {
-  detail::internals::state_of(dev)->events.redirect(std::move(sink));
+  dev.context()->events.redirect(std::move(sink));
 }
 
 }  // namespace hawser

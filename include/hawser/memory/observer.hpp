@@ -4,19 +4,19 @@
 #include <source_location>
 
 #include <hawser/device/concepts.hpp>
+#include <hawser/sync/timeline_view.hpp>
 
-// What the vocabulary tells a backend that checks programs.
+// For authors of backends that check programs: what the library tells their memory.
 
-namespace hawser::detail {
-
-class ledger;
+namespace hawser {
 
 /// A call in the program.
-struct site {
-  const char* call = nullptr;
+struct call_site {
+  const char* call = nullptr;  ///< Its name, in static storage.
   std::source_location where;
 };
 
+/// What the CPU does: it opens or ends a guard or a host copy, syncs by hand, or takes `data()`.
 enum class cpu_step : std::uint8_t { begin, end, sync_for_cpu, sync_for_device, pointer };
 
 /// Something that the CPU does to a range that is not empty. It comes before the sync that goes with it.
@@ -24,38 +24,21 @@ struct cpu_event {
   cpu_step step = cpu_step::begin;
   byte_range range;
   access_mode mode = access_mode::read_write;
-  site from;
+  call_site from;
 };
 
-/// A range has become a new buffer.
-struct birth {
+/// A range has become a new buffer: a whole allocation, or a pool's block.
+struct allocation_event {
   byte_range range;
-  site from;
-  const ledger* queue = nullptr;  ///< Not null if it may be used only in this queue's order.
+  call_site from;
+  timeline_view queue{};  ///< If there is one, the buffer may be used only in this queue's order.
 };
 
+/// A backend whose memory, of every kind, is told of these events.
 template <class B>
-concept inspects_memory = requires(typename B::memory& memory) {
-  memory.inspect(cpu_event{});
-  memory.inspect(birth{});
+concept observes_memory = memory_backend<B> && requires(typename B::memory& memory) {
+  memory.on_cpu_event(cpu_event{});
+  memory.on_allocation(allocation_event{});
 };
 
-/// Is told how the program orders itself by one timeline. Thread-safe.
-class witness {
- public:
-  witness() = default;
-  witness(const witness&) = delete;
-  witness& operator=(const witness&) = delete;
-  virtual ~witness() = default;
-
-  /// The calling thread is about to raise a signal to `value`.
-  virtual void advancing(std::uint64_t value) noexcept = 0;
-
-  /// The calling thread has learnt that `value` is reached, or has failed.
-  virtual void seen(std::uint64_t value) noexcept = 0;
-
-  /// Any thread of the program may learn that through a file descriptor.
-  virtual void announced(std::uint64_t value) noexcept = 0;
-};
-
-}  // namespace hawser::detail
+}  // namespace hawser

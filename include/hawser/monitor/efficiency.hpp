@@ -50,7 +50,7 @@ struct host_time {
 
 struct host_efficiency {
   double parallel = 0;  ///< The useful time over all of it.
-  double offload = 0;   ///< The same, leaving out communication.
+  double offload = 0;   ///< The useful time over all but communication.
 };
 
 namespace detail::monitoring {

@@ -31,6 +31,8 @@ class monitor_interceptor {
  private:
   friend detail::internals;
 
+  static constexpr bool follows_its_queue = true;
+
   /// A submission, from before the queue has it until after.
   class passage {
    public:
@@ -90,18 +92,18 @@ class monitor_interceptor {
   template <class Queue>
     requires timing_backend<typename Queue::backend_type>
   void follow(const Queue& queue) {
-    const auto& engine = detail::internals::engine_of(queue, "monitor");
+    const auto& engine = detail::internals::live_state_of(queue, "monitor");
     const device_info device{.backend = std::string{Queue::backend_type::name},
                              .name = engine.context->name(),
                              .uuid = engine.context->uuid()};
     track_ = recorder_->with(
-        [&](detail::monitoring::records& all) { return all.devices.follow(device, engine.account, name_); });
+        [&](detail::monitoring::records& all) { return all.devices.follow(device, engine.ledger, name_); });
   }
 
   /// A label and a compiled kernel's name are borrowed. The others are static.
   template <class Command>
   [[nodiscard]] std::string_view lasting_name(const Command& command) const {
-    if constexpr (Command::kind == command_kind::marker || detail::has_grid<Command>) {
+    if constexpr (Command::kind == command_kind::marker || grid_command<Command>) {
       return recorder_->with([&command](detail::monitoring::records& all) { return all.traced.keep(command.name()); });
     } else {
       return command.name();
@@ -115,7 +117,7 @@ class monitor_interceptor {
     passage through{*this, {.name = lasting_name(command), .where = command.where(), .when = {}, .kind = kind}};
     if constexpr (kind == command_kind::wait || kind == command_kind::signal || kind == command_kind::marker) {
       through.ticket = next(std::move(command)).value();
-    } else if constexpr (detail::is_timed<Command>) {
+    } else if constexpr (timed_command<Command>) {
       command.watch = through.watch_for(command.watch);
       through.ticket = next(std::move(command)).value();
     } else {

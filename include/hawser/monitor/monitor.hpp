@@ -89,7 +89,7 @@ class monitor {
   /// the runtime. If it has queues, it also counts as a device, even if it stays idle.
   template <device_backend B>
   void watch(const device<B>& dev) {
-    const std::shared_ptr<detail::call_watch>& calls = detail::internals::calls_of(dev);
+    const std::shared_ptr<detail::call_watch> calls = detail::calls_of(detail::internals::state_of(dev));
     const device_info info = describe(dev);
     recorder_->with([&](detail::monitoring::records& all) {
       if constexpr (queue_backend<B>) all.devices.index_of(info);
@@ -131,7 +131,7 @@ class monitor {
     });
   }
 
-  /// Those of all regions, in the order of their first visits.
+  /// The reports of all regions, in the order of their first visits.
   [[nodiscard]] std::vector<region_report> reports() const {
     return with_latest([](detail::monitoring::records& all, detail::monitoring::instant now) {
       std::vector<region_report> found;

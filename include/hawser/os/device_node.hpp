@@ -3,10 +3,11 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <concepts>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -23,7 +24,7 @@ namespace hawser::detail {
   return ::stat(path, &status) == 0 && S_ISCHR(status.st_mode) ? status.st_rdev : 0;
 }
 
-/// The same for an open file.
+/// The number of the character device that is open; 0 if the file is none.
 [[nodiscard]] inline dev_t device_number(const unique_fd& file) noexcept {
   struct stat status{};
   return ::fstat(file.get(), &status) == 0 && S_ISCHR(status.st_mode) ? status.st_rdev : 0;
@@ -31,8 +32,11 @@ namespace hawser::detail {
 
 /// Tells a device from the machine's others, whichever name it was opened by.
 [[nodiscard]] inline std::string device_uuid(const unique_fd& file) {
-  const dev_t number = device_number(file);
-  return concat(machine_uuid(), "/", major(number), ":", minor(number));
+  // The numbers are taken apart here because <sys/sysmacros.h> would define the macros `major` and `minor`.
+  const std::uint64_t number = device_number(file);
+  const std::uint64_t driver = ((number >> 8U) & 0xFFFU) | ((number >> 32U) & 0xFFFF'F000U);
+  const std::uint64_t unit = (number & 0xFFU) | ((number >> 12U) & 0xFFFF'FF00U);
+  return concat(machine_uuid(), "/", driver, ":", unit);
 }
 
 /// Throws `errc::permission_denied`, `errc::out_of_resources`, or else `absent` with the `remedy`.
@@ -52,7 +56,7 @@ namespace hawser::detail {
 
 /// An `ioctl` that POSIX signals do not end. Returns -1 and sets `errno` if it fails.
 template <class Argument>
-int control(int fd, unsigned long request, Argument& argument) noexcept {
+int control(int fd, std::integral auto request, Argument& argument) noexcept {
   for (;;) {
     const int result = ::ioctl(fd, request, &argument);
     if (result >= 0 || (errno != EINTR && errno != EAGAIN)) return result;

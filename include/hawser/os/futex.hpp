@@ -10,7 +10,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
-#include <span>
 
 #include <hawser/base/detail/address.hpp>
 #include <hawser/base/detail/deadline.hpp>
@@ -67,10 +66,10 @@ struct futex_waiter {
 };
 
 /// Sleeps while all of the words hold their values. Returns false at once if the kernel cannot do that.
-[[nodiscard]] inline bool futex_wait_any(std::span<const futex_waiter> waiters, deadline limit) noexcept {
+[[nodiscard]] inline bool futex_wait_any(const futex_waiter* waiters, std::size_t count, deadline limit) noexcept {
   const std::timespec native = to_timespec(limit.time_since_epoch());
   const std::array<std::int64_t, 2> when{native.tv_sec, native.tv_nsec};  // of 64 bits on every architecture
-  return ::syscall(futex_waiter::system_call, waiters.data(), waiters.size(), 0, when.data(), CLOCK_MONOTONIC) >= 0 ||
+  return ::syscall(futex_waiter::system_call, waiters, count, 0, when.data(), CLOCK_MONOTONIC) >= 0 ||
          errno == EAGAIN || errno == ETIMEDOUT || errno == EINTR;
 }
 
@@ -78,7 +77,7 @@ struct futex_waiter {
 [[nodiscard]] inline std::size_t futex_reach() noexcept {
   const futex_word word{0};
   const futex_waiter unmet = futex_waiter::on(&word, 1);
-  return futex_wait_any({&unmet, 1}, deadline{}) ? futex_waiter::most : 1;
+  return futex_wait_any(&unmet, 1, deadline{}) ? futex_waiter::most : 1;
 }
 
 }  // namespace hawser::detail

@@ -51,8 +51,7 @@ class mapping {
   [[nodiscard]] static mapping of_file(const char* call, int fd, window part, Refuse refuse) {
     mapping room = part.alignment > page_size() ? aligned(call, part.size, part.alignment, PROT_NONE) : mapping{};
     const int placement = room.bytes().empty() ? 0 : MAP_FIXED;
-    void* const start = ::mmap64(room.bytes().data(), part.size, PROT_READ | PROT_WRITE, MAP_SHARED | placement, fd,
-                                 static_cast<off64_t>(part.offset));
+    void* const start = map_at(room.bytes().data(), MAP_SHARED | placement, fd, part);
     if (start == MAP_FAILED) {
       const int cause = errno;
       if (cause != ENOMEM) refuse(cause);
@@ -62,7 +61,7 @@ class mapping {
     return mapping{{static_cast<std::byte*>(start), round_up(part.size, page_size())}};
   }
 
-  /// The start of one.
+  /// The first `size` bytes of a file.
   [[nodiscard]] static mapping of_file(const char* call, int fd, std::size_t size, std::size_t alignment = 1) {
     return of_file(call, fd, {.size = size, .alignment = alignment}, [](int /*cause*/) {});
   }
@@ -79,6 +78,15 @@ class mapping {
 
  private:
   explicit mapping(std::span<std::byte> bytes) noexcept : bytes_{bytes} {}
+
+  /// On 32-bit glibc, plain `mmap` has a short offset. Other C libraries have only that name, with a long one.
+  static void* map_at(void* place, int flags, int fd, window part) noexcept {
+#ifdef __GLIBC__
+    return ::mmap64(place, part.size, PROT_READ | PROT_WRITE, flags, fd, static_cast<off64_t>(part.offset));
+#else
+    return ::mmap(place, part.size, PROT_READ | PROT_WRITE, flags, fd, static_cast<off_t>(part.offset));
+#endif
+  }
 
   static void unmap(std::span<std::byte> bytes) noexcept {
     if (!bytes.empty()) ::munmap(bytes.data(), bytes.size());

@@ -1,30 +1,51 @@
 #pragma once
 
+#include <sched.h>
+
 #include <algorithm>
 #include <chrono>
 #include <concepts>
-#include <thread>
+#include <ctime>
 
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/deadline.hpp>
 
+// Waiting for what wakes nobody.
+
 namespace hawser::detail {
 
-/// Waits for something that wakes nobody, and returns `done()`. It spins briefly, and then naps for an eighth of the
-/// time so far, up to 2 ms.
-template <std::predicate Done>
-bool poll_until(Done done, deadline limit = never) {
+/// Sleeps for about `span`. A POSIX signal cuts it short.
+inline void nap(clock::duration span) noexcept {
+  const std::timespec native = to_timespec(span);
+  ::nanosleep(&native, nullptr);
+}
+
+/// Lets another thread have this CPU, if one is ready.
+inline void yield_cpu() noexcept { ::sched_yield(); }
+
+/// Pauses between two polls of a wait that began at `start`, and returns false instead if `limit` has passed.
+///
+/// At first it only spins. Then it naps for an eighth of the time so far, up to 2 ms. Yielding would starve a thread of
+/// lower real-time priority.
+[[gnu::noinline]] inline bool pause_between_polls(deadline start, deadline limit) noexcept {
   constexpr clock::duration spin = std::chrono::microseconds{20};
   constexpr clock::duration longest_nap = std::chrono::milliseconds{2};
+  const deadline now = clock::now();
+  if (now >= limit) return false;
+  if (now - start < spin) {
+    relax();
+  } else {
+    nap(std::min(std::min((now - start) / 8, longest_nap), limit - now));
+  }
+  return true;
+}
+
+/// Polls `done` until it is true or `limit` has passed, and returns whether it is.
+template <std::predicate Done>
+bool poll_until(Done done, deadline limit = never) {
   const deadline start = clock::now();
   while (!done()) {
-    const deadline now = clock::now();
-    if (now >= limit) return false;
-    if (now - start < spin) {
-      relax();
-    } else {
-      std::this_thread::sleep_for(std::min({(now - start) / 8, longest_nap, limit - now}));
-    }
+    if (!pause_between_polls(start, limit)) return false;
   }
   return true;
 }

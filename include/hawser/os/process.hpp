@@ -21,7 +21,7 @@ class process_stamp {
  public:
   [[nodiscard]] bool inherited() const noexcept { return forked() || pid_ != ::getpid(); }
 
-  /// The same without the system call, and so blind to a raw `clone`.
+  /// Whether this is a forked child. It takes no system call, and so is blind to a raw `clone`.
   [[nodiscard]] bool forked() const noexcept { return forks_ != fork_depth_->load(std::memory_order_relaxed); }
 
   void refuse_if_inherited(std::string_view what) const {

@@ -1,32 +1,32 @@
 #pragma once
 
 #include <atomic>
-#include <ctime>
 
 #include <hawser/base/detail/cpu.hpp>
+#include <hawser/os/nap.hpp>
 
 namespace hawser::detail {
 
-/// A lock for sections of a few instructions, at half the cost of a mutex: unlocking is a plain store.
+/// A lock for short sections, at half the cost of a mutex: unlocking is a plain store, and waiters poll.
 class spin_lock {
  public:
   void lock() noexcept {
-    if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+    if (!try_lock()) [[unlikely]]
       contend();
   }
 
+  [[nodiscard]] bool try_lock() noexcept { return !held_.exchange(true, std::memory_order_acquire); }
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 
  private:
-  /// Naps when the holder seems to be off its CPU. Yielding would starve a holder of lower real-time priority.
+  /// Each poll is a burst, so that it finds the short gaps of a thread that takes the lock again and again.
   [[gnu::noinline]] void contend() noexcept {
-    constexpr unsigned polls_per_nap = 256;
-    constexpr std::timespec nap{.tv_sec = 0, .tv_nsec = 1000};
-    for (unsigned polls = 1; held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_acquire);
-         ++polls) {
-      if (polls % polls_per_nap == 0) ::nanosleep(&nap, nullptr);
-      relax();
-    }
+    poll_until([this] {
+      for (unsigned left = 256; left != 0; --left, relax()) {
+        if (!held_.load(std::memory_order_relaxed) && try_lock()) return true;
+      }
+      return false;
+    });
   }
 
   std::atomic<bool> held_{false};

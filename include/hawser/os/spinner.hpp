@@ -8,6 +8,7 @@
 
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/detail/function_ref.hpp>
 
 namespace hawser::detail {
 
@@ -19,8 +20,7 @@ namespace hawser::detail {
 class spinner {
  public:
   /// Polls `done` and returns whether it came true before the budget ran out or `limit` passed.
-  template <class Done>
-  [[nodiscard]] bool spin(Done done, deadline limit = never) noexcept {
+  [[nodiscard, gnu::noinline]] bool spin(function_ref<bool()> done, deadline limit = never) noexcept {
     if (waker_cpu_.load(std::memory_order_relaxed) == ::sched_getcpu()) return give_up(clock::now());
     for (unsigned poll = 0; poll < eager_polls; ++poll) {
       if (done()) return true;

@@ -72,7 +72,7 @@ class pin_cache {
     }
   }
 
-  /// The same for what was given to `pin`.
+  /// Forgets the registrations that overlap something that was given to `pin`.
   template <pinnable_range R>
   void invalidate(R&& elements) {
     invalidate(detail::range_to_pin(elements));

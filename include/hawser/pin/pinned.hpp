@@ -117,7 +117,7 @@ pinned<detail::element_of<R>, std::remove_reference_t<P>> pin(P&& policy, R&& el
       policy, pin_request{.bytes = detail::range_to_pin(elements), .owner = {}});
 }
 
-/// The same for a buffer, which may be dropped meanwhile.
+/// Pins a buffer, which may be dropped meanwhile. Throws `errc::out_of_memory` if the system will not hold it.
 template <class P, element T, memory_backend B, memory_kind Kind>
   requires pinner<std::remove_reference_t<P>> && (cpu_visible<Kind> || device_memory_pinner<std::remove_reference_t<P>>)
 pinned<T, std::remove_reference_t<P>> pin(P&& policy, const buffer<T, B, Kind>& source) {

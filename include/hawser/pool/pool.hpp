@@ -32,7 +32,7 @@ class pool {
   /// `errc::out_of_memory` if the reserve cannot be had.
   pool(const device<B>& dev, Kind /*kind*/, const pool_options& options = {})
       : state_{new detail::pooling::core{supplier(dev, options.shareable), options,
-                                         !detail::syncs_whole<B, Kind>(*detail::internals::state_of(dev))},
+                                         !detail::syncs_whole<B, Kind>(*dev.context())},
                [](detail::pooling::core* self) { self->close(); }} {}
 
   // Moving copies, so that there is no empty state.
@@ -60,12 +60,7 @@ class pool {
       };
     }
     if constexpr (shares<B, Kind>) {
-      return [dev](memory_request request) {
-        auto made = allocation::make(
-            dev, [&](typename B::context& context) { return context.allocate(request, Kind{}, shareable); });
-        detail::offer(dev, made);
-        return made;
-      };
+      return [dev](memory_request request) { return allocation::make_shareable(dev, request); };
     } else {
       detail::throw_error(errc::not_supported, "pool: the ", B::name, " backend cannot share ", Kind::name, " memory");
     }
@@ -89,7 +84,8 @@ template <class T, class B, class Kind>
   byte_range range{.offset = static_cast<std::size_t>(taken.place - taken.home->place), .size = size};
   if (slack != 0)
     range.offset += static_cast<std::size_t>(-(made->memory().device_address() + range.offset) % alignof(T));
-  made->whole().inspect(birth{.range = range, .from = {"allocate", where}, .queue = queue});
+  const timeline_view order = internals::make<timeline_view>(queue != nullptr ? &queue->timeline() : nullptr);
+  made->whole().tell(allocation_event{.range = range, .from = {"allocate", where}, .queue = order});
   return internals::make<buffer<T, B, Kind>>(std::move(made), range);
 }
 
@@ -105,12 +101,12 @@ template <element T, memory_backend B, memory_kind Kind>
   return detail::take_block<T>(source, count, nullptr, where);
 }
 
-/// The same, but the block may still be busy on `order`. Use it in later commands of that queue, and elsewhere only
-/// after waiting for one of them.
+/// A block of `count` elements with unspecified contents, which may still be busy on `order`. Use it in later commands
+/// of that queue, and elsewhere only after waiting for one of them.
 template <element T, memory_backend B, memory_kind Kind, any_queue Queue>
 [[nodiscard]] buffer<T, B, Kind> allocate(const pool<B, Kind>& source, std::size_t count, const Queue& order,
                                           std::source_location where = std::source_location::current()) {
-  return detail::take_block<T>(source, count, detail::internals::engine_of(order, "allocate").account.get(), where);
+  return detail::take_block<T>(source, count, detail::internals::live_state_of(order, "allocate").ledger.get(), where);
 }
 
 }  // namespace hawser

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <thread>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include <hawser/base/detail/internals.hpp>
+#include <hawser/os/nap.hpp>
 #include <hawser/os/owned_mutex.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/members.hpp>
@@ -33,12 +32,12 @@ struct next_archetype {
 ///
 /// Not calling `next` drops the command, and calling it more often expands it. `next` is valid only during the call,
 /// and what it returns only until it is called again, so copy a point to keep it.
-template <class I>
-concept interceptor = std::move_constructible<I> && std::invocable<I&, command::marker, detail::next_archetype>;
+template <class T>
+concept interceptor = std::move_constructible<T> && std::invocable<T&, command::marker, detail::next_archetype>;
 
 /// An interceptor that declares itself safe to call from many threads at once.
-template <class I>
-concept concurrent_interceptor = interceptor<I> && I::concurrent;
+template <class T>
+concept concurrent_interceptor = interceptor<T> && T::concurrent;
 
 /// A queue whose commands pass through interceptors, the first listed first, on their way to the queue that it owns.
 ///
@@ -46,7 +45,7 @@ concept concurrent_interceptor = interceptor<I> && I::concurrent;
 /// the proxy or finishing it from inside them then throws `errc::would_deadlock`. What an interceptor throws goes to
 /// the submitter, and does not fail the queue. Moving the proxy moves the interceptors.
 template <any_queue Inner, interceptor... Interceptors>
-class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Interceptors...>, typename Inner::backend_type> {
+class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, typename Inner::backend_type> {
  public:
   explicit proxy_queue(Inner inner, Interceptors... interceptors)
       : interceptors_{std::move(interceptors)...}, inner_{std::move(inner)} {
@@ -157,7 +156,7 @@ class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Intercepto
     }
   }
 
-  [[nodiscard]] auto& live(const char* call) const { return detail::internals::engine_of(inner_, call); }
+  [[nodiscard]] auto& live(const char* call) const { return detail::internals::live_state_of(inner_, call); }
 
   [[nodiscard]] lock take_turn() const {
     if constexpr (serial) admit("submit");
@@ -168,10 +167,7 @@ class proxy_queue : public detail::queue_interface<proxy_queue<Inner, Intercepto
   [[nodiscard]] lock take_turn_unless_full() const {
     if (!serial) return {};
     lock turn{*mutex_, std::try_to_lock};
-    while (!turn && !full()) {
-      std::this_thread::sleep_for(std::chrono::microseconds{1});
-      static_cast<void>(turn.try_lock());
-    }
+    if (!turn) detail::poll_until([&] { return turn.try_lock() || full(); });
     return turn;
   }
 

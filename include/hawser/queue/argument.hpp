@@ -65,6 +65,9 @@ class buffer_argument {
     }
   }
 
+  /// For backends: the memory that `access().range` is a part of; null if there is no allocation.
+  [[nodiscard]] typename B::memory* memory() const noexcept { return state_ != nullptr ? &state_->memory() : nullptr; }
+
  private:
   friend detail::internals;
 
@@ -142,7 +145,7 @@ concept output_argument = detail::is_buffer_argument<T> && T::mode != access_mod
 template <class T>
 concept kernel_argument = std::move_constructible<T> && !detail::is_buffer<T>;
 
-/// The same for a compiled kernel, which gets a value's bytes.
+/// What a compiled kernel can be given: a buffer wrapped in `in`, `out` or `inout`, or a value that is its bytes.
 template <class T>
 concept grid_argument = kernel_argument<T> && std::is_trivially_copyable_v<detail::lowered<T>>;
 

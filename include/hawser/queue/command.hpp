@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <hawser/base/detail/internals.hpp>
 #include <hawser/base/detail/text.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/queue/argument.hpp>
@@ -57,12 +58,6 @@ template <class Viewer, class F, class... Args>
       },
       arguments);
 }
-
-template <class Command>
-concept is_timed = requires(const Command& command) { command.watch; };
-
-template <class Command>
-concept has_grid = requires(const Command& command) { command.grid; };
 
 }  // namespace hawser::detail
 
@@ -287,16 +282,21 @@ struct marker : detail::command_base<marker, command_kind::marker> {
 
 /// Any other command, with the same kind and members, whose times go to `watch`.
 template <any_command Command>
-  requires(!detail::is_timed<Command>)
+  requires(!timed_command<Command>)
 struct timed : Command {
   timed(Command command, const stopwatch& timer) : Command(std::move(command)), watch{timer} {}
 
   timed(const timed&) = default;
   timed(timed&& other) noexcept(std::is_nothrow_move_constructible_v<Command>)
-      : Command(static_cast<Command&&>(other)), watch{detail::steal(other.watch)} {}
+      : Command(static_cast<Command&&>(other)), watch{other.take_watch()} {}
   timed& operator=(const timed&) = default;
   timed& operator=(timed&&) = default;  // NOLINT(*-noexcept-move-*): it is if the command's is
   ~timed() = default;
+
+  /// For backends: moves the stopwatch out, which unlike a copy is no atomic operation. `watch` must not be used again.
+  [[nodiscard]] stopwatch take_watch() noexcept {
+    return detail::internals::make<stopwatch>(std::move(detail::internals::state_of(watch)));
+  }
 
   stopwatch watch;
 };

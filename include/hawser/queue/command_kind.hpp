@@ -5,6 +5,7 @@
 #include <source_location>
 #include <span>
 #include <string_view>
+#include <tuple>
 
 #include <hawser/queue/argument.hpp>
 
@@ -43,5 +44,22 @@ concept any_command = std::move_constructible<C> && requires(const C& command) {
   { command.accesses() } -> std::convertible_to<std::span<const buffer_access>>;
   command.operands();
 };
+
+/// A command whose times go to its `watch`.
+template <class C>
+concept timed_command = requires(const C& command) { command.watch; };
+
+/// A `launch` of a compiled kernel on a `grid`, not of a functor on a `range`.
+template <class C>
+concept grid_command = requires(const C& command) { command.grid; };
+
+/// Calls `visit` with each buffer argument of a command, in order.
+template <any_command Command, std::move_constructible Visit>
+void for_each_buffer(const Command& command, Visit visit) {
+  const auto visit_if_buffer = [&]<class Operand>([[maybe_unused]] const Operand& operand) {
+    if constexpr (detail::is_buffer_argument<Operand>) visit(operand);
+  };
+  std::apply([&](const auto&... operands) { (visit_if_buffer(operands), ...); }, command.operands());
+}
 
 }  // namespace hawser

@@ -2,59 +2,70 @@
 
 #include <concepts>
 #include <memory>
-#include <vector>
 
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/device/concepts.hpp>
 #include <hawser/memory/detail/cache_syncs.hpp>
+#include <hawser/memory/observer.hpp>
 #include <hawser/queue/argument.hpp>
 #include <hawser/queue/command_kind.hpp>
-#include <hawser/queue/detail/command_base.hpp>
 
-namespace hawser::detail::host {
+namespace hawser {
 
-/// The syncs around one command's use of buffers that are not coherent. Each that began is ended, whatever throws.
-class brackets {
+/// For authors of backends: the syncs around the CPU's work on a command's buffers, where those are not coherent.
+///
+/// It borrows the buffers, which the queue keeps until the command has completed. Each sync that began is ended,
+/// whatever throws.
+class command_syncs {
  public:
-  /// Null if the command needs none. The buffers of backend `Except` get none.
-  template <class Except = void, class Command>
-  [[nodiscard]] static std::unique_ptr<brackets> of(const Command& command) {
-    std::unique_ptr<brackets> made;
-    for_each_buffer(command, [&made]<class Argument>(const Argument& argument) {
-      if (std::derived_from<typename Argument::backend_type, Except>) return;
-      auto* const source = internals::state_of(argument);
-      if (cache_syncs* const syncs = source != nullptr ? source->syncs() : nullptr) [[unlikely]]
-        add(made, syncs, argument.access(), detail::name_of(Command::kind));
+  /// Null if the command needs none. The buffers that `Viewer` reaches as its own device's get none.
+  template <viewer Viewer = cpu_view, any_command Command>
+  [[nodiscard]] static std::unique_ptr<command_syncs> of(const Command& command) {
+    std::unique_ptr<command_syncs> made;
+    std::unique_ptr<command_syncs>* tail = &made;
+    for_each_buffer(command, [&tail]<class Argument>(const Argument& argument) {
+      if (std::derived_from<typename Argument::backend_type, Viewer>) return;
+      auto* const source = detail::internals::state_of(argument);
+      if (detail::cache_syncs* const syncs = source != nullptr ? source->syncs() : nullptr) [[unlikely]]
+        tail = append(*tail, syncs, argument.access(), detail::name_of(Command::kind));
     });
     return made;
   }
 
+  /// Lets the CPU see what devices wrote.
   void begin() {
-    for (entry& each : entries_) each.access = {each.syncs, each.range, each.mode, each.from};
+    for (command_syncs* each = this; each != nullptr; each = each->next_.get()) {
+      each->access_ = {each->syncs_, each->range_, each->mode_, each->from_};
+    }
   }
 
+  /// Lets devices see what the CPU wrote.
   void end() {
-    for (entry& each : entries_) each.access.end();
+    for (command_syncs* each = this; each != nullptr; each = each->next_.get()) each->access_.end();
   }
 
  private:
-  struct entry {
-    cache_syncs* syncs;
-    byte_range range;
-    access_mode mode;
-    site from;
-    cpu_access access{};
-  };
-
   /// Even `out` fetches the old contents, since a function need not write every element.
-  [[gnu::noinline]] static void add(std::unique_ptr<brackets>& to, cache_syncs* syncs, const buffer_access& access,
-                                    const char* call) {
-    if (!to) to = std::make_unique<brackets>();
-    const access_mode mode = access.mode == access_mode::read ? access.mode : access_mode::read_write;
-    to->entries_.push_back({.syncs = syncs, .range = access.range, .mode = mode, .from = {call, access.where}});
+  command_syncs(detail::cache_syncs* syncs, const buffer_access& access, const char* call) noexcept
+      : syncs_{syncs},
+        range_{access.range},
+        mode_{access.mode == access_mode::read ? access.mode : access_mode::read_write},
+        from_{call, access.where} {}
+
+  /// Returns the next tail.
+  [[gnu::noinline]] static std::unique_ptr<command_syncs>* append(std::unique_ptr<command_syncs>& tail,
+                                                                  detail::cache_syncs* syncs,
+                                                                  const buffer_access& access, const char* call) {
+    tail.reset(new command_syncs{syncs, access, call});  // NOLINT(modernize-make-unique): the constructor is private
+    return &tail->next_;
   }
 
-  std::vector<entry> entries_;
+  std::unique_ptr<command_syncs> next_;  ///< For the next buffer. First, so that the syncs end in order.
+  detail::cache_syncs* syncs_;
+  byte_range range_;
+  access_mode mode_;
+  call_site from_;
+  detail::cpu_access access_;
 };
 
-}  // namespace hawser::detail::host
+}  // namespace hawser

@@ -17,19 +17,57 @@ struct queue_options {
   std::size_t size = 1024;
 };
 
+namespace detail {
+
+/// A kind of memory that the backend has.
+template <class B>
+using some_kind =
+    std::conditional_t<allocates<B, cached_t>, cached_t,
+                       std::conditional_t<allocates<B, device_local_t>, device_local_t,
+                                          std::conditional_t<allocates<B, uncached_t>, uncached_t, managed_t>>>;
+
+template <class B, access_mode Mode = access_mode::write>
+using some_argument = buffer_argument<int, B, some_kind<B>, Mode>;
+
+/// Stands for any kernel, operation or function.
+struct some_function {
+  HAWSER_FN int operator()(auto... /*arguments*/) const { return 0; }
+};
+
+template <class Stream, class Command>
+concept takes = requires(Stream& stream, Command& command) {
+  { stream.try_submit(command) } -> std::same_as<std::uint64_t>;
+};
+
+template <class B, class Stream = typename B::stream>
+concept takes_the_commands_of_every_queue =
+    takes<Stream, command::marker> && takes<Stream, command::wait> && takes<Stream, command::signal> &&
+    takes<Stream, command::copy<some_argument<B, access_mode::read>, some_argument<B>>> &&
+    takes<Stream, command::fill<some_argument<B>>> && takes<Stream, command::call<some_function, some_argument<B>>>;
+
+template <class B, class Stream = typename B::stream>
+concept takes_the_commands_that_it_declares =
+    (!requires { requires B::launches_functors; } ||
+     (takes<Stream, command::launch<1, some_function, some_argument<B>>> &&
+      takes<Stream, command::reduce<1, some_argument<B>, some_function, some_function>>)) &&
+    (!requires { requires B::times_commands; } || takes<Stream, command::timed<command::fill<some_argument<B>>>>) &&
+    (!requires { typename B::native_stream; } || takes<Stream, command::call_native<some_function>>);
+
+}  // namespace detail
+
 /// A backend with queues. Its `stream` runs commands in order and reports to a `queue_progress`.
 ///
-/// `try_submit(command)` is thread-safe. It moves what it needs out of the command and returns the next ticket or, if
-/// `size` commands are unfinished, leaves the command alone and returns 0. `submitted()` is the latest ticket.
-/// A stream is destroyed after it has completed every command, and never on its own thread.
+/// `try_submit(command)` is called under the queue's lock. It moves what it needs out of the command and returns the
+/// next ticket or, if `size` commands are unfinished, leaves the command alone and returns 0. It must take `copy`,
+/// `fill`, `call`, `wait`, `signal` and `marker`, and the commands of each further ability that the backend declares.
+/// `submitted()` is the latest ticket, and is called from any thread. A stream is destroyed after it has completed
+/// every command, and never on its own thread.
 template <class B>
 concept queue_backend =
     memory_backend<B> &&
     std::constructible_from<typename B::stream, typename B::context&, const queue_options&, queue_progress> &&
-    requires(typename B::stream& stream, command::marker& marker, command::wait& wait, command::signal& signal) {
-      { stream.try_submit(marker) } -> std::same_as<std::uint64_t>;
-      { stream.try_submit(wait) } -> std::same_as<std::uint64_t>;
-      { stream.try_submit(signal) } -> std::same_as<std::uint64_t>;
+    detail::takes_the_commands_of_every_queue<B> && detail::takes_the_commands_that_it_declares<B> &&
+    requires(typename B::stream& stream) {
       { stream.submitted() } noexcept -> std::same_as<std::uint64_t>;
     };
 
@@ -67,7 +105,7 @@ concept timing_backend = queue_backend<B> && B::times_commands;
 namespace detail {
 
 template <class C>
-concept runs_functor = !has_grid<C> && (C::kind == command_kind::launch || C::kind == command_kind::reduce);
+concept runs_functor = !grid_command<C> && (C::kind == command_kind::launch || C::kind == command_kind::reduce);
 
 template <class B, class Operand>
 concept reaches = !is_buffer_argument<Operand> || std::same_as<B, typename Operand::backend_type> ||
@@ -87,7 +125,7 @@ concept buffers_are_within_reach = reaches_all<B, operands_of<C>>;
 template <class C, class B>
 concept command_for =
     any_command<C> && detail::buffers_are_within_reach<C, B> && (!detail::runs_functor<C> || functor_backend<B>) &&
-    (!detail::has_grid<C> || launches<B, typename C::kernel_type>) &&
-    (C::kind != command_kind::call_native || native_call_backend<B>) && (!detail::is_timed<C> || timing_backend<B>);
+    (!grid_command<C> || launches<B, typename C::kernel_type>) &&
+    (C::kind != command_kind::call_native || native_call_backend<B>) && (!timed_command<C> || timing_backend<B>);
 
 }  // namespace hawser

@@ -10,19 +10,20 @@
 #include <hawser/queue/argument.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/concepts.hpp>
+#include <hawser/queue/detail/mistakes.hpp>
 #include <hawser/queue/grid.hpp>
 #include <hawser/queue/kernel.hpp>
 #include <hawser/sync/point.hpp>
 #include <hawser/sync/stopwatch.hpp>
 
-namespace hawser::detail {
+namespace hawser {
 
-template <class Queue, class B>
+template <detail::class_type Queue, queue_backend B>
 class timed_queue;
 
 /// The members that `queue` and `proxy_queue` share. Each builds a command, submits it and returns its point.
-template <class Queue, queue_backend B>
-class queue_interface {
+template <detail::class_type Queue, queue_backend B>
+class queue_members {
  public:
   using backend_type = B;
 
@@ -102,17 +103,49 @@ class queue_interface {
     return {self(), watch};
   }
 
+  // These only turn the usual mistakes into short messages.
+
+  template <std::size_t Rank, std::move_constructible F, std::move_constructible... Args>
+    requires functor_backend<B> && (detail::mistake_in_kernel<F, Rank, Args...>() != detail::mistake::none)
+  point launch(range<Rank> /*indices*/, F /*function*/, Args... /*args*/) {
+    return detail::explain<detail::mistake_in_kernel<F, Rank, Args...>()>();
+  }
+
+  template <std::integral Count, std::move_constructible... Rest>
+  point launch(Count /*count*/, Rest... /*rest*/) {
+    return detail::explain<detail::mistake::no_range, Count>();
+  }
+
+  template <compiled_kernel Kernel, std::move_constructible... Args>
+    requires launches<B, Kernel> && (detail::is_buffer<Args> || ...)
+  point launch(const grid& /*shape*/, const Kernel& /*code*/, Args... /*args*/) {
+    return detail::explain<detail::mistake::bare_buffer, Kernel>();
+  }
+
+  template <std::size_t Rank, std::move_constructible Result, std::move_constructible Init, std::move_constructible Op,
+            std::move_constructible F, std::move_constructible... Args>
+    requires functor_backend<B> && (detail::mistake_in_reduce<Result, F, Rank, Args...>() != detail::mistake::none)
+  point reduce(range<Rank> /*indices*/, Result /*result*/, Init /*init*/, Op /*op*/, F /*function*/, Args... /*args*/) {
+    return detail::explain<detail::mistake_in_reduce<Result, F, Rank, Args...>()>();
+  }
+
+  template <std::move_constructible F, std::move_constructible... Args>
+    requires(!host_function<F, Args...> && detail::mistake_in_call<F, Args...>() != detail::mistake::none)
+  point call(F /*function*/, Args... /*args*/) {
+    return detail::explain<detail::mistake_in_call<F, Args...>()>();
+  }
+
  private:
   friend Queue;
 
-  queue_interface() = default;
+  queue_members() = default;
 
   Queue& self() noexcept { return static_cast<Queue&>(*this); }
 };
 
 /// Submits commands to a queue as `command::timed`.
-template <class Queue, class B>
-class timed_queue : public queue_interface<timed_queue<Queue, B>, B> {
+template <detail::class_type Queue, queue_backend B>
+class timed_queue : public queue_members<timed_queue<Queue, B>, B> {
  public:
   timed_queue(Queue& queue, const stopwatch& watch) noexcept : queue_{&queue}, watch_{&watch} {}
 
@@ -126,4 +159,4 @@ class timed_queue : public queue_interface<timed_queue<Queue, B>, B> {
   const stopwatch* watch_;
 };
 
-}  // namespace hawser::detail
+}  // namespace hawser

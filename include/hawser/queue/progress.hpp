@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <utility>
@@ -9,10 +10,11 @@
 #include <hawser/sync/detail/blocking.hpp>
 #include <hawser/sync/detail/ledger.hpp>
 #include <hawser/sync/point.hpp>
+#include <hawser/sync/timeline_view.hpp>
 
 namespace hawser {
 
-/// For authors of backends: where a stream reports on its commands.
+/// For authors of backends: where a stream reports on its commands. Thread-safe.
 ///
 /// A stream numbers the commands that it accepts from 1. For each, in order, it calls `start`, runs the command if that
 /// returns true, and calls `complete` either way. Points, failure, cancellation, `signal` commands and the release of
@@ -25,23 +27,64 @@ class queue_progress {
   /// Fails a command that has not completed, and all later ones, with `error`, which must not be null.
   void fail(std::uint64_t ticket, std::exception_ptr error) const noexcept { state_->fail(ticket, std::move(error)); }
 
+  /// Fails the commands that have not started with `errc::cancelled`.
+  void cancel() const noexcept { state_->cancel(); }
+
   /// Reports that the commands up to `ticket` have ended and no longer touch memory. Releases their writes.
   void complete(std::uint64_t ticket) const noexcept { state_->complete(ticket); }
+
+  /// The latest ticket given to `start`.
+  [[nodiscard]] std::uint64_t started() const noexcept { return state_->started(); }
 
   /// The latest ticket given to `complete`.
   [[nodiscard]] std::uint64_t completed() const noexcept { return state_->completed(); }
 
+  /// Why the queue has stopped; null if it has not.
+  [[nodiscard]] std::exception_ptr error() const noexcept { return state_->error(); }
+
+  /// Whether this command has failed, or will be thrown away.
+  [[nodiscard]] bool has_failed(std::uint64_t ticket) const noexcept { return ticket > state_->timeline().bound(); }
+
+  /// The timeline of the queue's points, whose values are its tickets.
+  [[nodiscard]] timeline_view timeline() const noexcept {
+    return detail::internals::make<timeline_view>(&state_->timeline());
+  }
+
   /// For a `wait` command, before `start`: blocks until `dependency` is decided or the command is cancelled. What it
   /// throws is the command's failure.
   void await(std::uint64_t ticket, const point& dependency) const {
-    const std::array marks{mark_of(dependency), detail::mark{&state_->line(), ticket}};
-    detail::block_until(marks, [&marks] { return !marks[0].pending() || !marks[1].pending(); });
+    const std::array points{view_of(dependency), detail::point_view{&state_->timeline(), ticket}};
+    detail::block_until(points, [&points] { return !points[0].pending() || !points[1].pending(); });
   }
 
   /// Declares that the calling thread runs the queue's host functions, until `leave`. Their attempts to submit to the
   /// queue or wait for it then throw `errc::would_deadlock`.
-  void enter() const noexcept { state_->line().runner().set(); }
-  void leave() const noexcept { state_->line().runner().clear(); }
+  void enter() const noexcept { state_->timeline().context().runner.set(); }
+  void leave() const noexcept { state_->timeline().context().runner.clear(); }
+
+  /// Whether the calling thread is between `enter` and `leave`.
+  [[nodiscard]] bool is_entered() const noexcept { return state_->timeline().context().runner.is_this_thread(); }
+
+  /// The queue's lock, which is held around each `try_submit`. A stream's own thread may take it too, briefly, so that
+  /// the stream needs no second one. Waiters for it poll.
+  void lock() const noexcept { state_->lock().lock(); }
+  [[nodiscard]] bool try_lock() const noexcept { return state_->lock().try_lock(); }
+  void unlock() const noexcept { state_->lock().unlock(); }
+
+  /// For the holder of the lock: whether any point of the queue exists. If none does, nobody can tell the commands so
+  /// far apart, and they may be reported together.
+  [[nodiscard]] bool has_points() const noexcept { return state_->has_points(); }
+
+  /// Whether somebody seems to be waiting for a later command than `ticket`. It is a hint, for deciding to batch.
+  [[nodiscard]] bool is_awaited_beyond(std::uint64_t ticket) const noexcept {
+    return state_->timeline().waiters().is_awaited_beyond(ticket);
+  }
+
+  /// For the one thread that completes commands: sleeps until `limit`, or until somebody waits for a later command than
+  /// `ticket`. A waiter that comes at the same moment may go unnoticed, so keep it short.
+  void nap_unless_awaited(std::uint64_t ticket, std::chrono::steady_clock::time_point limit) const noexcept {
+    state_->timeline().waiters().nap_unless_awaited(ticket, limit);
+  }
 
  private:
   friend detail::internals;

@@ -9,6 +9,7 @@
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/sync/detail/blocking.hpp>
 #include <hawser/sync/detail/timeline.hpp>
+#include <hawser/sync/timeline_view.hpp>
 #include <hawser/sync/wait_status.hpp>
 
 namespace hawser {
@@ -25,8 +26,13 @@ class point {
   /// Where the point is on its timeline.
   [[nodiscard]] std::uint64_t value() const noexcept { return value_; }
 
-  /// Does not wait.
-  [[nodiscard]] wait_status status() const noexcept { return mark_of(*this).observe(); }
+  /// For authors of backends: whose point this is.
+  [[nodiscard]] timeline_view timeline() const noexcept {
+    return detail::internals::make<timeline_view>(timeline_.get());
+  }
+
+  /// Where the point stands now. Does not wait.
+  [[nodiscard]] wait_status status() const noexcept { return view_of(*this).observe(); }
 
   /// Why the point failed; null if it has not.
   [[nodiscard]] std::exception_ptr error() const noexcept {
@@ -48,18 +54,18 @@ class point {
     return status();
   }
 
-  /// The same value on the same timeline.
+  /// Whether both have one value on one timeline.
   friend bool operator==(const point&, const point&) noexcept = default;
 
  private:
   friend detail::internals;
 
-  point(detail::timeline_ptr timeline, std::uint64_t value) noexcept : timeline_{std::move(timeline)}, value_{value} {}
+  point(detail::timeline_ptr on, std::uint64_t value) noexcept : timeline_{std::move(on)}, value_{value} {}
 
-  friend detail::mark mark_of(const point& self) noexcept { return {self.timeline_.get(), self.value_}; }
+  friend detail::point_view view_of(const point& self) noexcept { return {self.timeline_.get(), self.value_}; }
 
   [[nodiscard]] wait_status block(detail::deadline limit) const {
-    const detail::mark target = mark_of(*this);
+    const detail::point_view target = view_of(*this);
     if (target.needs_this_thread()) detail::refuse_self_wait();
     detail::block_until(std::array{target}, [target] { return !target.pending(); }, limit);
     return target.observe();

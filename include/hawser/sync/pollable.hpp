@@ -3,14 +3,13 @@
 #include <sys/eventfd.h>
 
 #include <memory>
-#include <optional>
 #include <utility>
 
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
-#include <hawser/ipc/detail/watcher_pool.hpp>
 #include <hawser/os/descriptor.hpp>
 #include <hawser/os/process.hpp>
+#include <hawser/sync/detail/remote_counter.hpp>
 #include <hawser/sync/detail/timeline.hpp>
 #include <hawser/sync/point.hpp>
 
@@ -56,9 +55,9 @@ class pollable {
 
     void rearm(point next) {
       process_.refuse_if_inherited("pollable::rearm: the pollable");
-      if (const detail::mark watched = mark_of(next); watched.shared()) {
-        watched.line->process().refuse_if_inherited("pollable: the signal");
-        if (!seat_) seat_.emplace(watched.line->page()->relays().take_seat());
+      if (const detail::point_view watched = view_of(next); watched.shared()) {
+        watched.timeline->context().process.refuse_if_inherited("pollable: the signal");
+        if (!remote_) remote_ = watched.timeline->remote()->make_watch();
       }
       disarm();
       eventfd_t count = 0;
@@ -69,29 +68,30 @@ class pollable {
    private:
     void arm(point next) noexcept {
       point_ = std::move(next);
-      const detail::mark watched = mark_of(point_);
-      if (watched.line != nullptr) {
-        watched.line->note_awaited(watched.value);
-        watched.line->watch(*this, watched.value);
+      const detail::point_view watched = view_of(point_);
+      if (watched.timeline != nullptr) {
+        watched.timeline->waiters().note_awaited(watched.value);
+        watched.timeline->watch(*this, watched.value);
       }
-      if (seat_) seat_->watch(watched.shared() ? point_ : point{});
+      if (remote_) remote_->watch(watched.shared() ? point_ : point{});
       if (!watched.pending()) make_readable();
     }
 
     void make_readable() const noexcept {
-      const detail::mark watched = mark_of(point_);
-      if (watched.line != nullptr && watched.line->witness() != nullptr)
-        watched.line->witness()->announced(watched.value);
+      const detail::point_view watched = view_of(point_);
+      if (watched.timeline != nullptr) {
+        if (order_observer* const told = watched.timeline->context().observer()) told->announced(watched.value);
+      }
       ::eventfd_write(fd(), 1);
     }
 
     void disarm() noexcept {
-      if (detail::timeline* line = mark_of(point_).line) line->unwatch(*this);
+      if (detail::timeline* const watched = view_of(point_).timeline) watched->waiters().remove(*this);
     }
 
     unique_fd fd_;
     point point_;
-    std::optional<detail::relay_seat> seat_;  ///< From the first shared point on.
+    std::unique_ptr<detail::remote_watch> remote_;  ///< From the first shared point on.
     detail::process_stamp process_;
   };
 

@@ -24,45 +24,47 @@ namespace hawser {
 class signal {
  public:
   template <device_backend B>
-  explicit signal(const device<B>& dev)
-      : state_{std::make_shared<const detail::signal_state>(detail::internals::state_of(dev))} {
-    state_->introduce(dev);
-  }
+  explicit signal(const device<B>& dev) : state_{std::make_shared<const detail::signal_state>(dev)} {}
 
   /// One that `share` accepts. It takes a file descriptor, and throws `errc::out_of_resources` without one.
+  /// It needs `<hawser/ipc.hpp>`.
   template <device_backend B>
-  signal(const device<B>& dev, shareable_t /*tag*/) : state_{detail::signal_state::make_shareable(dev)} {}
+  signal(const device<B>& dev, shareable_t /*tag*/) {
+    constexpr bool has_ipc = requires { make_shared_signal(detail::with_ipc{}, dev); };
+    static_assert(has_ipc, "a shareable signal needs #include <hawser/ipc.hpp>");
+    if constexpr (has_ipc) state_ = make_shared_signal(detail::with_ipc{}, dev);
+  }
 
   /// The highest value reached. A failure freezes it.
   [[nodiscard]] std::uint64_t value() const {
-    detail::timeline& line = *live().line();
-    const std::uint64_t found = line.value();
-    if (detail::witness* const told = line.witness()) told->seen(found);
+    detail::timeline& own = *live().timeline();
+    const std::uint64_t found = own.value();
+    if (order_observer* const told = own.context().observer()) told->seen(found);
     return found;
   }
 
   /// Raises the value, releasing the caller's writes to those who wait for it. A lower value does nothing.
   void advance_to(std::uint64_t value) const {
     admit("signal::advance_to");
-    if (detail::witness* const told = state_->line()->witness()) told->advancing(value);
-    state_->line()->raise(value);
+    if (order_observer* const told = state_->timeline()->context().observer()) told->advancing(value);
+    state_->timeline()->raise(value);
   }
 
   /// Fails every unreached point with `error`, which must not be null. Only the first failure counts.
   void fail(std::exception_ptr error) const {
     admit("signal::fail");
     if (!error) detail::throw_error(errc::invalid_argument, "signal::fail: the exception_ptr is null");
-    state_->line()->fail(std::move(error));
+    state_->timeline()->fail(std::move(error));
   }
 
   /// The point that is reached once the value is at least `value`.
-  [[nodiscard]] point at(std::uint64_t value) const { return detail::internals::make<point>(live().line(), value); }
+  [[nodiscard]] point at(std::uint64_t value) const { return detail::internals::make<point>(live().timeline(), value); }
 
   /// False if it was attached from a `wait_only` handle.
   [[nodiscard]] bool may_advance() const { return live().may_advance(); }
 
   /// The counter itself, for code that polls. It knows nothing of failure.
-  [[nodiscard]] const std::atomic<std::uint64_t>* native() const { return &live().line()->native(); }
+  [[nodiscard]] const std::atomic<std::uint64_t>* native() const { return &live().timeline()->native(); }
 
   /// Whether both are copies of one signal, or attachments of one to the same device with the same rights.
   friend bool operator==(const signal&, const signal&) noexcept = default;

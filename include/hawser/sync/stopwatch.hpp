@@ -68,12 +68,4 @@ class stopwatch {
   std::shared_ptr<state> state_ = std::make_shared<state>();
 };
 
-namespace detail {
-
-/// A true move, with no atomic operation, out of a command that will only be destroyed.
-[[nodiscard]] inline stopwatch steal(stopwatch& source) noexcept {
-  return internals::make<stopwatch>(std::move(internals::state_of(source)));
-}
-
-}  // namespace detail
 }  // namespace hawser

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <initializer_list>
@@ -56,19 +55,22 @@ struct point_list : std::span<const point> {
   return result;
 }
 
-[[nodiscard]] inline bool needs_this_thread(const point& target) noexcept {
-  return mark_of(target).needs_this_thread();
+/// How many of the points only the calling thread could reach.
+[[nodiscard]] inline std::size_t count_own(point_list points) noexcept {
+  std::size_t count = 0;
+  for (const point& each : points) count += view_of(each).needs_this_thread() ? 1U : 0U;
+  return count;
 }
 
 inline wait_result block_for_all(point_list points, deadline limit) {
-  if (std::ranges::any_of(points, needs_this_thread)) refuse_self_wait();
+  if (count_own(points) != 0) refuse_self_wait();
   block_until(points, [points] { return poll_all(points).status != wait_status::pending; }, limit);
   return poll_all(points);
 }
 
 inline wait_result block_for_any(point_list points, deadline limit) {
   if (points.empty()) throw_error(errc::invalid_argument, "wait_any: the list of points is empty");
-  if (std::ranges::all_of(points, needs_this_thread)) refuse_self_wait();
+  if (count_own(points) == points.size()) refuse_self_wait();
   block_until(points, [points] { return poll_any(points).status != wait_status::pending; }, limit);
   return poll_any(points);
 }

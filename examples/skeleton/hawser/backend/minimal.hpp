@@ -1,11 +1,15 @@
 #pragma once
 
-// A second backend for the conformance suite, which uses public headers alone and shares no code with the host's.
+// A whole backend, as a skeleton to copy: memory, syncs, sharing and queues. It uses public headers alone, and passes
+// the conformance suite. With this folder on the include path, -DHAWSER_BACKEND=minimal makes it the default.
+//
 // Its cached memory is not coherent: the CPU and the device each have a copy, and only syncs move bytes between them.
 // Shared memory travels as a token that goes stale, as a GPU vendor's handle does: the id of a System V segment.
 
 #include <sys/shm.h>
 
+#include <algorithm>
+#include <concepts>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -22,13 +26,13 @@
 #include <thread>
 #include <utility>
 
-#include <hawser/device/shareable.hpp>
 #include <hawser/queue_backend.hpp>
 
 namespace hawser {
 
 struct minimal_backend {
   static constexpr std::string_view name = "minimal";
+  static constexpr hawser::coherence coherence = hawser::coherence::range_sync;
 
   static int count() noexcept { return 2; }
 
@@ -120,14 +124,38 @@ struct minimal_backend {
     stream(context& /*device*/, const queue_options& options, queue_progress progress)
         : size_{options.size}, progress_{progress}, thread_{[this](const std::stop_token& stop) { serve(stop); }} {}
 
-    template <any_command Command>
-    std::uint64_t try_submit(Command& command) {
-      const std::lock_guard lock{mutex_};
-      if (submitted_ - progress_.completed() == size_) return 0;
-      steps_.push_back(lower(command));
-      more_.notify_one();
-      return ++submitted_;
+    // One overload for each command, so that the compiler names any that is missing.
+
+    template <input_argument From, output_argument To>
+    std::uint64_t try_submit(command::copy<From, To>& copy) {
+      return try_add([&copy] {
+        return
+            [from = address(copy.from), size = copy.to.size(), to = address(copy.to)] { std::copy_n(from, size, to); };
+      });
     }
+
+    template <output_argument To>
+    std::uint64_t try_submit(command::fill<To>& fill) {
+      return try_add([&fill] {
+        return [to = address(fill.to), size = fill.to.size(), value = fill.value] { std::fill_n(to, size, value); };
+      });
+    }
+
+    template <std::move_constructible F, std::move_constructible... Args>
+    std::uint64_t try_submit(command::call<F, Args...>& call) {
+      return try_add([&call] {
+        auto bound = call.template bind<minimal_backend>();
+        return [function = std::make_shared<decltype(bound)>(std::move(bound))] { (*function)(); };
+      });
+    }
+
+    std::uint64_t try_submit(command::wait& wait) {
+      return try_add([&wait] { return [target = wait.target] { target.wait(); }; }, wait.target);
+    }
+
+    // The library advances a signal when its command completes.
+    std::uint64_t try_submit(command::signal& /*signal*/) { return try_add(do_nothing); }
+    std::uint64_t try_submit(command::marker& /*marker*/) { return try_add(do_nothing); }
 
     [[nodiscard]] std::uint64_t submitted() const noexcept {
       const std::lock_guard lock{mutex_};
@@ -140,24 +168,18 @@ struct minimal_backend {
       std::function<void()> work;
     };
 
-    template <class Command>
-    static step lower(Command& command) {
-      if constexpr (Command::kind == command_kind::wait) {
-        return {command.target, [target = command.target] { target.wait(); }};
-      } else if constexpr (Command::kind == command_kind::call) {
-        auto bound = command.template bind<minimal_backend>();
-        return {{}, [function = std::make_shared<decltype(bound)>(std::move(bound))] { (*function)(); }};
-      } else if constexpr (Command::kind == command_kind::copy) {
-        return {{},
-                std::bind_front([](auto* from, auto size, auto* to) { std::copy_n(from, size, to); },
-                                address(command.from), command.to.size(), address(command.to))};
-      } else if constexpr (Command::kind == command_kind::fill) {
-        return {{},
-                std::bind_front([](auto* to, auto size, const auto& value) { std::fill_n(to, size, value); },
-                                address(command.to), command.to.size(), command.value)};
-      } else {
-        return {{}, [] {}};
-      }
+    static std::function<void()> do_nothing() {
+      return [] {};
+    }
+
+    /// Calls `make_work` only if there is room, since a command that is refused must stay as it was.
+    template <std::invocable MakeWork>
+    std::uint64_t try_add(MakeWork make_work, point dependency = {}) {
+      const std::lock_guard lock{mutex_};
+      if (submitted_ - progress_.completed() == size_) return 0;
+      steps_.push_back({std::move(dependency), make_work()});
+      more_.notify_one();
+      return ++submitted_;
     }
 
     template <class Argument>

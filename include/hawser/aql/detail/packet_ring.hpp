@@ -85,7 +85,7 @@ class packet_ring {
     std::uninitialized_default_construct_n(slots_.get(), size);
   }
 
-  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return {slots_.get(), size_}; }
+  [[nodiscard]] std::span<aql::packet> packets() const noexcept { return {slots_.get(), size_}; }
   [[nodiscard]] std::size_t index_of(std::uint64_t id) const noexcept {
     return static_cast<std::size_t>(id) & (size_ - 1);
   }
@@ -109,7 +109,7 @@ class packet_ring {
   static constexpr std::align_val_t alignment{sharing_distance};
 
   struct free_slots {
-    void operator()(aql::packet* slots) const noexcept { ::operator delete(slots, alignment); }
+    void operator()(aql::packet* first) const noexcept { ::operator delete(first, alignment); }
   };
 
   // Read by both sides.

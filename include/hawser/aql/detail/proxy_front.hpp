@@ -21,9 +21,10 @@ namespace hawser::detail {
 template <aql::packet_backend B>
 struct proxy_front {
   explicit proxy_front(aql::ring<B> owned)
-      : target{std::move(owned)}, inlet{internals::queue_of(target), [this] { answer_native_doorbell(); }} {}
+      : target{std::move(owned)},
+        inlet{internals::live_state_of(target, "aql::proxy"), [this] { answer_native_doorbell(); }} {}
 
-  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return inlet.slots(); }
+  [[nodiscard]] std::span<aql::packet> packets() const noexcept { return inlet.packets(); }
   [[nodiscard]] std::uint64_t write_index() const noexcept { return inlet.write_index(); }
   [[nodiscard]] std::uint64_t read_index() const noexcept { return inlet.read_index(); }
   void wait_for_read_index(std::uint64_t index) const { inlet.wait_for_read_index(index); }
@@ -32,7 +33,7 @@ struct proxy_front {
   }
 
   void admit() const {
-    internals::queue_of(target).admit();
+    internals::live_state_of(target, "aql::proxy").admit();
     if (mutex.held_by_this_thread()) {
       throw_error(errc::would_deadlock, "aql::proxy: called from one of its own handlers; use the writer");
     }
@@ -63,7 +64,7 @@ struct proxy_front {
     self.pass_on_published(std::move(first_error));
   }
 
-  [[nodiscard]] aql::packet& slot(std::uint64_t id) const noexcept { return slot_of(slots(), id); }
+  [[nodiscard]] aql::packet& slot(std::uint64_t id) const noexcept { return slot_of(packets(), id); }
 
   [[gnu::noinline]] void pass_on_published(std::exception_ptr first_error) {
     while (is_published(slot(next))) {

@@ -34,14 +34,14 @@ struct facts {
     }
   }
 
-  origin buffer;
+  buffer_origin buffer;
   bool written = false;
   bool reported = false;          ///< That it is dirty.
   std::uint64_t fetched = 0;      ///< The event that last brought it to the CPU.
   access writer{};                ///< The latest.
   std::vector<access> readers{};  ///< Since then: the latest of each actor.
   access guard{};                 ///< The latest that gave the CPU a pointer to it, and has ended.
-  access pointer{};               ///< Likewise of `data()`.
+  access pointer{};               ///< The latest `data()` that gave the CPU a pointer to it.
 };
 
 struct cpu_use {
@@ -67,12 +67,12 @@ class accesses {
     facts_.update(range, visit);
   }
 
-  [[nodiscard]] const origin& buffer_at(std::size_t offset) const { return facts_.at(offset).buffer; }
+  [[nodiscard]] const buffer_origin& buffer_at(std::size_t offset) const { return facts_.at(offset).buffer; }
 
   /// Reports what conflicts with `next` in `range`, and returns whether there was anything.
   bool judge(byte_range range, const access& next) {
     bool any = false;
-    for_each_rival(range, next, [&](const access& earlier, byte_range part, const origin& buffer) {
+    for_each_rival(range, next, [&](const access& earlier, byte_range part, const buffer_origin& buffer) {
       any = true;
       if (earlier.event == buffer.event) return log_->note({words::busy_block, buffer, part, next, earlier});
       log_->note({conflict(earlier, next), buffer, part, earlier, next});
@@ -80,9 +80,9 @@ class accesses {
     return any;
   }
 
-  /// The same for `edge`, the other bytes in a cache line that `next` uses.
+  /// Reports what conflicts with `next` in `edge`, the other bytes of a cache line that it uses.
   void judge_neighbours(byte_range edge, byte_range line, const access& next) {
-    for_each_rival(edge, next, [&](const access& earlier, byte_range /*part*/, const origin& buffer) {
+    for_each_rival(edge, next, [&](const access& earlier, byte_range /*part*/, const buffer_origin& buffer) {
       if (earlier.by_cpu != next.by_cpu) log_->note({words::shared_line, buffer, line, earlier, next});
     });
   }

@@ -37,7 +37,7 @@ class cache {
   /// From the first byte of `range` that the CPU has written to the last.
   [[nodiscard]] byte_range dirty(byte_range range) const noexcept { return difference(cpu_, clean_.data(), range); }
 
-  /// Likewise of those that a fetch would change.
+  /// From the first byte of `range` that a fetch would change to the last.
   [[nodiscard]] byte_range stale(byte_range range) const noexcept { return difference(cpu_, device_, range); }
 
   /// Calls `visit` with the dirty part of each run of dirty lines.

@@ -13,15 +13,15 @@
 namespace hawser::detail::checked {
 
 /// The checks around one command, whatever its type. It is made by the submitter, and run and destroyed by the queue.
-class episode {
+class command_checks {
  public:
-  episode(queue_record& queue, stage& kernels, std::unique_ptr<host::brackets> syncs) noexcept
-      : queue_{&queue}, stage_{&kernels}, syncs_{std::move(syncs)} {}
+  command_checks(queue_record& queue, kernel_copies& kernels, std::unique_ptr<command_syncs> syncs) noexcept
+      : queue_{&queue}, copies_{&kernels}, syncs_{std::move(syncs)} {}
 
-  episode(const episode&) = delete;
-  episode& operator=(const episode&) = delete;
+  command_checks(const command_checks&) = delete;
+  command_checks& operator=(const command_checks&) = delete;
 
-  ~episode() {
+  ~command_checks() {
     syncs_.reset();
     if (step_.ticket != 0) world::quietly([this] { queue_->retire(step_.ticket); });
   }
@@ -30,14 +30,14 @@ class episode {
   void enlist(const order_step& step) {
     const auto locked = world::lock();
     submitter_ = world::get().release();
-    if (step.line != nullptr && !step.waits) history::of(*step.line);
+    if (step.timeline && !step.waits) history::of(step.timeline);
     queue_->submitted(step);
     step_ = step;
   }
 
   /// Runs `body` as the queue. A failure is published at once, and so its history must be.
   template <class Body>
-  void play(Body body) try {
+  void run(Body body) try {
     start();
     if (syncs_) syncs_->begin();
     body();
@@ -59,29 +59,29 @@ class episode {
     }
   }
 
-  /// Runs `body` while the operands point to the stage.
+  /// Runs `body` while the operands point to copies.
   template <class Body>
-  void play_kernel(std::span<operand> operands, Body body) {
+  void run_kernel(std::span<operand> operands, Body body) {
     auto locked = world::lock();
     judge(operands);
-    stage_->set(operands);
+    copies_->set(operands);
     locked.unlock();
     try {
       body();
     } catch (...) {
-      world::quietly([this] { stage_->strike(); });
+      world::quietly([this] { copies_->take_back(); });
       throw;
     }
     locked.lock();
-    stage_->strike();
+    copies_->take_back();
   }
 
  private:
   void start() {
     auto locked = world::lock();
     queue_->start(step_.ticket, submitter_);
-    if (step_.line == nullptr) return;
-    witness* const told = step_.line->witness();
+    if (!step_.timeline) return;
+    order_observer* const told = step_.timeline.observer();
     if (told == nullptr) return world::get().learn_from_outside(world::get().caller());
     locked.unlock();
     if (step_.waits) {
@@ -92,8 +92,8 @@ class episode {
   }
 
   queue_record* queue_;
-  stage* stage_;
-  std::unique_ptr<host::brackets> syncs_;
+  kernel_copies* copies_;
+  std::unique_ptr<command_syncs> syncs_;
   order_step step_;
   vector_clock submitter_;
 };

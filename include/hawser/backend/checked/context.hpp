@@ -58,7 +58,7 @@ class context {
     return around(host::memory{bytes}, provenance::borrowed, kind, 1);
   }
 
-  static void inspect(timeline& new_signal) {
+  static void on_signal(timeline_view new_signal) {
     const auto locked = world::lock();
     history::of(new_signal);
   }
@@ -73,7 +73,8 @@ class context {
 
   /// Calls `move(bytes)` with the device's copy of a range of the bus, as the device's access.
   template <class Move>
-  void access_physical(std::uint64_t address, std::size_t size, access_mode mode, const site& from, Move move) const {
+  void access_physical(std::uint64_t address, std::size_t size, access_mode mode, const call_site& from,
+                       Move move) const {
     if (size == 0) return;
     const auto locked = world::lock();
     shadow* found = nullptr;

@@ -20,20 +20,20 @@ namespace hawser::detail::checked {
 ///
 /// A wait is taken to need a queued `signal` only if that has exactly its value. Any other value may be the host's to
 /// give, as when it starts two queues that then take turns.
-class rehearsal {
+class cycle_detector {
  public:
   /// The cycle that the queue's latest command closes, if any. Only a `signal` can, since nothing can wait for a
   /// command before it is submitted.
   [[nodiscard]] static std::optional<hazard> cycle_closed_by(const queue_record& latest) {
-    rehearsal all;
+    cycle_detector all;
     const order_step& closer = latest.steps().back();
     if (!all.is_awaited(closer)) return std::nullopt;
-    all.play();
+    all.run();
     return all.cycle_through(latest, closer);
   }
 
  private:
-  struct player {
+  struct cursor {
     [[nodiscard]] const order_step* step() const noexcept {
       return next < queue->steps().size() ? &queue->steps()[next] : nullptr;
     }
@@ -44,38 +44,38 @@ class rehearsal {
 
   /// Who holds up a wait, and with which `signal` command if not with its own point.
   struct cause {
-    player* holder = nullptr;
+    cursor* holder = nullptr;
     const order_step* signal = nullptr;
   };
 
-  using level = std::pair<std::uint64_t, std::uint64_t>;
+  using level = std::pair<timeline_view, std::uint64_t>;
 
-  static level level_of(const order_step& step) noexcept { return {address_of(step.line), step.value}; }
+  static level level_of(const order_step& step) noexcept { return {step.timeline, step.value}; }
 
-  rehearsal() {
+  cycle_detector() {
     for (const listed& each : world::get().queues) {
       const auto& queue = static_cast<const queue_record&>(each);
-      if (!queue.steps().empty() && !queue.account().line().failed()) players_.push_back({.queue = &queue});
+      if (!queue.steps().empty() && !queue.timeline().failed()) cursors_.push_back({.queue = &queue});
     }
   }
 
   [[nodiscard]] bool is_awaited(const order_step& signal) const {
-    return std::ranges::any_of(players_, [&signal](const player& each) {
+    return std::ranges::any_of(cursors_, [&signal](const cursor& each) {
       return std::ranges::any_of(each.queue->steps(), [&signal](const order_step& step) {
         return step.waits && level_of(step) == level_of(signal);
       });
     });
   }
 
-  void play() {
-    for (player& each : players_) {
+  void run() {
+    for (cursor& each : cursors_) {
       for (const order_step& step : each.queue->steps()) {
         if (!step.waits) promised_.emplace_back(level_of(step), cause{.holder = &each, .signal = &step});
       }
     }
     std::ranges::sort(promised_, {}, &promise::first);
     for (bool moved = true; std::exchange(moved, false);) {
-      for (player& each : players_) {
+      for (cursor& each : cursors_) {
         for (; each.step() != nullptr && cause_of(*each.step()).holder == nullptr; ++each.next) {
           if (!each.step()->waits) raised_.insert(level_of(*each.step()));
           moved = true;
@@ -85,12 +85,12 @@ class rehearsal {
   }
 
   [[nodiscard]] cause cause_of(const order_step& step) {
-    if (!step.waits || step.line->failed() || step.line->native().load() >= step.value) return {};
+    if (!step.waits || step.timeline.failed() || step.timeline.counter() >= step.value) return {};
     const level wanted = level_of(step);
     if (const auto found = raised_.lower_bound(wanted); found != raised_.end() && found->first == wanted.first)
       return {};
-    for (player& each : players_) {
-      if (&each.queue->account().line() != step.line) continue;
+    for (cursor& each : cursors_) {
+      if (each.queue->timeline() != step.timeline) continue;
       return each.step() != nullptr && each.step()->ticket <= step.value ? cause{.holder = &each} : cause{};
     }
     const auto found = std::ranges::lower_bound(promised_, wanted, {}, &promise::first);
@@ -98,11 +98,11 @@ class rehearsal {
   }
 
   [[nodiscard]] std::optional<hazard> cycle_through(const queue_record& latest, const order_step& closer) {
-    const auto start = std::ranges::find(players_, &latest, &player::queue);
-    if (start == players_.end() || start->step() == nullptr) return std::nullopt;
+    const auto start = std::ranges::find(cursors_, &latest, &cursor::queue);
+    if (start == cursors_.end() || start->step() == nullptr) return std::nullopt;
     std::string text = "these queues wait for each other";
-    const player* waiter = &*start;
-    for (std::size_t length = 0; length < players_.size(); ++length) {
+    const cursor* waiter = &*start;
+    for (std::size_t length = 0; length < cursors_.size(); ++length) {
       const cause next = cause_of(*waiter->step());
       text += concat("\n  queue ", waiter->queue->number(), " waits at ", line_of(waiter->step()->where), " for ",
                      next.signal != nullptr ? "the signal at " + line_of(next.signal->where) + " on" : "a point of",
@@ -122,7 +122,7 @@ class rehearsal {
 
   using promise = std::pair<level, cause>;
 
-  std::vector<player> players_;
+  std::vector<cursor> cursors_;
   std::vector<promise> promised_;
   std::set<level> raised_;
 };

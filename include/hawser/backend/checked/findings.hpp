@@ -26,19 +26,19 @@ namespace hawser::detail::checked {
 }
 
 /// The making of a buffer.
-struct origin {
-  friend bool operator==(const origin& a, const origin& b) noexcept { return a.event == b.event; }
+struct buffer_origin {
+  friend bool operator==(const buffer_origin& a, const buffer_origin& b) noexcept { return a.event == b.event; }
 
   std::uint64_t event = 0;
   std::uint64_t number = 0;
-  site from;
+  call_site from;
   byte_range range;
 };
 
 /// One access to memory. A default one is none.
 struct access {
   /// Locked. By the caller, now.
-  [[nodiscard]] static access now(const site& from, access_mode mode, bool by_cpu) noexcept {
+  [[nodiscard]] static access now(const call_site& from, access_mode mode, bool by_cpu) noexcept {
     const actor& who = world::get().caller();
     return {.event = ++world::get().events,
             .from = from,
@@ -59,7 +59,7 @@ struct access {
   }
 
   std::uint64_t event = 0;
-  site from;
+  call_site from;
   std::uint64_t queue = 0;
   stamp when{};
   stamp since{};  ///< Earlier than `when` for a guard that has ended.
@@ -70,7 +70,7 @@ struct access {
 /// A hazard before it is put into words.
 struct finding {
   /// `bytes` are counted from `shift` bytes into the storage, and may lie outside it.
-  finding(const wording& kind, const origin& made, byte_range bytes, const access& earlier, const access& later,
+  finding(const wording& kind, const buffer_origin& made, byte_range bytes, const access& earlier, const access& later,
           std::ptrdiff_t shift = 0) noexcept
       : what{&kind},
         buffer{made},
@@ -80,7 +80,7 @@ struct finding {
         second{later} {}
 
   const wording* what;
-  origin buffer;
+  buffer_origin buffer;
   std::ptrdiff_t begin;  ///< From the buffer's start.
   std::ptrdiff_t end;
   access first;  ///< None stands for the making of the buffer.

@@ -9,20 +9,20 @@
 
 #include <hawser/backend/checked/vector_clock.hpp>
 #include <hawser/backend/checked/world.hpp>
-#include <hawser/memory/observer.hpp>
-#include <hawser/sync/detail/timeline.hpp>
+#include <hawser/sync/order_observer.hpp>
+#include <hawser/sync/timeline_view.hpp>
 
 namespace hawser::detail::checked {
 
 /// What came before each recent value of a timeline, so that whoever waits for one comes after that and no more.
-class history final : public witness {
+class history final : public order_observer {
  public:
-  explicit history(const timeline& line) noexcept : line_{&line} {}
+  explicit history(timeline_view observed) noexcept : timeline_{observed} {}
 
   /// Locked.
-  static history& of(timeline& line) {
-    if (line.witness() == nullptr) line.set_witness(std::make_unique<history>(line));
-    return static_cast<history&>(*line.witness());
+  static history& of(timeline_view observed) {
+    if (observed.observer() == nullptr) observed.set_observer(std::make_unique<history>(observed));
+    return static_cast<history&>(*observed.observer());
   }
 
   /// Locked. Declares that this is a queue's timeline, and that so far nothing has run.
@@ -39,10 +39,10 @@ class history final : public witness {
 
   void advancing(std::uint64_t value) noexcept override {
     world::quietly([&] {
-      const std::uint64_t from = std::max(line_->native().load(), entries_.empty() ? 0 : entries_.back().to);
+      const std::uint64_t from = std::max(timeline_.counter(), entries_.empty() ? 0 : entries_.back().to);
       if (value <= from) return;
       add({.from = from, .to = value, .past = world::get().release()});
-      if (line_->page() != nullptr) world::get().exported.learn(entries_.back().past);
+      if (timeline_.is_shared()) world::get().exported.learn(entries_.back().past);
     });
   }
 
@@ -83,11 +83,11 @@ class history final : public witness {
       learner.clock.learn(entries_.back().past);
     } else {
       world::get().learn_from_outside(learner);
-      if (line_->failed()) learner.clock.learn(world::get().started);  // it cannot be told who failed it
+      if (timeline_.failed()) learner.clock.learn(world::get().started);  // it cannot be told who failed it
     }
   }
 
-  const timeline* line_;
+  timeline_view timeline_;
   bool of_queue_ = false;
   std::deque<entry> entries_;
 };

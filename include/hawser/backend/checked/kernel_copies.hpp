@@ -19,17 +19,17 @@ struct operand {
   shadow* memory = nullptr;
   byte_range range;
   access_mode mode = access_mode::read;
-  site from;
+  call_site from;
   access made{};                 ///< Once the command has started.
-  std::byte* pointer = nullptr;  ///< Once it is on the stage.
+  std::byte* pointer = nullptr;  ///< Into the kernel's copy, once that is made.
 };
 
 /// Where a kernel runs: on copies of its buffers, each between two fences, so that a stray write is seen and harms no
-/// neighbour. Arguments that overlap share a copy. One for each queue; `set` and `strike` are locked.
-class stage {
+/// neighbour. Arguments that overlap share a copy. One for each queue; `set` and `take_back` are locked.
+class kernel_copies {
  public:
   void set(std::span<operand> operands) {
-    scenes_.clear();
+    groups_.clear();
     order_.clear();
     for (operand& each : operands) {
       if (each.memory != nullptr) order_.push_back(&each);
@@ -37,36 +37,36 @@ class stage {
     std::ranges::sort(order_, {},
                       [](const operand* each) { return std::pair{address_of(each->memory), each->range.offset}; });
     for (operand* const& each : order_) {
-      if (scenes_.empty() || scenes_.back().memory != each->memory || !overlap(scenes_.back().range, each->range)) {
-        scenes_.push_back({.memory = each->memory, .range = each->range, .cast = {&each, 1}});
+      if (groups_.empty() || groups_.back().memory != each->memory || !overlap(groups_.back().range, each->range)) {
+        groups_.push_back({.memory = each->memory, .range = each->range, .operands = {&each, 1}});
       } else {
-        scene& last = scenes_.back();
+        group& last = groups_.back();
         last.range = between(last.range.offset, std::max(end_of(last.range), end_of(each->range)));
-        last.cast = {last.cast.data(), last.cast.size() + 1};
+        last.operands = {last.operands.data(), last.operands.size() + 1};
       }
     }
-    if (rooms_.size() < scenes_.size()) rooms_.resize(scenes_.size());
-    for (std::size_t i = 0; i < scenes_.size(); ++i) build(scenes_[i], rooms_[i], fence_value(i));
+    if (rooms_.size() < groups_.size()) rooms_.resize(groups_.size());
+    for (std::size_t i = 0; i < groups_.size(); ++i) build(groups_[i], rooms_[i], fence_value(i));
   }
 
   /// Hands the outputs to the device, and reports any other change.
-  void strike() {
-    for (std::size_t i = 0; i < scenes_.size(); ++i) {
-      hand_over(scenes_[i], rooms_[i]);
-      check_fences(scenes_[i], fence_value(i));
+  void take_back() {
+    for (std::size_t i = 0; i < groups_.size(); ++i) {
+      hand_over(groups_[i], rooms_[i]);
+      check_fences(groups_[i], fence_value(i));
     }
   }
 
  private:
-  struct scene {
+  struct group {
     [[nodiscard]] std::byte* original() const noexcept { return memory->device_bytes().data() + range.offset; }
     [[nodiscard]] bool has_input() const noexcept {
-      return std::ranges::any_of(cast, [](const operand* each) { return each->mode == access_mode::read; });
+      return std::ranges::any_of(operands, [](const operand* each) { return each->mode == access_mode::read; });
     }
 
     shadow* memory = nullptr;
     byte_range range;
-    std::span<operand* const> cast;
+    std::span<operand* const> operands;
     std::byte* copy = nullptr;
   };
 
@@ -82,7 +82,7 @@ class stage {
   static std::byte fence_value(std::size_t index) noexcept { return static_cast<std::byte>(0xA5 + (2 * index)); }
 
   /// Beyond the fences lie pages that cost nothing until a wild write lands on them.
-  static void build(scene& self, room& place, std::byte value) {
+  static void build(group& self, room& place, std::byte value) {
     constexpr std::size_t margin = std::size_t{4} << 20;
     const std::size_t size = self.range.size;
     if (place.pages.bytes().size() < (2 * size) + (3 * margin))
@@ -92,38 +92,39 @@ class stage {
     std::memcpy(self.copy, self.original(), size);
     std::memset(self.copy + size, std::to_integer<int>(value), fence);
     if (self.has_input()) place.before.assign(self.copy, self.copy + size);
-    for (operand* const each : self.cast) each->pointer = self.copy + (each->range.offset - self.range.offset);
+    for (operand* const each : self.operands) each->pointer = self.copy + (each->range.offset - self.range.offset);
   }
 
-  static void hand_over(const scene& self, room& place) {
+  static void hand_over(const group& self, room& place) {
     const bool has_input = self.has_input();
-    for (const operand* const each : self.cast) {
+    for (const operand* const each : self.operands) {
       if (each->mode == access_mode::read || each->range.size == 0) continue;
       const std::size_t offset = each->range.offset - self.range.offset;
       std::memcpy(self.original() + offset, each->pointer, each->range.size);
       if (has_input) std::memcpy(place.before.data() + offset, each->pointer, each->range.size);
     }
-    for (const operand* const each : self.cast) {
+    for (const operand* const each : self.operands) {
       if (each->mode != access_mode::read) continue;
       const byte_range part{.offset = each->range.offset - self.range.offset, .size = each->range.size};
       report(words::wrote_input, self, *each, 0, difference(self.copy, place.before.data(), part));
     }
   }
 
-  static void check_fences(const scene& self, std::byte value) {
+  static void check_fences(const group& self, std::byte value) {
     const auto broken = [value](const std::byte* start) -> byte_range {
       if (*start == value && std::memcmp(start, start + 1, fence - 1) == 0) return {};
       const std::vector intact(fence, value);
       return difference(start, intact.data(), {.offset = 0, .size = fence});
     };
     const auto end_of_operand = [](const operand* each) { return end_of(each->range); };
-    report(words::underrun, self, *self.cast.front(), -static_cast<std::ptrdiff_t>(fence), broken(self.copy - fence));
-    report(words::overrun, self, **std::ranges::max_element(self.cast, {}, end_of_operand),
+    report(words::underrun, self, *self.operands.front(), -static_cast<std::ptrdiff_t>(fence),
+           broken(self.copy - fence));
+    report(words::overrun, self, **std::ranges::max_element(self.operands, {}, end_of_operand),
            static_cast<std::ptrdiff_t>(self.range.size), broken(self.copy + self.range.size));
   }
 
-  /// `changed` is counted from `start` bytes into the scene.
-  static void report(const wording& what, const scene& self, const operand& culprit, std::ptrdiff_t start,
+  /// `changed` is counted from `start` bytes into the group.
+  static void report(const wording& what, const group& self, const operand& culprit, std::ptrdiff_t start,
                      byte_range changed) {
     hazard_log& log = self.memory->log();
     log.note({what,
@@ -136,7 +137,7 @@ class stage {
   }
 
   std::vector<operand*> order_;
-  std::vector<scene> scenes_;
+  std::vector<group> groups_;
   std::vector<room> rooms_;
 };
 

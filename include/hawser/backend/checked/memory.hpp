@@ -83,18 +83,17 @@ class memory {
     if (mode != access_mode::read) shadow_->write_back(range);
   }
 
-  void inspect(const cpu_event& event) const {
+  void on_cpu_event(const cpu_event& event) const {
     const auto locked = world::lock();
     shadow_->cpu_access(event);
   }
 
-  void inspect(const birth& event) const {
+  void on_allocation(const allocation_event& event) const {
     const auto locked = world::lock();
-    const origin made{
+    const buffer_origin made{
         .event = ++world::get().events, .number = ++world::get().buffers, .from = event.from, .range = event.range};
-    if (event.queue == nullptr) return shadow_->give_birth(made, {});
-    if (queue_record* const order = queue_record::of(event.queue->line()))
-      return order->give_birth_in_order(shadow_, made);
+    if (!event.queue) return shadow_->start_buffer(made, {});
+    if (queue_record* const order = queue_record::of(event.queue)) return order->start_buffer_in_order(shadow_, made);
     shadow_->rename(made);
   }
 

@@ -11,7 +11,8 @@
 #include <hawser/backend/checked/history.hpp>
 #include <hawser/backend/checked/shadow.hpp>
 #include <hawser/backend/checked/world.hpp>
-#include <hawser/sync/detail/ledger.hpp>
+#include <hawser/queue/progress.hpp>
+#include <hawser/sync/timeline_view.hpp>
 
 namespace hawser::detail::checked {
 
@@ -19,7 +20,7 @@ namespace hawser::detail::checked {
 struct order_step {
   std::uint64_t ticket = 0;
   bool waits = false;
-  timeline* line = nullptr;
+  timeline_view timeline;
   std::uint64_t value = 0;
   std::source_location where;
 };
@@ -27,10 +28,10 @@ struct order_step {
 /// What the checks know of one queue. Locked, but for its construction and destruction.
 class queue_record : public listed {
  public:
-  explicit queue_record(ledger& account) : account_{&account} {
+  explicit queue_record(queue_progress progress) : progress_{progress} {
     const auto locked = world::lock();
-    history::of(account.line()).belongs_to_a_queue();
-    self_ = world::get().hire();
+    history::of(progress.timeline()).belongs_to_a_queue();
+    self_ = world::get().add_queue();
     base_ = self_.now().epoch;
     world::get().queues.push_back(*this);
   }
@@ -41,23 +42,23 @@ class queue_record : public listed {
   ~queue_record() {
     const auto locked = world::lock();
     unlink();
-    world::get().dismiss(self_);
+    world::get().remove_queue(self_);
   }
 
   /// Null if it is another backend's.
-  [[nodiscard]] static queue_record* of(const timeline& line) noexcept {
+  [[nodiscard]] static queue_record* of(timeline_view wanted) noexcept {
     for (listed& each : world::get().queues) {
-      if (&static_cast<queue_record&>(each).account_->line() == &line) return &static_cast<queue_record&>(each);
+      if (static_cast<queue_record&>(each).timeline() == wanted) return &static_cast<queue_record&>(each);
     }
     return nullptr;
   }
 
-  [[nodiscard]] ledger& account() const noexcept { return *account_; }
+  [[nodiscard]] timeline_view timeline() const noexcept { return progress_.timeline(); }
   [[nodiscard]] std::uint64_t number() const noexcept { return self_.number; }
   [[nodiscard]] const std::deque<order_step>& steps() const noexcept { return steps_; }
 
   void submitted(const order_step& step) {
-    if (step.line != nullptr) steps_.push_back(step);
+    if (step.timeline) steps_.push_back(step);
     submitted_ = step.ticket;
   }
 
@@ -70,49 +71,50 @@ class queue_record : public listed {
   }
 
   /// Before the command's point is decided.
-  void publish(std::uint64_t ticket) { history::of(account_->line()).command_ended(ticket, self_.clock); }
+  void publish(std::uint64_t ticket) { history::of(timeline()).command_ended(ticket, self_.clock); }
 
   /// For every command, whether or not it ran.
   void retire(std::uint64_t ticket) {
     retired_ = ticket;
     if (!steps_.empty() && steps_.front().ticket == ticket) steps_.pop_front();
     if (std::exchange(world::running, nullptr) != nullptr) publish(ticket);
-    for (; !births_.empty() && births_.front().ticket <= ticket; births_.pop_front()) give_birth(births_.front());
+    for (; !pending_buffers_.empty() && pending_buffers_.front().ticket <= ticket; pending_buffers_.pop_front())
+      start_buffer(pending_buffers_.front());
   }
 
   /// Starts a block's life after the commands so far, which may use its bytes as another block.
-  void give_birth_in_order(const std::shared_ptr<shadow>& memory, const origin& made) {
-    const ordered_birth next{.ticket = submitted_, .memory = memory, .made = made};
-    if (retired_ == submitted_) return give_birth(next);
-    births_.push_back(next);
+  void start_buffer_in_order(const std::shared_ptr<shadow>& memory, const buffer_origin& made) {
+    const pending_buffer next{.ticket = submitted_, .memory = memory, .made = made};
+    if (retired_ == submitted_) return start_buffer(next);
+    pending_buffers_.push_back(next);
   }
 
  private:
-  struct ordered_birth {
+  struct pending_buffer {
     std::uint64_t ticket;
     std::weak_ptr<shadow> memory;
-    origin made;
+    buffer_origin made;
   };
 
-  void give_birth(const ordered_birth& due) const {
+  void start_buffer(const pending_buffer& due) const {
     const stamp ready{.slot = self_.slot, .epoch = std::min(base_ + due.ticket, self_.now().epoch)};
     if (const std::shared_ptr<shadow> memory = due.memory.lock()) {
-      memory->give_birth(due.made, {.event = due.made.event,
-                                    .from = due.made.from,
-                                    .queue = self_.number,
-                                    .when = ready,
-                                    .since = ready,
-                                    .writes = true});
+      memory->start_buffer(due.made, {.event = due.made.event,
+                                      .from = due.made.from,
+                                      .queue = self_.number,
+                                      .when = ready,
+                                      .since = ready,
+                                      .writes = true});
     }
   }
 
-  ledger* account_;
+  queue_progress progress_;
   actor self_;
   std::uint64_t base_ = 0;  ///< The last epoch of the queue that had the slot before.
   std::uint64_t submitted_ = 0;
   std::uint64_t retired_ = 0;
   std::deque<order_step> steps_;
-  std::deque<ordered_birth> births_;
+  std::deque<pending_buffer> pending_buffers_;
 };
 
 }  // namespace hawser::detail::checked

@@ -35,12 +35,12 @@ class shadow : public listed {
   [[nodiscard]] hazard_log& log() const noexcept { return *log_; }
   [[nodiscard]] std::span<std::byte> device_bytes() const noexcept { return device_; }
 
-  [[nodiscard]] const origin& buffer_at(std::size_t offset) const {
+  [[nodiscard]] const buffer_origin& buffer_at(std::size_t offset) const {
     return accesses_.buffer_at(std::min(offset, device_.size() - 1));
   }
 
   /// Starts a buffer's life. `claim`, if any, is the moment on a queue until which the bytes were busy.
-  void give_birth(const origin& made, const access& claim) {
+  void start_buffer(const buffer_origin& made, const access& claim) {
     settle(made.range);
     accesses_.update(made.range, [&](byte_range part, facts& known) {
       if (known.buffer.event > made.event) return;  // it was dropped unused, and the bytes have a new owner
@@ -55,8 +55,8 @@ class shadow : public listed {
     log_->flush();
   }
 
-  /// The same for a block in the order of another backend's queue, whose commands may yet need the old bytes.
-  void rename(const origin& made) {
+  /// Starts the life of a block in the order of another backend's queue, whose commands may yet need the old bytes.
+  void rename(const buffer_origin& made) {
     accesses_.update(made.range, [&](byte_range part, facts& known) {
       if (known.buffer.event == 0) reset_bytes(part);
       known = {.buffer = made, .written = true};

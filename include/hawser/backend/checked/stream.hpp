@@ -2,9 +2,7 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <span>
 #include <utility>
 
 #include <hawser/backend/checked/context.hpp>
@@ -22,19 +20,19 @@ template <class B>
 class stream {
  public:
   stream(context& device, const queue_options& options, queue_progress progress)
-      : log_{&device.log()}, record_{*internals::state_of(progress)}, inner_{device.cpus(), options, progress} {}
+      : log_{&device.log()}, progress_{progress}, record_{progress}, inner_{device.cpus(), options, progress} {}
 
   template <class Command>
   [[nodiscard]] std::uint64_t try_submit(Command& command) {
-    const std::lock_guard turn{submitting_};
-    const std::uint64_t ticket = inner_.try_submit_task(
-        [] { return nullptr; }, [&] { return task<B, Command>{command, inner_.submitted(), record_, stage_}; });
+    const std::uint64_t ticket =
+        inner_.try_submit_task([] { return std::unique_ptr<command_syncs>{}; },
+                               [&] { return task<B, Command>{command, inner_.submitted() + 1, record_, copies_}; });
     if (Command::kind == command_kind::signal && ticket != 0) look_for_cycle(ticket);
     return ticket;
   }
 
   [[nodiscard]] std::uint64_t submitted() const noexcept { return inner_.submitted(); }
-  [[nodiscard]] std::span<const aql::packet> native() const noexcept { return inner_.native(); }
+  [[nodiscard]] auto native() const noexcept { return inner_.native(); }
 
  private:
   /// A program that hangs has no exit status, so where one is wanted the cycle is broken.
@@ -42,17 +40,17 @@ class stream {
     bool found = false;
     world::quietly([&] {
       if (record_.steps().empty() || record_.steps().back().ticket != ticket) return;
-      std::optional<hazard> cycle = rehearsal::cycle_closed_by(record_);
+      std::optional<hazard> cycle = cycle_detector::cycle_closed_by(record_);
       found = cycle.has_value();
       if (cycle) log_->add(*std::move(cycle));
     });
-    if (found && log_->fails_the_program()) record_.account().cancel();
+    if (found && log_->fails_the_program()) progress_.cancel();
   }
 
   hazard_log* log_;
-  std::mutex submitting_;  ///< So that commands are enlisted in the order of their tickets.
+  queue_progress progress_;
   queue_record record_;
-  stage stage_;
+  kernel_copies copies_;
   host::stream<B> inner_;
 };
 

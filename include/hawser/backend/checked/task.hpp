@@ -19,25 +19,25 @@
 
 namespace hawser::detail::checked {
 
-/// The host's task for a command, in an episode.
+/// The host's task for a command, inside its checks.
 ///
 /// A `call` is the CPU's access, with the syncs that a host queue would make. Other commands are the device's.
 template <class B, class Command>
 class task {
  public:
-  task(Command& command, std::uint64_t ticket, queue_record& queue, stage& kernels)
+  task(Command& command, std::uint64_t ticket, queue_record& queue, kernel_copies& kernels)
       : task{command, step_of(command, ticket), queue, kernels} {}
 
   void operator()(host::team& threads) {
-    episode_.play([&] {
+    checks_.run([&] {
       if constexpr (runs_functor<Command>) {
-        episode_.play_kernel(operands_, [&] {
-          point_to_stage(bare());
+        checks_.run_kernel(operands_, [&] {
+          point_to_copies(bare());
           inner_(threads);
         });
       } else if constexpr (Command::kind == command_kind::copy || Command::kind == command_kind::fill) {
         const auto locked = world::lock();
-        episode::judge(operands_);
+        command_checks::judge(operands_);
         inner_(threads);
       } else {
         inner_(threads);
@@ -53,20 +53,20 @@ class task {
   using viewer = std::conditional_t<on_cpu, cpu_view, B>;
   using operand_list = std::array<operand, std::tuple_size_v<decltype(std::declval<Command&>().accesses())>>;
 
-  task(Command& command, const order_step& step, queue_record& queue, stage& kernels)
-      : episode_{queue, kernels, host::brackets::of<std::conditional_t<on_cpu, void, B>>(command)},
+  task(Command& command, const order_step& step, queue_record& queue, kernel_copies& kernels)
+      : checks_{queue, kernels, command_syncs::of<viewer>(command)},
         operands_{operands_of(command)},
         inner_{host::make_task<viewer>(command)} {
-    episode_.enlist(step);
+    checks_.enlist(step);
   }
 
   static order_step step_of(const Command& command, std::uint64_t ticket) noexcept {
     order_step step{.ticket = ticket, .waits = Command::kind == command_kind::wait, .where = command.where()};
     if constexpr (Command::kind == command_kind::wait) {
-      step.line = mark_of(command.target).line;
+      step.timeline = command.target.timeline();
       step.value = command.target.value();
     } else if constexpr (Command::kind == command_kind::signal) {
-      step.line = internals::state_of(command.target)->line().get();
+      step.timeline = command.target.at(0).timeline();
       step.value = command.value;
     }
     return step;
@@ -80,7 +80,7 @@ class task {
                .mode = argument.mode,
                .from = {detail::name_of(Command::kind), argument.access().where}};
       if constexpr (std::derived_from<typename Argument::backend_type, B>) {
-        if (auto* const source = internals::state_of(argument)) next->memory = &source->memory().record();
+        if (const auto* const source = argument.memory()) next->memory = &source->record();
       }
       ++next;
     });
@@ -92,7 +92,7 @@ class task {
   }
 
   auto& bare() noexcept {
-    if constexpr (is_timed<Command>) {
+    if constexpr (timed_command<Command>) {
       return inner_.task;
     } else {
       return inner_;
@@ -100,7 +100,7 @@ class task {
   }
 
   template <class Bare>
-  void point_to_stage(Bare& work) const noexcept {
+  void point_to_copies(Bare& work) const noexcept {
     using arguments = decltype(Command::arguments);
     const operand* next = operands_.data();
     const auto redirect = [&next]<class T>(T*& pointer) {
@@ -118,7 +118,7 @@ class task {
     }(std::make_index_sequence<std::tuple_size_v<arguments>>{});
   }
 
-  episode episode_;  ///< First, so that the function is destroyed as part of the command.
+  command_checks checks_;  ///< First, so that the function is destroyed as part of the command.
   operand_list operands_;
   decltype(host::make_task<viewer>(std::declval<Command&>())) inner_;
 };

@@ -31,7 +31,7 @@ struct actor {
 
 /// Unlink it while locked. A forked child starts with empty rosters.
 struct listed : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {};
-using roster = boost::intrusive::list<listed, boost::intrusive::constant_time_size<false>>;
+using listing = boost::intrusive::list<listed, boost::intrusive::constant_time_size<false>>;
 
 /// Everything here, and everything in this folder that says "locked", is guarded by the one mutex. No user code runs
 /// under it, and nothing waits under it for a point.
@@ -70,7 +70,7 @@ class world {
 
   /// A queue that comes after all that the caller has done. It takes over the slot of one that is known to have ended,
   /// so that clocks do not grow with the number of queues there have been.
-  [[nodiscard]] actor hire() {
+  [[nodiscard]] actor add_queue() {
     std::size_t slot = 1;
     while (slot < taken_.size() && (taken_[slot] || !caller().clock.knows(started.at(slot)))) ++slot;
     actor made{.slot = slot, .number = ++queues_, .clock = release()};
@@ -79,7 +79,7 @@ class world {
     return made;
   }
 
-  void dismiss(const actor& gone) noexcept { taken_[gone.slot] = false; }
+  void remove_queue(const actor& gone) noexcept { taken_[gone.slot] = false; }
 
   actor host;
   vector_clock started;   ///< Each queue's latest command.
@@ -87,8 +87,8 @@ class world {
   std::uint64_t events = 0;
   std::uint64_t buffers = 0;
   std::uint64_t next_physical_address = std::uint64_t{1} << 32;
-  roster memories;      ///< Of `shadow`.
-  roster queues;        ///< Of `queue_record`.
+  listing memories;     ///< Of `shadow`.
+  listing queues;       ///< Of `queue_record`.
   int exit_status = 0;  ///< Not 0 once a hazard has asked for it.
 
  private:

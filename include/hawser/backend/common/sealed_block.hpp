@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <exception>
 #include <functional>
 #include <utility>
@@ -11,32 +11,52 @@
 
 namespace hawser::detail {
 
-/// The token of an exported allocation, whose seal stays in the memory for as long as this lives.
+/// The sealed end of a shared block of device memory, for as long as this lives.
+///
+/// A GPU's runtime keeps freed memory for later allocations, and a handle to that still opens. So a shared block ends
+/// in a random seal, which its token repeats, and which the exporter erases before freeing the block.
 template <class Handle>
-class sealed_export {
+class block_seal {
  public:
-  /// `store(seal)` writes the last bytes of the allocation, which has `size` in all.
-  sealed_export(const Handle& handle, std::uint64_t size, std::function<void(seal)> store)
+  /// Seals a block of `size` bytes, and takes the seal off that size. `store(offset, seal)` writes to the block.
+  block_seal(const Handle& handle, std::size_t& size, std::function<void(std::size_t, seal)> store)
       : token_{.handle = handle, .size = size}, store_{std::move(store)} {
     fill_randomly("allocate", token_.seal);
-    store_(token_.seal);
+    store_(offset_in(token_), token_.seal);
+    size = offset_in(token_);
   }
 
-  sealed_export(const sealed_export&) = delete;
-  sealed_export& operator=(const sealed_export&) = delete;
+  block_seal(const block_seal&) = delete;
+  block_seal& operator=(const block_seal&) = delete;
 
-  ~sealed_export() {
+  ~block_seal() {
     try {
-      if (!process_.inherited()) store_({});
+      if (!process_.inherited()) store_(offset_in(token_), {});
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a stale handle may then open, on valid memory
     }
   }
 
   [[nodiscard]] exported_memory exported() { return token_.write(); }
 
+  /// Opens a peer's block and returns its size without the seal. Throws `errc::bad_handle` if it is damaged or stale.
+  ///
+  /// `open(token)` maps the block and returns whether it could. `load(offset, seal&)` then reads from it.
+  template <class Open, class Load>
+  [[nodiscard]] static std::size_t attach(const exported_memory& exported, Open open, Load load) {
+    constexpr const char* call = "attach_buffer";
+    const auto token = vendor_token<Handle>::read(call, exported);
+    if (token.size < sizeof(seal) || !open(token)) refuse_stale(call);
+    seal found{};
+    load(offset_in(token), found);
+    if (found != token.seal) refuse_stale(call);
+    return offset_in(token);
+  }
+
  private:
+  static std::size_t offset_in(const vendor_token<Handle>& token) noexcept { return token.size - sizeof(seal); }
+
   vendor_token<Handle> token_;
-  std::function<void(seal)> store_;
+  std::function<void(std::size_t, seal)> store_;
   process_stamp process_;
 };
 

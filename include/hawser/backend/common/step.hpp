@@ -50,11 +50,11 @@ template <class Make>
   return std::make_unique<made>(make);
 }
 
-/// The same, timed by the host's clock if the command is a timed one.
+/// A step for a command, which the host's clock times if the command is a timed one.
 template <class Command, class Make>
 [[nodiscard]] std::unique_ptr<step> make_step([[maybe_unused]] const Command& command, Make make) {
   std::unique_ptr<step> made = detail::make_step(make);
-  if constexpr (is_timed<Command>) made->watch = command.watch;
+  if constexpr (timed_command<Command>) made->watch = command.watch;
   return made;
 }
 

@@ -16,8 +16,7 @@ using seal = std::array<std::byte, 16>;
 /// How an object travels under a GPU runtime's own handle, as `docs/formats.md` describes it.
 ///
 /// The runtime follows the fields of its handle without checking them, so the digest keeps a damaged one from it.
-/// It also keeps freed memory for later allocations, and a handle to that still opens. So a shared allocation ends in a
-/// random seal, which the token repeats and the exporter erases before freeing it.
+/// The seal tells one object from a later one that has the same handle.
 template <class Handle>
 struct vendor_token {
   /// Throws `errc::bad_handle` unless it is whole.

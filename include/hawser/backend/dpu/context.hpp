@@ -57,7 +57,7 @@ class context {
     if (device_number(exported.file) != device_number(file_)) {
       throw_error(errc::bad_handle, call, ": the handle's file is not ", node_);
     }
-    block buffer = block::attach(driver_.edition(), exported);
+    driver_buffer buffer = driver_buffer::attach(driver_.edition(), exported);
     // /dev/mem would map any address that the peer names. The later driver knows whether it is that file's.
     static_cast<void>(map_through_driver(call, buffer, 1, errc::bad_handle));
     return map(call, std::move(buffer), request, kind);
@@ -80,7 +80,7 @@ class context {
   }
 
   template <class Kind>
-  [[nodiscard]] memory map(const char* call, block buffer, memory_request request, Kind /*kind*/) {
+  [[nodiscard]] memory map(const char* call, driver_buffer buffer, memory_request request, Kind /*kind*/) {
     constexpr bool is_uncached = std::same_as<Kind, uncached_t>;
     const bool is_later = driver_.edition() == edition::later;
     mapping pages;

@@ -25,19 +25,20 @@ namespace hawser::detail::dpu {
 /// the driver frees it when that is closed everywhere. The earlier driver does not, and there the last holder must.
 /// Holders count themselves with locks on two bytes of the node, whose place is random: each shares a lock on the
 /// first, and the file that travels locks the second until the buffer is freed. A handle in transit is not counted.
-class block {
+class driver_buffer {
  public:
   /// Takes what `creator` has just created. `own_file` is its descriptor if the buffer is to be shared.
-  block(driver creator, extent buffer, unique_fd own_file = {}) noexcept
+  driver_buffer(driver creator, extent buffer, unique_fd own_file = {}) noexcept
       : driver_{creator}, extent_{buffer}, file_{std::move(own_file)} {}
 
   /// Another process's buffer. Throws `errc::bad_handle`.
-  [[nodiscard]] static block attach(edition version, const exported_memory& exported) {
+  [[nodiscard]] static driver_buffer attach(edition version, const exported_memory& exported) {
     constexpr const char* call = "attach_buffer";
     const auto found = token::read(call, exported);
     unique_fd file = duplicate(call, exported.file.get());
     const driver creator{file.get(), version};
-    block made{creator, {.address = found.handle, .capacity = static_cast<std::size_t>(found.size)}, std::move(file)};
+    driver_buffer made{
+        creator, {.address = found.handle, .capacity = static_cast<std::size_t>(found.size)}, std::move(file)};
     made.shared_ = true;
     if (version == edition::earlier && (!made.join(call, found) || !is_locked(made.holder_, made.alive_byte()))) {
       refuse_stale(call);
@@ -45,7 +46,7 @@ class block {
     return made;
   }
 
-  block(block&& other) noexcept
+  driver_buffer(driver_buffer&& other) noexcept
       : driver_{other.driver_},
         extent_{std::exchange(other.extent_, {})},
         file_{std::move(other.file_)},
@@ -53,10 +54,10 @@ class block {
         holders_byte_{other.holders_byte_},
         shared_{other.shared_} {}
 
-  block& operator=(block&&) = delete;
+  driver_buffer& operator=(driver_buffer&&) = delete;
 
   /// A forked child has its parent's open file, and so could free its parent's buffers.
-  ~block() {
+  ~driver_buffer() {
     if (extent_.address != 0 && !process_.inherited() && (!shared_ || leave())) driver_.free(extent_);
   }
 

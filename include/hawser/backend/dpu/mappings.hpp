@@ -21,7 +21,7 @@
 
 namespace hawser::detail::dpu {
 
-[[nodiscard]] inline mapping map_through_driver(const char* call, const block& buffer, std::size_t alignment,
+[[nodiscard]] inline mapping map_through_driver(const char* call, const driver_buffer& buffer, std::size_t alignment,
                                                 errc refusal) {
   const extent where = buffer.where();
   const mapping::window part{.offset = where.address, .size = where.capacity, .alignment = alignment};
@@ -48,7 +48,7 @@ class physical_memory {
 
   /// Throws unless the addresses of the later driver are physical, which behind an IOMMU they are not. It writes to
   /// `probe`, through the driver. Unlike a mapping, a read of `/dev/mem` touches nothing but RAM.
-  void check_addresses(const block& probe) const {
+  void check_addresses(const driver_buffer& probe) const {
     std::array<std::byte, 16> written{};
     std::array<std::byte, 16> found{};
     fill_randomly(call_, written);

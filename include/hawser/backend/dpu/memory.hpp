@@ -16,12 +16,12 @@ namespace hawser::detail::dpu {
 /// One of the driver's buffers, of which `size` bytes are in use, and the CPU's mapping of it.
 class memory {
  public:
-  memory(block buffer, mapping pages, std::size_t size) noexcept
-      : block_{std::move(buffer)}, pages_{std::move(pages)}, size_{size} {}
+  memory(driver_buffer buffer, mapping pages, std::size_t size) noexcept
+      : buffer_{std::move(buffer)}, pages_{std::move(pages)}, size_{size} {}
 
   [[nodiscard]] std::byte* data() const noexcept { return pages_.bytes().data(); }
-  [[nodiscard]] std::size_t capacity_bytes() const noexcept { return block_.where().capacity; }
-  [[nodiscard]] std::uint64_t device_address() const noexcept { return block_.where().address; }
+  [[nodiscard]] std::size_t capacity_bytes() const noexcept { return buffer_.where().capacity; }
+  [[nodiscard]] std::uint64_t device_address() const noexcept { return buffer_.where().address; }
   [[nodiscard]] std::uint64_t physical_address() const noexcept { return device_address(); }
 
   void begin_cpu_access(byte_range range, access_mode mode) const {
@@ -35,18 +35,18 @@ class memory {
     if (mode != access_mode::read) sync(range, direction::to_device);
   }
 
-  [[nodiscard]] exported_memory export_memory() { return block_.share(); }
+  [[nodiscard]] exported_memory export_memory() { return buffer_.share(); }
 
  private:
-  [[nodiscard]] bool syncs_from_start() const noexcept { return block_.creator().edition() == edition::later; }
+  [[nodiscard]] bool syncs_from_start() const noexcept { return buffer_.creator().edition() == edition::later; }
 
   void sync(byte_range range, direction way) const {
     if (syncs_from_start()) range = {.offset = 0, .size = range.offset + range.size};
-    block_.creator().sync(device_address() + range.offset, range.size, way);
+    buffer_.creator().sync(device_address() + range.offset, range.size, way);
   }
 
   // The mapping must go first.
-  block block_;
+  driver_buffer buffer_;
   mapping pages_;
   std::size_t size_;
 };

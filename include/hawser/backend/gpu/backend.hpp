@@ -18,6 +18,7 @@ namespace hawser::detail::gpu {
 /// All of backend `B` but its name.
 template <class B, vendor_api Api>
 struct backend {  // NOLINT(bugprone-crtp-constructor-accessibility): a policy stays an aggregate
+  static constexpr hawser::coherence coherence = hawser::coherence::coherent;
   static constexpr bool launches_functors = true;
   static constexpr bool times_commands = true;
 

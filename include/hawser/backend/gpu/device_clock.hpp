@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
-#include <thread>
 
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/copier.hpp>
 #include <hawser/backend/gpu/fences.hpp>
 #include <hawser/backend/gpu/handles.hpp>
 #include <hawser/base/detail/deadline.hpp>
+#include <hawser/os/nap.hpp>
 #include <hawser/sync/stopwatch.hpp>
 
 namespace hawser::detail::gpu {
@@ -44,7 +44,7 @@ class device_clock {
     const event<Api>& reference = anchor_ ? *anchor_ : anchor_.emplace(timing::on);
     if (clock::now() < anchored_at_ + std::chrono::seconds{1}) return reference;
     reference.record(side_->stream());
-    while (Api::query(reference.native()) == Api::not_ready) std::this_thread::yield();
+    while (Api::query(reference.native()) == Api::not_ready) yield_cpu();
     anchored_at_ = clock::now();
     Api::clear_error();
     return reference;

@@ -7,7 +7,6 @@
 #include <exception>
 #include <mutex>
 #include <new>
-#include <thread>
 #include <utility>
 
 #include <boost/intrusive/list.hpp>
@@ -16,21 +15,20 @@
 #include <hawser/backend/gpu/device_clock.hpp>
 #include <hawser/backend/gpu/fences.hpp>
 #include <hawser/base/detail/cpu.hpp>
-#include <hawser/base/detail/internals.hpp>
 #include <hawser/base/detail/process_wide.hpp>
+#include <hawser/os/nap.hpp>
 #include <hawser/queue/progress.hpp>
-#include <hawser/sync/detail/ledger.hpp>
 
 namespace hawser::detail::gpu {
 
 template <class Api>
-class lane;
+class fenced_stream;
 
-/// All lanes of one runtime.
+/// All streams of one runtime.
 template <class Api>
-struct [[gnu::visibility("default")]] roster {
+struct [[gnu::visibility("default")]] stream_list {
   std::mutex mutex;
-  boost::intrusive::list<lane<Api>> lanes;
+  boost::intrusive::list<fenced_stream<Api>> streams;
 };
 
 /// How to issue a command.
@@ -47,64 +45,59 @@ struct handling {
 /// known when the next command comes: if no point of the queue exists by then, none can ever name this command. The
 /// queue's thread fences the last one.
 ///
-/// Those who issue or fence hold `turn()`, and have the device current. One thread collects, without that lock.
+/// Those who issue or fence hold the queue's lock, and have the device current. One thread collects, without that lock.
 template <class Api>
-class lane : public boost::intrusive::list_base_hook<> {
+class fenced_stream : public boost::intrusive::list_base_hook<> {
  public:
-  lane(int ordinal, typename Api::stream stream, std::size_t size, queue_progress progress, copier<Api>& side)
+  fenced_stream(int ordinal, typename Api::stream stream, std::size_t size, queue_progress progress, copier<Api>& side)
       : ordinal_{ordinal},
         stream_{stream},
         longest_run_{std::max<std::size_t>(size / 8, 1)},
         progress_{progress},
-        line_{&internals::state_of(progress)->line()},
         clock_{side} {
     const std::lock_guard lock{all().mutex};
-    all().lanes.push_back(*this);
+    all().streams.push_back(*this);
   }
 
-  lane(const lane&) = delete;
-  lane& operator=(const lane&) = delete;
+  fenced_stream(const fenced_stream&) = delete;
+  fenced_stream& operator=(const fenced_stream&) = delete;
 
-  ~lane() {
+  ~fenced_stream() {
     const std::lock_guard lock{all().mutex};
-    all().lanes.erase(all().lanes.iterator_to(*this));
+    all().streams.erase(all().streams.iterator_to(*this));
   }
 
   /// Whether a device may be working for any queue of the process.
   [[nodiscard]] static bool any_busy() noexcept {
     const std::lock_guard lock{all().mutex};
-    return std::ranges::any_of(all().lanes, [](const lane& each) { return each.last_work_ > each.passed_; });
+    return std::ranges::any_of(all().streams, [](const fenced_stream& each) { return each.last_work_ > each.passed_; });
   }
 
-  /// An event for this lane to wait for in place of `target`, or null. There is one if `target` is a command that the
-  /// same device has been given, which then only a fault can fail, and a fault stops this lane too.
-  ///
-  /// The caller does not hold `turn()`.
+  /// An event for this stream to wait for in place of `target`, or null. There is one if `target` is a command that the
+  /// same device has been given, which then only a fault can fail, and a fault stops this stream too.
   [[nodiscard]] event_ptr<Api> event_for(const point& target) const noexcept {
-    const mark wanted = mark_of(target);
     const std::lock_guard lock{all().mutex};
-    for (lane& each : all().lanes) {
-      if (each.line_ == wanted.line && each.ordinal_ == ordinal_) return each.lend_event(wanted.value);
+    for (fenced_stream& each : all().streams) {
+      if (each.progress_.timeline() == target.timeline() && each.ordinal_ == ordinal_)
+        return each.lend_event(target.value());
     }
     return nullptr;
   }
 
-  [[nodiscard]] std::mutex& turn() noexcept { return turn_; }
   [[nodiscard]] typename Api::stream stream() const noexcept { return stream_; }
 
   /// Declares that others may issue to the stream, whose work a command's point must neither miss nor wait for.
   void expose() noexcept {
-    if (exposed_.exchange(true, std::memory_order_relaxed) || line_->runner().is_this_thread()) return;
+    if (exposed_.exchange(true, std::memory_order_relaxed) || progress_.is_entered()) return;
     const device_scope<Api> current{ordinal_};
-    const std::lock_guard lock{turn_};
+    const std::lock_guard lock{progress_};
     if (fenced() != issued()) fence_tail();
   }
 
   /// Runs `function(stream)` unless the queue has failed. What it throws fails the command.
   template <class Function>
   void issue(std::uint64_t ticket, Function& function, const handling& how) noexcept {
-    if (fenced() != issued() && !is_unobserved()) fence_tail();
-    issuer_.set();
+    if (fenced() != issued() && progress_.has_points()) fence_tail();
     if (how.uses_device || is_exposed() || how.watch != nullptr) last_work_.store(ticket, std::memory_order_relaxed);
     if (how.watch != nullptr || how.dependency != nullptr) [[unlikely]]
       return issue_with_own_fence(ticket, function, how);
@@ -151,12 +144,9 @@ class lane : public boost::intrusive::list_base_hook<> {
   }
 
  private:
-  [[nodiscard]] static roster<Api>& all() { return process_wide<roster<Api>>(); }
+  [[nodiscard]] static stream_list<Api>& all() { return process_wide<stream_list<Api>>(); }
 
   [[nodiscard]] bool is_exposed() const noexcept { return exposed_.load(std::memory_order_relaxed); }
-
-  /// Another thread may have its ticket but not yet its point.
-  [[nodiscard]] bool is_unobserved() const noexcept { return line_->unshared() && issuer_.is_this_thread(); }
 
   template <class Work>
   void attempt(std::uint64_t ticket, Work work) noexcept try {
@@ -204,13 +194,13 @@ class lane : public boost::intrusive::list_base_hook<> {
 
   /// It gives up if the lock is slow to come, as it is during a `call_native`. The host then does the waiting.
   [[nodiscard]] event_ptr<Api> lend_event(std::uint64_t ticket) noexcept {
-    if (ticket > issued() || line_->runner().is_this_thread()) return nullptr;
-    std::unique_lock lock{turn_, std::defer_lock};
+    if (ticket > issued() || progress_.is_entered()) return nullptr;
+    std::unique_lock lock{progress_, std::defer_lock};
     for (int tries = 0; !lock.try_lock(); ++tries) {
       if (tries == 32) return nullptr;
-      std::this_thread::yield();
+      yield_cpu();
     }
-    if (line_->failed()) return nullptr;
+    if (progress_.timeline().failed()) return nullptr;
     if (ticket > fenced()) fence_tail();
     return fences_.event_for(ticket);
   }
@@ -235,9 +225,10 @@ class lane : public boost::intrusive::list_base_hook<> {
   /// Reports the first fence, which is passed, unless the host has yet to see its dependency decided.
   [[nodiscard]] bool retire(const fence<Api>& first) noexcept {
     const std::uint64_t ticket = first.ticket;
-    if (ticket <= line_->bound()) {
-      if (const mark other = mark_of(first.dependency); other.pending()) {
-        other.line->note_awaited(other.value);
+    if (!progress_.has_failed(ticket)) {
+      if (const timeline_view other = first.dependency.timeline();
+          other && other.status(first.dependency.value()) == wait_status::pending) {
+        other.note_awaited(first.dependency.value());
         return false;
       }
       if (std::exception_ptr error = first.dependency.error()) progress_.fail(ticket, std::move(error));
@@ -259,15 +250,12 @@ class lane : public boost::intrusive::list_base_hook<> {
   const typename Api::stream stream_;
   const std::size_t longest_run_;  ///< Of commands without a fence, so that room and dropped buffers come back.
   const queue_progress progress_;
-  timeline* const line_;
 
-  // Written under `turn_`.
-  alignas(sharing_distance) std::mutex turn_;
-  std::atomic<std::uint64_t> issued_{0};
+  // Written under the queue's lock.
+  alignas(sharing_distance) std::atomic<std::uint64_t> issued_{0};
   std::atomic<std::uint64_t> fenced_{0};
   std::atomic<std::uint64_t> last_work_{0};  ///< The latest command that the device has a part in.
   std::atomic<bool> exposed_{false};
-  thread_mark issuer_;
 
   // Written by the thread that collects.
   alignas(sharing_distance) std::atomic<std::uint64_t> passed_{0};

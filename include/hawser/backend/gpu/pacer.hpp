@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <thread>
 
 #include <hawser/base/detail/deadline.hpp>
-#include <hawser/sync/detail/timeline.hpp>
+#include <hawser/os/nap.hpp>
+#include <hawser/queue/progress.hpp>
 
 namespace hawser::detail::gpu {
 
@@ -16,29 +16,31 @@ namespace hawser::detail::gpu {
 /// about 3% to the wait. While nobody does, it naps, and the first waiter wakes it.
 class pacer {
  public:
-  explicit pacer(timeline& line) noexcept : line_{&line} {}
+  explicit pacer(queue_progress progress) noexcept : progress_{progress} {}
 
   /// Reports that something happened, when the commands up to `before` had completed.
   void note_change(std::uint64_t before) noexcept {
     changed_at_ = clock::now();
-    was_awaited_ = line_->is_awaited_beyond(before);
+    was_awaited_ = progress_.is_awaited_beyond(before);
   }
 
   /// Whether an idle queue should sleep until a submitter wakes it, which costs that submitter a system call.
-  [[nodiscard]] bool is_drowsy() const noexcept { return line_->failed() || clock::now() > changed_at_ + wakeful; }
+  [[nodiscard]] bool is_drowsy() const noexcept {
+    return progress_.timeline().failed() || clock::now() > changed_at_ + wakeful;
+  }
 
   /// `streams` says that commands keep coming. A poll would then hold up their submitter inside the runtime.
   void pause(std::uint64_t completed, bool streams) const noexcept {
     const deadline now = clock::now();
     const clock::duration quiet = now - changed_at_;
     const clock::duration share = std::min(quiet / 32, longest);
-    const bool awaited = line_->is_awaited_beyond(completed);
+    const bool awaited = progress_.is_awaited_beyond(completed);
     if ((awaited && quiet < longest) || (was_awaited_ && quiet < shortest)) {
-      std::this_thread::yield();  // whoever has just waited is likely to do so again
+      yield_cpu();  // whoever has just waited is likely to do so again
     } else if (awaited) {
-      std::this_thread::sleep_for(share);
+      nap(share);
     } else {
-      line_->nap_unless_awaited(completed, now + (streams ? longest : std::max(share, shortest)));
+      progress_.nap_unless_awaited(completed, now + (streams ? longest : std::max(share, shortest)));
     }
   }
 
@@ -47,7 +49,7 @@ class pacer {
   static constexpr clock::duration longest = std::chrono::milliseconds{1};
   static constexpr clock::duration wakeful = std::chrono::milliseconds{10};
 
-  timeline* line_;
+  queue_progress progress_;
   deadline changed_at_{};
   bool was_awaited_ = false;
 };

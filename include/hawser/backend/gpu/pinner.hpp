@@ -8,7 +8,6 @@
 #include <hawser/backend/gpu/borrow.hpp>
 #include <hawser/backend/gpu/context.hpp>
 #include <hawser/backend/gpu/region.hpp>
-#include <hawser/base/detail/internals.hpp>
 #include <hawser/device/device.hpp>
 #include <hawser/os/mapping.hpp>
 #include <hawser/pin/detail/pinning.hpp>
@@ -25,7 +24,7 @@ class pinner {
  public:
   template <device_backend B>
     requires std::derived_from<typename B::context, context<Api>>
-  explicit pinner(const device<B>& dev) : device_{internals::state_of(dev)} {}
+  explicit pinner(const device<B>& dev) : device_{dev.context()} {}
 
   /// What the runtime allocated, or the application registered, is in place already.
   [[nodiscard]] pin_registration acquire(const pin_request& request) const {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include <hawser/backend/gpu/api.hpp>
-#include <hawser/os/thread.hpp>
+#include <hawser/os/service_thread.hpp>
 
 namespace hawser::detail::gpu {
 
@@ -22,9 +22,8 @@ class reaper {
   reaper& operator=(const reaper&) = delete;
 
   ~reaper() {
-    thread_.join([this] {
+    thread_.stop([this] {
       const std::lock_guard lock{mutex_};
-      closing_ = true;
       changed_.notify_all();
     });
   }
@@ -32,8 +31,7 @@ class reaper {
   /// Drops `owner` later or, for want of a thread or of memory, now.
   void dispose(std::shared_ptr<void> owner) noexcept try {
     const std::lock_guard lock{mutex_};
-    if (!started_) thread_.template start<&reaper::serve>("buffer", *this);
-    started_ = true;
+    if (!thread_.started()) thread_.start("buffer", *this, [](reaper& self) { self.serve(); });
     doomed_.push_back(std::move(owner));
     changed_.notify_all();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
@@ -52,7 +50,7 @@ class reaper {
     succeeds<Api>(Api::overlook_captures());
     std::unique_lock lock{mutex_};
     for (;;) {
-      changed_.wait(lock, [this] { return closing_ || !doomed_.empty(); });
+      changed_.wait(lock, [this] { return thread_.stopping() || !doomed_.empty(); });
       if (doomed_.empty()) return;
       std::shared_ptr<void> next = std::move(doomed_.front());
       lock.unlock();
@@ -66,8 +64,6 @@ class reaper {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::shared_ptr<void>> doomed_;  ///< The first keeps its place while it is being freed.
-  bool started_ = false;
-  bool closing_ = false;
   service_thread thread_;
 };
 

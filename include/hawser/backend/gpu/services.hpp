@@ -27,7 +27,7 @@ class services {
 
   /// Drops the owner of some memory: here, unless that would wait for a queue.
   void release(std::shared_ptr<void> owner) noexcept {
-    if (!runtime<Api>::inherited() && lane<Api>::any_busy()) frees.dispose(std::move(owner));
+    if (!runtime<Api>::inherited() && fenced_stream<Api>::any_busy()) frees.dispose(std::move(owner));
   }
 
   /// Lets this device use the memory of another. Throws `errc::invalid_argument` if it cannot.

@@ -17,10 +17,7 @@
 namespace hawser::detail::gpu {
 
 template <class Api>
-using token = vendor_token<typename Api::ipc_handle>;
-
-template <class Api>
-using vram_export = sealed_export<typename Api::ipc_handle>;
+using vram_export = block_seal<typename Api::ipc_handle>;
 
 /// The blocks that this process exports or has opened, since the runtimes refuse a handle in the process that made it.
 template <class Api>
@@ -34,12 +31,12 @@ template <class Api>
   typename Api::ipc_handle handle{};
   if (const typename Api::status status = Api::export_handle(handle, whole.device); !succeeds<Api>(status))
     throw_error(errc::not_supported, "allocate: the driver cannot share device memory: ", Api::text_of(status));
-  std::byte* const tail = whole.device + whole.size - sizeof(seal);
-  auto made = std::make_unique<vram_export<Api>>(
-      handle, whole.size, [&copies, tail](seal mark) { copies.copy("allocate", tail, mark.data(), sizeof mark); });
+  auto made = std::make_unique<vram_export<Api>>(handle, whole.size,
+                                                 [&copies, start = whole.device](std::size_t offset, seal value) {
+                                                   copies.copy("allocate", start + offset, value.data(), sizeof value);
+                                                 });
   static_cast<void>(process_wide<shared_blocks<Api>>().table.obtain(
       attachments::role::allocation, made->exported().token, [&] { return whole.owner; }));
-  whole.size -= sizeof(seal);
   return made;
 }
 
@@ -47,22 +44,20 @@ template <class Api>
 template <class Api>
 [[nodiscard]] region attach_vram(int ordinal, copier<Api>& copies, const exported_memory& exported) {
   constexpr const char* call = "attach_buffer";
-  const token<Api> source = token<Api>::read(call, exported);
-  if (source.size < sizeof(seal)) refuse_stale(call);
-  std::shared_ptr<void> block =
-      process_wide<shared_blocks<Api>>().table.obtain(attachments::role::allocation, exported.token, [&] {
-        void* mapped = nullptr;
-        if (!succeeds<Api>(Api::open_handle(mapped, source.handle))) refuse_stale(call);
-        return claim<Api>(ordinal, mapped, Api::close_handle);
-      });
-
-  auto* const start = static_cast<std::byte*>(block.get());
-  const std::size_t size = source.size - sizeof(seal);
-  if (Api::locate(start + source.size - 1).kind != residence::device) refuse_stale(call);
-  seal found{};
-  copies.copy(call, found.data(), start + size, sizeof(seal));
-  if (found != source.seal) refuse_stale(call);
-  return {.device = start, .size = size, .home = ordinal, .owner = std::move(block)};
+  region made{.home = ordinal};
+  const auto open = [&](const auto& token) {
+    made.owner = process_wide<shared_blocks<Api>>().table.obtain(attachments::role::allocation, exported.token, [&] {
+      void* mapped = nullptr;
+      if (!succeeds<Api>(Api::open_handle(mapped, token.handle))) refuse_stale(call);
+      return claim<Api>(ordinal, mapped, Api::close_handle);
+    });
+    made.device = static_cast<std::byte*>(made.owner.get());
+    return Api::locate(made.device + token.size - 1).kind == residence::device;
+  };
+  made.size = vram_export<Api>::attach(exported, open, [&](std::size_t offset, seal& value) {
+    copies.copy(call, value.data(), made.device + offset, sizeof value);
+  });
+  return made;
 }
 
 }  // namespace hawser::detail::gpu

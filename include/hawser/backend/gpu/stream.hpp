@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -45,7 +44,7 @@ class stream {
     if constexpr (Command::kind != command_kind::copy && Command::kind != command_kind::call) {
       for_each_buffer(command, [this](const auto& argument) { this->reach(to_string(Command::kind), argument); });
     }
-    if constexpr (has_grid<Command>) {
+    if constexpr (grid_command<Command>) {
       return try_launch_grid(command);
     } else if constexpr (Command::kind == command_kind::launch) {
       return try_launch(command);
@@ -83,7 +82,6 @@ class stream {
 
     context<Api>* device;
     queue_progress progress;
-    std::mutex scratch_mutex;
     std::unique_ptr<memory<Api>> scratch;
     std::optional<owned_stream<Api>> owned;
     feeder<Api> order;
@@ -110,14 +108,13 @@ class stream {
   template <class Argument>
   void reach(std::string_view call, const Argument& argument) const {
     if constexpr (!cpu_visible<typename Argument::kind_type>) {
-      if (auto* const source = internals::state_of(argument))
-        state_->device->device().reach(call, source->memory().home());
+      if (const auto* const source = argument.memory()) state_->device->device().reach(call, source->home());
     }
   }
 
   template <class Command, class Make>
   std::uint64_t try_issue([[maybe_unused]] const Command& command, Make make, handling how = {}) {
-    if constexpr (is_timed<Command>) how.watch = &command.watch;
+    if constexpr (timed_command<Command>) how.watch = &command.watch;
     return state_->order.try_issue(make, how);
   }
 
@@ -167,7 +164,6 @@ class stream {
 
   /// The stream runs one reduction at a time, so all share it.
   [[nodiscard]] std::uint64_t scratch() {
-    const std::lock_guard lock{state_->scratch_mutex};
     if (!state_->scratch) {
       const memory_request request{.size_bytes = scratch_size, .alignment = 2048};
       state_->scratch.reset(new memory<Api>{state_->device->allocate(request, device_local)});
@@ -243,8 +239,9 @@ class stream {
 
   template <class Command>
   std::uint64_t try_wait(Command& command) {
-    if (command.target.status() == wait_status::reached) return try_submit_blank(command);
-    if constexpr (!is_timed<Command>) {
+    const bool is_in_order = command.target.timeline() == state_->progress.timeline();
+    if (is_in_order || command.target.status() == wait_status::reached) return try_submit_blank(command);
+    if constexpr (!timed_command<Command>) {
       if (const std::optional<std::uint64_t> ticket = state_->order.try_wait_on_device(command.target)) return *ticket;
     }
     return state_->order.try_submit_step([&command] { return make_host_step(command); });

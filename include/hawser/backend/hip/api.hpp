@@ -3,6 +3,7 @@
 // HIP's headers want a platform, which only its own compilers define.
 #if !defined(__HIP_PLATFORM_AMD__) && !defined(__HIP_PLATFORM_NVIDIA__)
 #define __HIP_PLATFORM_AMD__  // NOLINT(bugprone-reserved-identifier, cert-dcl*)
+#define HAWSER_DETAIL_CHOSE_PLATFORM
 #endif
 
 #include <dlfcn.h>
@@ -17,6 +18,11 @@
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/device/kind.hpp>
+
+#ifdef HAWSER_DETAIL_CHOSE_PLATFORM
+#undef HAWSER_DETAIL_CHOSE_PLATFORM
+#undef __HIP_PLATFORM_AMD__
+#endif
 
 namespace hawser::detail::hip {
 

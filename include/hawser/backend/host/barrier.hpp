@@ -11,30 +11,31 @@
 #include <hawser/base/error.hpp>
 #include <hawser/sync/detail/blocking.hpp>
 
-// Each function blocks until its barrier is met or `own`, the packet's own mark, has been cancelled.
+// Each function blocks until its barrier is met or `own`, the packet's own point_view, has been cancelled.
 
 namespace hawser::detail::host {
 
-/// Blocks until one of `marks` is no longer pending. Default marks are left out.
-inline void block_for_change(std::span<const mark> marks) {
-  block_until(marks, [marks] {
-    return std::ranges::any_of(marks, [](mark each) { return each.line != nullptr && !each.pending(); });
+/// Blocks until one of `points` is no longer pending. Default points are left out.
+inline void block_for_change(std::span<const point_view> points) {
+  block_until(points, [points] {
+    return std::any_of(points.begin(), points.end(),
+                       [](point_view each) { return each.timeline != nullptr && !each.pending(); });
   });
 }
 
 template <aql::packet_type Type>
-void await_barrier(aql::barrier_packet<Type> barrier, mark own) {
+void await_barrier(aql::barrier_packet<Type> barrier, point_view own) {
   constexpr bool needs_all = Type == aql::packet_type::barrier_and;
   while (own.pending()) {
-    std::array<mark, barrier.dependencies.size() + 1> marks{};
+    std::array<point_view, barrier.dependencies.size() + 1> points{};
     std::size_t unmet = 0;
     for (aql::signal_handle& dependency : barrier.dependencies) {
       if (!dependency) continue;
-      const mark change = counter::from(dependency).next_change();
+      const point_view change = counter::from(dependency).next_change();
       const std::int64_t value = counter::from(dependency).load();
       if (value < 0) throw_error(errc::packet_failed, "aql: a barrier's dependency has the value ", value);
       if (value != 0) {
-        marks[unmet++] = change;
+        points[unmet++] = change;
       } else if constexpr (needs_all) {
         dependency = {};  // having been seen at 0, it may be set again
       } else {
@@ -43,12 +44,12 @@ void await_barrier(aql::barrier_packet<Type> barrier, mark own) {
     }
     if (unmet == 0 && needs_all) return;
     if (unmet == 0) throw_error(errc::bad_packet, "aql: a barrier-OR with no dependency would never end");
-    marks[unmet] = own;
-    block_for_change(marks);
+    points[unmet] = own;
+    block_for_change(points);
   }
 }
 
-inline void await_barrier(const aql::barrier_value_packet& barrier, mark own) {
+inline void await_barrier(const aql::barrier_value_packet& barrier, point_view own) {
   if (barrier.format != aql::barrier_value_packet::amd_format) {
     throw_error(errc::bad_packet, "aql: bad packet format: unknown vendor format ", barrier.format);
   }
@@ -57,7 +58,7 @@ inline void await_barrier(const aql::barrier_value_packet& barrier, mark own) {
   }
   while (barrier.signal && own.pending()) {
     const counter& signal = counter::from(barrier.signal);
-    const mark change = signal.next_change();
+    const point_view change = signal.next_change();
     if (meets(signal.load() & barrier.mask, barrier.condition, barrier.value)) return;
     block_for_change(std::array{change, own});
   }

@@ -15,7 +15,7 @@
 namespace hawser::detail::host {
 
 /// The host's `counting_signal`. Its value may move either way, so waiters watch a timeline that counts the changes:
-/// they take `next_change()`, then test the value, then block on the mark.
+/// they take `next_change()`, then test the value, then block on that point.
 class counter {
  public:
   counter(std::shared_ptr<const void> device, std::int64_t initial) : device_{std::move(device)}, value_{initial} {}
@@ -27,7 +27,7 @@ class counter {
   static void fail(aql::signal_handle signal) noexcept { from(signal).exchange(-1); }
 
   [[nodiscard]] std::int64_t load() const noexcept { return value_.load(); }
-  [[nodiscard]] mark next_change() const noexcept { return {changes_.get(), changes_->counter().load() + 1}; }
+  [[nodiscard]] point_view next_change() const noexcept { return {changes_.get(), changes_->counter().load() + 1}; }
 
   std::int64_t exchange(std::int64_t value) noexcept {
     return change([&] { return value_.exchange(value); });
@@ -54,7 +54,7 @@ class counter {
 
   [[nodiscard]] std::optional<std::int64_t> wait(aql::condition test, std::int64_t operand, deadline limit) const {
     for (;;) {
-      const mark change = next_change();
+      const point_view change = next_change();
       if (const std::int64_t seen = load(); meets(seen, test, operand)) return seen;
       if (limit != never && clock::now() >= limit) return std::nullopt;
       block_until(std::array{change}, [change] { return change.passed(); }, limit);

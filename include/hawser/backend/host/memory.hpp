@@ -70,9 +70,9 @@ class memory {
 
   [[nodiscard]] exported_memory export_memory() noexcept { return {.file = std::move(file_), .token = {}}; }
 
-  [[nodiscard]] hawser::dma_buf export_dma_buf(byte_range range, cached_t /*kind*/) {
+  [[nodiscard]] dma_buf export_dma_buf(byte_range range, cached_t /*kind*/) {
     constexpr const char* call = "export_dma_buf";
-    if (dma_buf() != nullptr) return dma_buf()->exported(call, range);
+    if (link_.get() != nullptr) return link_.get()->exported(call, range);
     if (memfd_ < 0) {
       throw_error(errc::invalid_argument, call,
                   ": a host buffer must be shareable; make it with allocate<T>(dev, count, cached, shareable)");
@@ -80,8 +80,11 @@ class memory {
     return link_.adopt(make_udmabuf(call, open_udmabuf(call), memfd_, bytes_.size())).exported(call, range);
   }
 
-  /// Null unless the memory was imported or has been exported. Other devices need not be coherent with the CPU.
-  [[nodiscard]] const dma_buf_file* dma_buf() const noexcept { return link_.get(); }
+  /// False once the memory is a dma-buf too, since other devices need not be coherent with the CPU.
+  [[nodiscard]] bool is_coherent() const noexcept { return link_.get() == nullptr; }
+
+  void begin_cpu_access(access_mode mode) const { link_.get()->begin_cpu_access(mode); }
+  void end_cpu_access(access_mode mode) const { link_.get()->end_cpu_access(mode); }
 
  private:
   struct free_block {
@@ -109,7 +112,7 @@ class memory {
   std::span<std::byte> bytes_;
   std::unique_ptr<std::byte, free_block> block_;
   unique_fd file_;  ///< Until it is exported.
-  int memfd_ = -1;  ///< The same, also once the library has it.
+  int memfd_ = -1;  ///< The number of `file_`, also once the library owns that.
 };
 
 }  // namespace hawser::detail::host

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <hawser/aql/backend.hpp>
+#include <hawser/aql/detail/packet_ring.hpp>
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/host/barrier.hpp>
 #include <hawser/backend/host/counter.hpp>
@@ -14,45 +15,48 @@
 
 namespace hawser::detail::host {
 
-/// Runs the packets that users write themselves, for a `processor`.
+/// The packets that users write themselves, for a `processor` to run.
 ///
 /// Each ends before the next starts and memory is coherent, so every barrier bit and fence scope is honoured.
 class packet_executor {
  public:
-  static constexpr bool publishes_at_once = false;  ///< A producer may keep a reservation for as long as it likes.
+  static constexpr bool publishes_by_index = false;  ///< A producer may keep a reservation for as long as it likes.
 
-  explicit packet_executor(aql::ring_options options) noexcept : options_{std::move(options)} {}
+  explicit packet_executor(aql::ring_options options) : ring_{options.size}, options_{std::move(options)} {}
 
-  void run(const aql::packet& packet, std::uint64_t ticket, run_context& context) noexcept {
-    const queue_progress progress = context.progress;
-    const mark own{&internals::state_of(progress)->line(), ticket};
-    completion_ = packet.completion_signal;
-    succeeded_ = false;
-    try {
-      if (own.pending()) prepare(packet, own);
-      if (!progress.start(ticket)) return;
-      if (packet.type() == aql::packet_type::kernel_dispatch) {
-        run_dispatch(packet.as<aql::kernel_dispatch_packet>(), context.threads);
-      }
-      succeeded_ = true;
-    } catch (...) {
-      progress.fail(ticket, std::current_exception());
-      report(options_.on_error, std::current_exception());
-    }
-  }
+  [[nodiscard]] packet_ring& ring() noexcept { return ring_; }
+  [[nodiscard]] std::uint64_t write_index() const noexcept { return ring_.write_index(); }
+  [[nodiscard]] bool is_published(std::uint64_t id) const noexcept { return detail::is_published(ring_.slot(id)); }
+  void prefetch(std::uint64_t id) const noexcept { prefetch_for_write(&ring_.slot(id)); }
 
-  void completed() const noexcept {
-    if (!completion_) return;
-    if (succeeded_) {
-      counter::from(completion_).subtract(1);
-    } else {
-      counter::fail(completion_);
-    }
+  /// The completion signal falls once the slot is free.
+  void run(std::uint64_t id, run_context& context) const noexcept {
+    aql::packet& slot = ring_.slot(id);
+    const aql::signal_handle completion = slot.completion_signal;
+    const bool succeeded = try_to_run(slot, id + 1, context);
+    invalidate(slot);
+    context.progress.complete(id + 1);
+    if (completion && succeeded) counter::from(completion).subtract(1);
+    if (completion && !succeeded) counter::fail(completion);
   }
 
  private:
+  [[nodiscard]] bool try_to_run(const aql::packet& packet, std::uint64_t ticket, run_context& context) const noexcept
+      try {
+    if (const point_view own{context.progress.timeline(), ticket}; own.pending()) prepare(packet, own);
+    if (!context.progress.start(ticket)) return false;
+    if (packet.type() == aql::packet_type::kernel_dispatch) {
+      run_dispatch(packet.as<aql::kernel_dispatch_packet>(), context.threads);
+    }
+    return true;
+  } catch (...) {
+    context.progress.fail(ticket, std::current_exception());
+    report(options_.on_error, std::current_exception());
+    return false;
+  }
+
   /// What comes before a packet counts as started: its checks, and a barrier's wait.
-  void prepare(const aql::packet& packet, mark own) const {
+  void prepare(const aql::packet& packet, point_view own) const {
     switch (packet.type()) {
       case aql::packet_type::kernel_dispatch: return check_dispatch(packet.as<aql::kernel_dispatch_packet>(), options_);
       case aql::packet_type::barrier_and: return await_barrier(packet.as<aql::barrier_and_packet>(), own);
@@ -64,9 +68,8 @@ class packet_executor {
     }
   }
 
+  packet_ring ring_;
   aql::ring_options options_;
-  aql::signal_handle completion_;
-  bool succeeded_ = false;
 };
 
 }  // namespace hawser::detail::host

@@ -18,10 +18,10 @@ namespace hawser::detail::host {
 class packet_inlet {
  public:
   packet_inlet(const packet_queue& target, const std::function<void()>& /*on_doorbell*/)
-      : packets_{target.slots().size()} {}
+      : packets_{target.packets().size()} {}
 
-  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return packets_.slots(); }
-  [[nodiscard]] aql::packet* native() const noexcept { return slots().data(); }
+  [[nodiscard]] std::span<aql::packet> packets() const noexcept { return packets_.packets(); }
+  [[nodiscard]] aql::packet* native() const noexcept { return packets().data(); }
   [[nodiscard]] std::uint64_t write_index() const noexcept { return packets_.write_index(); }
   [[nodiscard]] std::uint64_t read_index() const noexcept { return consumed_->counter().load(); }
   void set_read_index(std::uint64_t index) noexcept { consumed_->publish(index); }

@@ -24,31 +24,32 @@ class packet_queue {
   packet_queue(std::shared_ptr<context> device, const aql::ring_options& options)
       : engine_{new ring_engine{std::move(device), nullptr, options}} {}
 
-  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return consumer().ring().slots(); }
-  [[nodiscard]] aql::packet* native() const noexcept { return slots().data(); }
-  [[nodiscard]] std::uint64_t write_index() const noexcept { return consumer().ring().write_index(); }
-  [[nodiscard]] std::uint64_t read_index() const noexcept { return account().completed(); }
-  void wait_for_read_index(std::uint64_t index) const { block_until_passed({&account().line(), index}); }
+  [[nodiscard]] std::span<aql::packet> packets() const noexcept { return ring().packets(); }
+  [[nodiscard]] aql::packet* native() const noexcept { return packets().data(); }
+  [[nodiscard]] std::uint64_t write_index() const noexcept { return ring().write_index(); }
+  [[nodiscard]] std::uint64_t read_index() const noexcept { return progress().completed(); }
+  void wait_for_read_index(std::uint64_t index) const { block_until_passed({progress().timeline(), index}); }
 
   void admit() const {
-    if (account().line().runner().is_this_thread()) {
+    if (progress().is_entered()) {
       throw_error(errc::would_deadlock, "aql::ring: called from one of its own kernels or from its error callback");
     }
   }
 
   [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count) const noexcept {
-    return consumer().try_reserve(count);
+    return ring().try_reserve(count, [this] { return read_index(); });
   }
 
-  void ring_doorbell(std::uint64_t /*id*/) const noexcept { consumer().ring_doorbell(); }
-  void inactivate() const { account().cancel(); }
-  [[nodiscard]] std::exception_ptr error() const noexcept { return account().error(); }
+  void ring_doorbell(std::uint64_t /*id*/) const noexcept { engine_->stream.consumer.ring_doorbell(); }
+  void inactivate() const { progress().cancel(); }
+  [[nodiscard]] std::exception_ptr error() const noexcept { return progress().error(); }
 
  private:
   struct packet_stream {
     packet_stream(context& device, const aql::ring_options& options, queue_progress progress)
-        : consumer{device.workers(), options.size, progress, packet_executor{options}} {}
+        : packets{options}, consumer{device.workers(), packets, progress} {}
 
+    packet_executor packets;
     processor<packet_executor> consumer;
   };
 
@@ -57,14 +58,14 @@ class packet_queue {
   /// Waits for the packets up to the first gap. A slot that reads as free may be one that is just completing.
   static void drain(ring_engine& self) {
     self.stream.consumer.ring_doorbell();
-    for (std::uint64_t id = self.account->completed();
-         is_published(self.stream.consumer.ring().slot(id)) || self.account->started() > id; ++id) {
-      block_until_passed({&self.account->line(), id + 1});
+    for (std::uint64_t id = self.progress().completed();
+         self.stream.packets.is_published(id) || self.progress().started() > id; ++id) {
+      block_until_passed({self.progress().timeline(), id + 1});
     }
   }
 
-  [[nodiscard]] processor<packet_executor>& consumer() const noexcept { return engine_->stream.consumer; }
-  [[nodiscard]] ledger& account() const noexcept { return *engine_->account; }
+  [[nodiscard]] packet_ring& ring() const noexcept { return engine_->stream.packets.ring(); }
+  [[nodiscard]] queue_progress progress() const noexcept { return engine_->progress(); }
 
   std::unique_ptr<ring_engine, engine_deleter<&drain>> engine_;
 };

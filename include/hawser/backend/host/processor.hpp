@@ -5,17 +5,12 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <span>
-#include <thread>
-#include <utility>
 
-#include <hawser/aql/detail/packet_ring.hpp>
-#include <hawser/aql/packet.hpp>
 #include <hawser/backend/host/job.hpp>
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/worker_pool.hpp>
 #include <hawser/base/detail/cpu.hpp>
+#include <hawser/os/nap.hpp>
 #include <hawser/queue/progress.hpp>
 
 namespace hawser::detail::host {
@@ -23,7 +18,7 @@ namespace hawser::detail::host {
 /// How many slots ahead both sides fetch: enough to hide a trip between two distant cores.
 inline constexpr std::size_t prefetch_distance = 32;
 
-/// What a packet can use while it runs.
+/// What an entry of a ring can use while it runs.
 struct run_context {
   run_context(queue_progress reports, worker_pool& workers) noexcept : progress{reports}, threads{workers} {}
 
@@ -31,28 +26,23 @@ struct run_context {
   team threads;
 };
 
-/// An AQL ring and the packet processor behind it, which runs one packet at a time. The producers' side is thread-safe.
+/// Has the device's workers run the entries of a ring, one at a time. The producers' side is thread-safe.
 ///
-/// The packet with a given id has the ticket id + 1, and the read index is the number completed, so a slot is its
-/// packet's own until then. `Executor::run(slot, ticket, context)` starts and runs a packet, and
-/// `Executor::completed()` follows once the slot is free.
+/// The entry with a given id has the ticket id + 1, and the read index is the number completed, so a slot is its
+/// entry's own until then. `Ring` has `write_index()`, `is_published(id)`, `prefetch(id)`, and `run(id, context)`,
+/// which runs and completes an entry.
 ///
 /// `awake_` says that the ring is posted or being served. The doorbell sets it after publishing, and the worker clears
 /// it before one last look at the ring. Both exchange it, so whichever comes second sees what the other did.
 ///
-/// If `Executor::publishes_at_once`, the reservation stands in for the doorbell's exchange. The producer reserves and
-/// then reads the flag, and the worker clears it and then reads the write index, all in sequentially consistent order.
-/// The worker then stays until each reserved slot is published.
-template <class Executor>
+/// If `Ring::publishes_by_index`, the write index stands in for the doorbell's exchange. The producer stores that and
+/// then reads the flag, and the worker clears the flag and then reads the index, all in sequentially consistent order.
+template <class Ring>
 class processor final : job {
  public:
-  processor(worker_pool& workers, std::size_t size, queue_progress progress, Executor executor = {})
-      : ring_{size},
-        workers_{&workers},
-        progress_{progress},
-        executor_{std::move(executor)},
-        context_{progress, workers} {
-    workers.hire();
+  processor(worker_pool& workers, Ring& ring, queue_progress progress)
+      : ring_{&ring}, workers_{&workers}, context_{progress, workers} {
+    workers.add_thread();
   }
 
   processor(const processor&) = delete;
@@ -61,17 +51,11 @@ class processor final : job {
   ~processor() override {
     if (workers_->inherited()) return;
     workers_->withdraw(*this);
-    workers_->dismiss();
-  }
-
-  [[nodiscard]] const packet_ring& ring() const noexcept { return ring_; }
-
-  [[nodiscard]] std::optional<std::uint64_t> try_reserve(std::size_t count) noexcept {
-    return ring_.try_reserve(count, [this] { return progress_.completed(); });
+    workers_->remove_thread();
   }
 
   void ring_doorbell() noexcept {
-    if (Executor::publishes_at_once && awake_.load()) [[likely]]
+    if (Ring::publishes_by_index && awake_.load()) [[likely]]
       return;
     if (!awake_.exchange(true, std::memory_order_acq_rel)) [[unlikely]]
       workers_->post(*this);
@@ -83,11 +67,11 @@ class processor final : job {
   /// A submitter that deals to many rings takes longer to give each a batch.
   static constexpr clock::duration period_per_rival = std::chrono::nanoseconds{250};
 
-  [[nodiscard]] bool ready(std::uint64_t id) const noexcept { return is_published(ring_.slot(id)); }
+  [[nodiscard]] bool ready(std::uint64_t id) const noexcept { return ring_->is_published(id); }
 
   sequel serve() noexcept override {
-    std::uint64_t id = progress_.completed();
-    progress_.enter();
+    std::uint64_t id = context_.progress.completed();
+    context_.progress.enter();
     for (;;) {
       while (gathering(id)) relax(4);
       id = run_batch(id);
@@ -104,19 +88,19 @@ class processor final : job {
   /// time, they are taken in batches, which both sides can prefetch. Anybody who waits for one ends the pause.
   [[nodiscard]] bool gathering(std::uint64_t id) noexcept {
     if (next_batch_ == deadline{}) return false;
-    if (internals::state_of(progress_)->line().awaited() <= id && clock::now() < next_batch_) return true;
+    if (!context_.progress.is_awaited_beyond(id) && clock::now() < next_batch_) return true;
     next_batch_ = {};
     return false;
   }
 
-  /// Runs what is in the ring now, and returns the next id. A lone packet is run without reading the write index, which
+  /// Runs what is in the ring now, and returns the next id. A lone entry is run without reading the write index, which
   /// would take that line from the producer.
   std::uint64_t run_batch(std::uint64_t id) noexcept {
     if (!ready(id)) return id;
     run(id++);
     if (!ready(id)) return id;
     next_batch_ = clock::now() + batch_period + (period_per_rival * workers_->listed());
-    const std::uint64_t end = ring_.write_index();
+    const std::uint64_t end = ring_->write_index();
     for (std::uint64_t ahead = id; ahead < std::min(end, id + prefetch_distance); ++ahead) fetch(ahead);
     for (; id < end && ready(id); ++id) {
       if (id + prefetch_distance < end) fetch(id + prefetch_distance);
@@ -125,41 +109,29 @@ class processor final : job {
     return id;
   }
 
-  void fetch(std::uint64_t id) const noexcept { prefetch_for_write(&ring_.slot(id)); }
+  void fetch(std::uint64_t id) const noexcept { ring_->prefetch(id); }
+  void run(std::uint64_t id) noexcept { ring_->run(id, context_); }
 
-  void run(std::uint64_t id) noexcept {
-    aql::packet& slot = ring_.slot(id);
-    executor_.run(slot, id + 1, context_);
-    invalidate(slot);
-    progress_.complete(id + 1);
-    executor_.completed();
-  }
-
-  /// Fails if a packet came in whose doorbell counted on this worker. Another worker may have taken the ring up and
+  /// Fails if an entry came in whose doorbell counted on this worker. Another worker may have taken the ring up and
   /// left again meanwhile, so `id` is read anew.
   bool try_to_leave(std::uint64_t& id) noexcept {
-    progress_.leave();
+    context_.progress.leave();
     awake_.exchange(false);
-    const bool is_owed = Executor::publishes_at_once ? ring_.write_index() > id : ready(id);
+    const bool is_owed = Ring::publishes_by_index ? ring_->write_index() > id : ready(id);
     if (!is_owed || awake_.exchange(true, std::memory_order_acq_rel)) return true;
-    id = progress_.completed();
-    progress_.enter();
-    if (!ready(id)) std::this_thread::sleep_for(batch_period);  // its producer seems to be off its CPU
+    id = context_.progress.completed();
+    context_.progress.enter();
+    if (!ready(id)) nap(batch_period);  // its producer seems to be off its CPU
     return false;
   }
 
-  packet_ring ring_;
-
   // Read by both sides.
-  alignas(sharing_distance) worker_pool* workers_;
-  queue_progress progress_;
-
+  alignas(sharing_distance) Ring* ring_;
+  worker_pool* workers_;
   // The producers'.
   alignas(sharing_distance) std::atomic<bool> awake_{false};
-
   // The worker's.
-  alignas(sharing_distance) Executor executor_;
-  run_context context_;
+  alignas(sharing_distance) run_context context_;
   deadline next_batch_;  ///< The epoch while commands come one at a time.
 };
 

@@ -107,8 +107,8 @@ auto make_bare_task(Command& command) {
 /// Moves what a queue of backend `B` needs out of a command.
 template <class B, class Command>
 auto make_task(Command& command) {
-  if constexpr (is_timed<Command>) {
-    return timed_task<decltype(make_bare_task<B>(command))>{make_bare_task<B>(command), steal(command.watch)};
+  if constexpr (timed_command<Command>) {
+    return timed_task<decltype(make_bare_task<B>(command))>{make_bare_task<B>(command), command.take_watch()};
   } else {
     return make_bare_task<B>(command);
   }

@@ -24,7 +24,7 @@ class loop_body {
 
   void operator()(std::size_t begin, std::size_t end) const { run_(body_, begin, end); }
 
-  /// The same for all bodies of one type and variant.
+  /// Equal for all bodies of one type and variant.
   [[nodiscard]] std::uint64_t identity() const noexcept { return identity_; }
 
  private:
@@ -115,7 +115,7 @@ class team {
     }
   }
 
-  /// The same for a loop that is known to be long, which is shared without being timed.
+  /// Runs a loop that is known to be long on all threads, without timing it.
   template <class Body>
   void share(std::size_t count, const Body& body) {
     run_shared(loop_body{body, 0}, 0, count, [](std::size_t /*done*/) {});

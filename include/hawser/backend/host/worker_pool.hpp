@@ -34,21 +34,21 @@ class worker_pool {
   worker_pool& operator=(const worker_pool&) = delete;
 
   ~worker_pool() {
-    for (unsigned left = helpers_.load(); left != 0; --left) dismiss();
+    for (unsigned left = helpers_.load(); left != 0; --left) remove_thread();
     ::sem_destroy(&wake_ups_);
   }
 
   /// Adds a thread for a new ring.
-  void hire() {
+  void add_thread() {
     process_.refuse_if_inherited("queue: the device");
     cpus_.store(cpu_mask::of_process().count(), std::memory_order_relaxed);
     if (const int refusal = start_worker(); refusal != 0) refuse_thread("queue", refusal);
   }
 
   /// Ends one thread that has nothing to do, and joins it.
-  void dismiss() noexcept {
+  void remove_thread() noexcept {
     if (process_.inherited()) return;
-    dismissal notice;
+    exit_request notice;
     post(notice);
     while (notice.taken.load(std::memory_order_acquire) == 0) futex_wait(&notice.taken, 0);
     ::pthread_join(notice.thread, nullptr);
@@ -61,7 +61,7 @@ class worker_pool {
   [[nodiscard]] unsigned helpers() noexcept {
     const unsigned wanted = cpus() - 1;
     if (helpers_.load() < wanted) {
-      const std::lock_guard lock{hiring_};
+      const std::lock_guard lock{adding_};
       while (helpers_.load() < wanted && start_worker() == 0) ++helpers_;
     }
     return std::min(wanted, helpers_.load());
@@ -108,7 +108,7 @@ class worker_pool {
   [[nodiscard]] bool inherited() const noexcept { return process_.inherited(); }
 
  private:
-  struct dismissal final : job {
+  struct exit_request final : job {
     sequel serve() noexcept override {
       thread = ::pthread_self();
       taken.store(1, std::memory_order_release);
@@ -120,10 +120,10 @@ class worker_pool {
     futex_word taken{0};
   };
 
-  /// A worker gives its own id when it is dismissed.
+  /// A worker gives its own id when it is asked to exit.
   int start_worker() noexcept {
     pthread_t unused{};
-    return start_thread<&worker_pool::work>(*this, unused);
+    return start_thread(unused, *this, [](worker_pool& self) { self.work(); });
   }
 
   void work() noexcept {
@@ -183,7 +183,7 @@ class worker_pool {
   sem_t wake_ups_{};
   std::atomic<unsigned> cpus_{1};
   std::atomic<unsigned> helpers_{0};
-  std::mutex hiring_;
+  std::mutex adding_;
   process_stamp process_;
 };
 

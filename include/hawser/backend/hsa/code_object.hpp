@@ -12,7 +12,6 @@
 #include <vector>
 
 #include <hawser/backend/hsa/loaded_code.hpp>
-#include <hawser/base/detail/internals.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/device/device.hpp>
 #include <hawser/os/file.hpp>
@@ -20,6 +19,11 @@
 namespace hawser {
 
 struct hsa_backend;
+
+namespace detail::hsa {
+template <class B>
+class stream;
+}  // namespace detail::hsa
 
 namespace hsa {
 
@@ -44,11 +48,11 @@ class kernel {
   [[nodiscard]] std::uint32_t private_segment_size() const noexcept { return state_->layout.private_bytes; }
 
  private:
-  friend detail::internals;
+  friend class code_object;
+  template <class B>
+  friend class detail::hsa::stream;
 
   explicit kernel(std::shared_ptr<const detail::hsa::loaded_kernel> loaded) noexcept : state_{std::move(loaded)} {}
-
-  friend detail::tracked& code_of(const kernel& self) noexcept { return *self.state_->code; }
 
   std::shared_ptr<const detail::hsa::loaded_kernel> state_;
 };
@@ -62,11 +66,11 @@ class code_object {
   /// It keeps a copy of the bytes.
   template <std::derived_from<hsa_backend> B>
   code_object(const device<B>& dev, std::span<const std::byte> bytes)
-      : state_{detail::hsa::loaded_code::make(detail::internals::state_of(dev), bytes, "the image")} {}
+      : state_{detail::hsa::loaded_code::make(dev.context(), bytes, "the image")} {}
 
   template <std::derived_from<hsa_backend> B>
   code_object(const device<B>& dev, const std::string& path)
-      : state_{detail::hsa::loaded_code::make(detail::internals::state_of(dev),
+      : state_{detail::hsa::loaded_code::make(dev.context(),
                                               detail::read_file("code_object", path, errc::bad_code_object),
                                               detail::concat("'", path, "'"))} {}
 
@@ -84,7 +88,7 @@ class code_object {
       detail::throw_error(errc::not_supported, "code_object::kernel: '", name, "' has an argument of the kind ",
                           found->layout.unsupported, ", which a launch cannot fill in");
     }
-    return detail::internals::make<hsa::kernel>(std::shared_ptr<const detail::hsa::loaded_kernel>{state_, &*found});
+    return hsa::kernel{{state_, &*found}};
   }
 
   [[nodiscard]] std::vector<std::string> kernel_names() const {

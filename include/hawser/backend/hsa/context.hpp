@@ -54,7 +54,7 @@ class context {
     if constexpr (cpu_visible<Kind>) {
       return {"allocate", copies_, *gpu_, pool_for(kind), host::memory{request, tag}};
     } else {
-      return {copies_, allocate_region(*gpu_, gpu_->vram, {.size_bytes = request.size_bytes + seal_size}), tag};
+      return {copies_, allocate_region(*gpu_, gpu_->vram, {.size_bytes = request.size_bytes + sizeof(seal)}), tag};
     }
   }
 

@@ -21,7 +21,7 @@ namespace hawser::detail::hsa {
 /// One copy at a time, between places that the CPU or one GPU can both reach.
 ///
 /// The runtime's blocking copy and fill are not used, since they never return after a fault.
-class copy_lane {
+class copy_channel {
  public:
   [[nodiscard]] static bool connects(const place& a, const place& b) noexcept {
     const auto reaches = [](const place& from, const place& to) {
@@ -70,12 +70,12 @@ class copier {
       return;
     }
     std::list<kit> mine = take_kit();
-    if (copy_lane::connects(to, from)) {
-      mine.front().lanes[0].start(to, from, size);
+    if (copy_channel::connects(to, from)) {
+      mine.front().channels[0].start(to, from, size);
     } else {
       relay(mine.front(), to, from, size);
     }
-    for (const copy_lane& each : mine.front().lanes) each.finish();
+    for (const copy_channel& each : mine.front().channels) each.finish();
     const std::lock_guard lock{mutex_};
     spare_.splice(spare_.begin(), mine);
   }
@@ -104,9 +104,9 @@ class copier {
     kit(const kit&) = delete;
     kit& operator=(const kit&) = delete;
 
-    /// After an error, the other lane's copy may still be running.
+    /// After an error, the other channel's copy may still be running.
     ~kit() {
-      for (const copy_lane& each : lanes) {
+      for (const copy_channel& each : channels) {
         try {
           if (!runtime::inherited()) each.finish();
         } catch (const error&) {  // NOLINT(bugprone-empty-catch): the first error is on its way
@@ -114,8 +114,8 @@ class copier {
       }
     }
 
-    std::array<copy_lane, 2> lanes;
-    std::optional<region> stage;  ///< A chunk for each lane.
+    std::array<copy_channel, 2> channels;
+    std::optional<region> stage;  ///< A chunk for each channel.
   };
 
   std::list<kit> take_kit() {
@@ -135,8 +135,8 @@ class copier {
       if (index >= count) return;
       const std::size_t offset = index * chunk;
       const place half = stage + (index % 2 * chunk);
-      tools.lanes[index % 2].start(enters ? half : to + offset, enters ? from + offset : half,
-                                   std::min(chunk, size - offset));
+      tools.channels[index % 2].start(enters ? half : to + offset, enters ? from + offset : half,
+                                      std::min(chunk, size - offset));
     };
     move(0, true);
     for (std::size_t index = 0; index < count; ++index) {

@@ -32,13 +32,13 @@ class counter {
   counter& operator=(const counter&) = delete;
 
   ~counter() {
-    if (!runtime::inherited()) counter_roll::get().remove(handle());
+    if (!runtime::inherited()) counter_table::get().remove(handle());
   }
 
   [[nodiscard]] aql::signal_handle handle() const noexcept { return signal_.handle(); }
 
   /// Marks the packet that would have completed the signal as failed.
-  static void fail(aql::signal_handle target) noexcept { counter_roll::get().fail(target); }
+  static void fail(aql::signal_handle target) noexcept { counter_table::get().fail(target); }
 
   [[nodiscard]] exported_memory export_counter() const {
     token made;
@@ -78,7 +78,7 @@ class counter {
  private:
   counter(std::shared_ptr<context> device, signal owned, bool shared)
       : device_{std::move(device)}, signal_{std::move(owned)}, shared_{shared} {
-    counter_roll::get().add(handle(), armed_);
+    counter_table::get().add(handle(), armed_);
   }
 
   static signal attach(const gpu& home, const exported_memory& exported) {
@@ -95,14 +95,14 @@ class counter {
   }
 
   const signal& rearmed() noexcept {
-    counter_roll::get().note(armed_);
+    counter_table::get().note(armed_);
     return signal_;
   }
 
   std::shared_ptr<context> device_;
   signal signal_;
   bool shared_;
-  counter_roll::arming armed_{0};
+  counter_table::arming armed_{0};
   std::mutex sleeper_;
 };
 

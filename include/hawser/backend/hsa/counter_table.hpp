@@ -17,12 +17,12 @@ namespace hawser::detail::hsa {
 ///
 /// The runtime touches a signal after storing to it, when a waiter may be destroying it already. The mutex keeps those
 /// apart.
-class [[gnu::visibility("default")]] counter_roll {
+class [[gnu::visibility("default")]] counter_table {
  public:
   /// When a signal was last given a count, on the clock of `now()`.
   using arming = std::atomic<std::uint64_t>;
 
-  [[nodiscard]] static counter_roll& get() { return process_wide<counter_roll>(); }
+  [[nodiscard]] static counter_table& get() { return process_wide<counter_table>(); }
 
   /// Relaxed order suffices, as a program orders its own arming of a signal and its doorbell.
   [[nodiscard]] std::uint64_t now() const noexcept { return armings_.load(std::memory_order_relaxed); }

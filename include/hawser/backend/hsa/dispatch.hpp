@@ -69,7 +69,7 @@ template <class... Values>
   check_grid(kernel, home, shape);
 }
 
-/// The same, but the usual launch passes with a few comparisons.
+/// Throws what `check_in_full` would. The usual launch passes with a few comparisons.
 template <class... Values>
 void check_launch(const loaded_kernel& kernel, const gpu& home, const grid& shape) {
   constexpr std::uint64_t given = [] {

@@ -29,7 +29,7 @@ struct gpu {
   std::vector<std::string> targets;  ///< Such as `amdgcn-amd-amdhsa--gfx90a:xnack-`, the best first.
 
   hsa_amd_memory_pool_t coherent{};  ///< The CPU's fine-grained memory.
-  hsa_amd_memory_pool_t kernarg{};   ///< The same, but the GPU does not cache it.
+  hsa_amd_memory_pool_t kernarg{};   ///< The CPU's memory that the GPU does not cache.
   hsa_amd_memory_pool_t vram{};
   gpu_set peers;  ///< Those that can reach `vram`, this one included.
 

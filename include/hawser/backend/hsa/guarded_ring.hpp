@@ -20,8 +20,8 @@
 #include <hawser/backend/hsa/hardware_queue.hpp>
 #include <hawser/backend/hsa/signal.hpp>
 #include <hawser/os/nap.hpp>
+#include <hawser/os/service_thread.hpp>
 #include <hawser/os/spin_lock.hpp>
-#include <hawser/os/thread.hpp>
 #include <hawser/queue/progress.hpp>
 #include <hawser/sync/detail/blocking.hpp>
 
@@ -33,20 +33,17 @@ class guarded_ring {
  public:
   guarded_ring(context& device, const aql::ring_options& options, queue_progress progress)
       : progress_{progress},
-        line_{&internals::state_of(progress)->line()},
+        own_{progress.timeline()},
         on_error_{options.on_error},
         queue_{device.hardware(), options, [this](std::exception_ptr error) { fail(std::move(error)); }} {
-    thread_.start<&guarded_ring::keep_watch>("aql::ring", *this);
+    thread_.start("aql::ring", *this, [](guarded_ring& self) { self.keep_watch(); });
   }
 
   guarded_ring(const guarded_ring&) = delete;
   guarded_ring& operator=(const guarded_ring&) = delete;
 
   ~guarded_ring() {
-    thread_.join([this] {
-      closing_ = true;
-      changes_->increment();
-    });
+    thread_.stop([this] { changes_->increment(); });
   }
 
   [[nodiscard]] const hardware_queue& queue() const noexcept { return queue_; }
@@ -57,9 +54,9 @@ class guarded_ring {
   }
 
   void ring_doorbell(std::uint64_t id) noexcept {
-    if (line_->failed()) [[unlikely]]
+    if (own_.failed()) [[unlikely]]
       return changes_->increment();
-    rung_.store(roll_->now(), std::memory_order_relaxed);
+    rung_.store(table_->now(), std::memory_order_relaxed);
     queue_.ring_doorbell(id);
     queue_.prefetch_after(id);
   }
@@ -67,15 +64,15 @@ class guarded_ring {
   /// Waits for the packets up to the first gap, with a barrier in that gap or after them. Producers have finished.
   void drain() noexcept {
     const std::uint64_t written = queue_.write_index();
-    if (written == 0 || line_->failed()) return;
+    if (written == 0 || own_.failed()) return;
     queue_.ring_doorbell(written - 1);
     const std::uint64_t id = await_standstill(written);
-    if (line_->failed()) return;
+    if (own_.failed()) return;
     for (std::uint64_t later = id + 1; later < written; ++later) invalidate(queue_.slot(later));
     if (id == written) ::hsa_queue_store_write_index_screlease(queue_.native(), id + 1);
     write_packet(queue_.slot(id), aql::barrier_and_packet{.completion_signal = drained_.handle()});
     queue_.ring_doorbell(std::max(id, written - 1));
-    poll_until([this] { return drained_.load() < 1 || line_->failed(); });
+    poll_until([this] { return drained_.load() < 1 || own_.failed(); });
   }
 
  private:
@@ -83,7 +80,7 @@ class guarded_ring {
   static constexpr std::chrono::milliseconds gap_patience{50};
 
   void fail(std::exception_ptr error) noexcept {
-    if (!line_->failed()) faulted_ = true;
+    if (!own_.failed()) faulted_ = true;
     progress_.fail(1, std::move(error));
   }
 
@@ -103,28 +100,29 @@ class guarded_ring {
     deadline moved = clock::now();
     poll_until([&] {
       const std::uint64_t previous = std::exchange(id, queue_.read_index());
-      if (id >= written || line_->failed()) return true;
+      if (id >= written || own_.failed()) return true;
       if (id != previous || is_published(queue_.slot(id))) moved = clock::now();
       return clock::now() - moved > gap_patience;
     });
     return id;
   }
 
-  [[nodiscard]] mark next_change() const noexcept { return {changes_.get(), changes_->counter().load() + 1}; }
+  [[nodiscard]] point_view next_change() const noexcept { return {changes_.get(), changes_->counter().load() + 1}; }
 
   void keep_watch() noexcept {  // NOLINT(bugprone-exception-escape): only a forked child's wait throws
-    block_until(std::array{mark{line_, 1}, mark{changes_.get(), 1}}, [this] { return line_->failed() || closing_; });
-    if (!line_->failed()) return;
+    block_until(std::array{point_view{own_, 1}, point_view{changes_.get(), 1}},
+                [this] { return own_.failed() || thread_.stopping(); });
+    if (!own_.failed()) return;
     queue_.inactivate();
     progress_.enter();
-    if (faulted_) report(on_error_, line_->error(1));
+    if (faulted_) report(on_error_, progress_.error());
     progress_.leave();
     std::uint64_t id = note_last_taken();
-    roll_->fail_if_counting(last_taken_, rung_.load(std::memory_order_relaxed));
+    table_->fail_if_counting(last_taken_, rung_.load(std::memory_order_relaxed));
     // A producer that has not seen the failure yet rings the GPU's doorbell, so its packet has to be polled for.
     for (bool first_look = true, last_look = false; !last_look; first_look = false) {
-      const mark change = next_change();
-      last_look = closing_;
+      const point_view change = next_change();
+      last_look = thread_.stopping();
       id = discard_from(id);
       const deadline limit = first_look || id < queue_.write_index() ? clock::now() + gap_patience : never;
       if (!last_look) block_until(std::array{change}, [change] { return change.passed(); }, limit);
@@ -136,23 +134,22 @@ class guarded_ring {
       const aql::signal_handle completion = queue_.slot(id).completion_signal;
       invalidate(queue_.slot(id));
       discarded_.store(++id);
-      if (completion) roll_->fail(completion);
+      if (completion) table_->fail(completion);
     }
     return id;
   }
 
   queue_progress progress_;
-  timeline* line_;
+  timeline_view own_;
   std::function<void(std::exception_ptr)> on_error_;
-  counter_roll* roll_ = &counter_roll::get();
-  std::atomic<std::uint64_t> rung_{0};  ///< On the roll's clock.
+  counter_table* table_ = &counter_table::get();
+  std::atomic<std::uint64_t> rung_{0};  ///< On the table's clock.
 
   spin_lock lock_;
   std::uint64_t taken_ = 0;
   aql::signal_handle last_taken_;
 
   std::atomic<bool> faulted_{false};
-  std::atomic<bool> closing_{false};
   std::atomic<std::uint64_t> discarded_{0};  ///< The read index once the GPU has stopped.
   timeline_ptr changes_ = timeline::make();  ///< Counts the reasons to wake the thread.
 

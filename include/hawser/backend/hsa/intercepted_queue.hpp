@@ -91,7 +91,7 @@ class intercepted_queue {
     } catch (...) {
       report(self.on_error_, std::current_exception());
       for (const aql::packet& each : inputs) {
-        if (each.completion_signal) counter_roll::get().fail(each.completion_signal);
+        if (each.completion_signal) counter_table::get().fail(each.completion_signal);
       }
       return;
     }

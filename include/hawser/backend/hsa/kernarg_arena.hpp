@@ -24,35 +24,35 @@ class kernarg_arena {
     if (alignment > 16) [[unlikely]]
       next_ = round_up(next_, alignment);
     if (next_ + size > end_) [[unlikely]]
-      change_block(size, ticket);
+      change_chunk(size, ticket);
     next_ += size;
     return pointer_at<std::byte>(next_ - size);
   }
 
  private:
-  static constexpr std::size_t block_size = 64 << 10;
+  static constexpr std::size_t chunk_size = 64 << 10;
 
-  struct block {
+  struct chunk {
     region memory;
     std::uint64_t last_use = 0;
   };
 
-  [[gnu::noinline]] void change_block(std::size_t size, std::uint64_t ticket) {
-    if (!blocks_.empty()) blocks_.back().last_use = ticket - 1;
-    if (!blocks_.empty() && blocks_.front().last_use <= progress_.completed() && blocks_.front().memory.size >= size) {
-      blocks_.splice(blocks_.end(), blocks_, blocks_.begin());
+  [[gnu::noinline]] void change_chunk(std::size_t size, std::uint64_t ticket) {
+    if (!chunks_.empty()) chunks_.back().last_use = ticket - 1;
+    if (!chunks_.empty() && chunks_.front().last_use <= progress_.completed() && chunks_.front().memory.size >= size) {
+      chunks_.splice(chunks_.end(), chunks_, chunks_.begin());
     } else {
-      blocks_.push_back({allocate_region(*home_, home_->kernarg, {.size_bytes = std::max(size, block_size)})});
+      chunks_.push_back({allocate_region(*home_, home_->kernarg, {.size_bytes = std::max(size, chunk_size)})});
     }
-    next_ = blocks_.back().memory.start.address;
-    end_ = next_ + blocks_.back().memory.size;
+    next_ = chunks_.back().memory.start.address;
+    end_ = next_ + chunks_.back().memory.size;
   }
 
   std::uint64_t next_ = 0;
   std::uint64_t end_ = 0;
   const gpu* home_;
   queue_progress progress_;
-  std::list<block> blocks_;  ///< The one in use last, and the one that has waited longest first.
+  std::list<chunk> chunks_;  ///< The one in use last, and the one that has waited longest first.
 };
 
 }  // namespace hawser::detail::hsa

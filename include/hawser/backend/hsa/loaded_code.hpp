@@ -13,25 +13,35 @@
 #include <hawser/backend/hsa/context.hpp>
 #include <hawser/backend/hsa/elf.hpp>
 #include <hawser/backend/hsa/metadata.hpp>
-#include <hawser/sync/detail/tracked.hpp>
 
 namespace hawser::detail::hsa {
+
+class loaded_code;
 
 struct loaded_kernel {
   kernel_layout layout;
   std::uint64_t object = 0;
   const gpu* home = nullptr;
-  tracked* code = nullptr;
+  const loaded_code* code = nullptr;
 };
 
-/// A code object on one GPU. It stays there, after its last handle, until its dispatches have completed.
-class loaded_code final : public lingering<tracked> {
+/// A code object on one GPU.
+class loaded_code {
  public:
   [[nodiscard]] static std::shared_ptr<loaded_code> make(std::shared_ptr<context> device,
                                                          std::span<const std::byte> bytes, std::string origin) {
-    std::shared_ptr<loaded_code> made{new loaded_code{std::move(device), std::move(origin)}, &release};
+    std::shared_ptr<loaded_code> made{new loaded_code{std::move(device), std::move(origin)}};
     made->load(bytes);
     return made;
+  }
+
+  loaded_code(const loaded_code&) = delete;
+  loaded_code& operator=(const loaded_code&) = delete;
+
+  ~loaded_code() {
+    if (runtime::inherited()) return;
+    if (executable_.handle != 0) ::hsa_executable_destroy(executable_);
+    if (reader_.handle != 0) ::hsa_code_object_reader_destroy(reader_);
   }
 
   [[nodiscard]] std::span<const loaded_kernel> kernels() const noexcept { return kernels_; }
@@ -41,12 +51,6 @@ class loaded_code final : public lingering<tracked> {
  private:
   loaded_code(std::shared_ptr<context> device, std::string origin) noexcept
       : device_{std::move(device)}, origin_{std::move(origin)} {}
-
-  ~loaded_code() override {
-    if (runtime::inherited()) return;
-    if (executable_.handle != 0) ::hsa_executable_destroy(executable_);
-    if (reader_.handle != 0) ::hsa_code_object_reader_destroy(reader_);
-  }
 
   void load(std::span<const std::byte> bytes) {
     const gpu& home = device_->hardware();

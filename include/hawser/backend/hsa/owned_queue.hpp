@@ -34,7 +34,7 @@ class owned_queue {
   }
 
   [[nodiscard]] hsa_queue_t* native() const noexcept { return native_; }
-  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return slots_; }
+  [[nodiscard]] std::span<aql::packet> packets() const noexcept { return slots_; }
   [[nodiscard]] aql::packet& slot(std::uint64_t id) const noexcept { return slot_of(slots_, id); }
   [[nodiscard]] std::uint64_t write_index() const noexcept { return ::hsa_queue_load_write_index_relaxed(native_); }
 

@@ -17,14 +17,14 @@
 
 namespace hawser::detail::hsa {
 
-/// HSA's `aql::ring`. Its ledger counts nothing, and holds only the failure.
+/// HSA's `aql::ring`. Its `queue_progress` counts nothing, and holds only the failure.
 class packet_queue {
  public:
   packet_queue(std::shared_ptr<context> device, const aql::ring_options& options)
       : engine_{new ring_engine{std::move(device), nullptr, options}} {}
 
   [[nodiscard]] const gpu& hardware() const noexcept { return engine_->context->hardware(); }
-  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return slots_; }
+  [[nodiscard]] std::span<aql::packet> packets() const noexcept { return slots_; }
   [[nodiscard]] hsa_queue_t* native() const noexcept { return ring().queue().native(); }
   [[nodiscard]] std::uint64_t write_index() const noexcept { return ring().queue().write_index(); }
   [[nodiscard]] std::uint64_t read_index() const noexcept { return ring().read_index(); }
@@ -34,7 +34,7 @@ class packet_queue {
   }
 
   void admit() const {
-    if (runner_->is_this_thread()) {
+    if (progress_.is_entered()) {
       throw_error(errc::would_deadlock, "aql::ring: called from its own error callback");
     }
   }
@@ -45,12 +45,12 @@ class packet_queue {
   void ring_doorbell(std::uint64_t id) const noexcept { ring().ring_doorbell(id); }
 
   void inactivate() const {
-    engine_->account->line().process().refuse_if_inherited("aql::ring::inactivate: the ring");
-    engine_->account->cancel();
+    process_.refuse_if_inherited("aql::ring::inactivate: the ring");
+    progress_.cancel();
     ring().queue().inactivate();
   }
 
-  [[nodiscard]] std::exception_ptr error() const noexcept { return engine_->account->error(); }
+  [[nodiscard]] std::exception_ptr error() const noexcept { return progress_.error(); }
 
  private:
   using ring_engine = engine<context, guarded_ring>;
@@ -62,8 +62,9 @@ class packet_queue {
   std::unique_ptr<ring_engine, engine_deleter<&drain>> engine_;
 
   // The engine's, without the chains of loads that lead there.
-  std::span<aql::packet> slots_ = ring().queue().slots();
-  const thread_mark* runner_ = &engine_->account->line().runner();
+  std::span<aql::packet> slots_ = ring().queue().packets();
+  queue_progress progress_ = engine_->progress();
+  process_stamp process_;
 };
 
 }  // namespace hawser::detail::hsa

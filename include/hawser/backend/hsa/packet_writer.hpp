@@ -36,7 +36,8 @@ class packet_writer {
 
   void publish(aql::packet& slot, std::uint32_t head) noexcept { publish(slot, head, countdown_.handle()); }
 
-  /// The same for a whole packet. One that has a signal of its own takes a second slot, for a barrier to do the count.
+  /// Writes a command's whole packet. One that has a signal of its own takes a second slot, for a barrier to do the
+  /// count.
   void write(const aql::packet& packet) noexcept {
     write(packet, packet.completion_signal ? packet.completion_signal : countdown_.handle());
     if (packet.completion_signal) write(aql::barrier_and_packet{}, countdown_.handle());

@@ -7,7 +7,6 @@
 #include <hawser/backend/hsa/borrow.hpp>
 #include <hawser/backend/hsa/context.hpp>
 #include <hawser/backend/hsa/region.hpp>
-#include <hawser/base/detail/internals.hpp>
 #include <hawser/device/device.hpp>
 #include <hawser/os/mapping.hpp>
 #include <hawser/pin/detail/pinning.hpp>
@@ -21,7 +20,7 @@ class hsa_pinner {
  public:
   template <device_backend B>
     requires std::derived_from<typename B::context, detail::hsa::context>
-  explicit hsa_pinner(const device<B>& dev) : device_{detail::internals::state_of(dev)} {}
+  explicit hsa_pinner(const device<B>& dev) : device_{dev.context()} {}
 
   /// What the runtime allocated is in place already.
   [[nodiscard]] pin_registration acquire(const pin_request& request) const {

@@ -95,11 +95,11 @@ class signal {
 /// Waits until either signal differs from the value beside it. It may return early, and does not acquire.
 inline void await_change(const signal& first, std::int64_t first_value, const signal& second,
                          std::int64_t second_value) noexcept {
-  std::array signals{first.native(), second.native()};
+  std::array both{first.native(), second.native()};
   std::array tests{HSA_SIGNAL_CONDITION_NE, HSA_SIGNAL_CONDITION_NE};
   std::array values{first_value, second_value};
   std::int64_t seen = 0;
-  ::hsa_amd_signal_wait_any(2, signals.data(), tests.data(), values.data(), UINT64_MAX, HSA_WAIT_STATE_BLOCKED, &seen);
+  ::hsa_amd_signal_wait_any(2, both.data(), tests.data(), values.data(), UINT64_MAX, HSA_WAIT_STATE_BLOCKED, &seen);
 }
 
 }  // namespace hawser::detail::hsa

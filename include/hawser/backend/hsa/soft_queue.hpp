@@ -17,7 +17,7 @@
 #include <hawser/backend/hsa/signal.hpp>
 #include <hawser/base/detail/sanitizer.hpp>
 #include <hawser/os/nap.hpp>
-#include <hawser/os/thread.hpp>
+#include <hawser/os/service_thread.hpp>
 
 namespace hawser::detail::hsa {
 
@@ -36,18 +36,19 @@ class soft_queue {
 
   /// The thread may be waiting for room in the target, which an unwinding exception does not wait for.
   ~soft_queue() {
-    thread_.join([this] {
+    thread_.stop([this] {
       if (std::uncaught_exceptions() > exceptions_at_start_) target_->inactivate();
       closing_.store(1);
     });
   }
 
   [[nodiscard]] hsa_queue_t* native() {
-    std::call_once(started_, [this] { thread_.start<&soft_queue::keep_watch>("aql::proxy::native", *this); });
+    std::call_once(started_,
+                   [this] { thread_.start("aql::proxy::native", *this, [](soft_queue& self) { self.keep_watch(); }); });
     return queue_.native();
   }
 
-  [[nodiscard]] std::span<aql::packet> slots() const noexcept { return queue_.slots(); }
+  [[nodiscard]] std::span<aql::packet> packets() const noexcept { return queue_.packets(); }
   [[nodiscard]] std::uint64_t write_index() const noexcept { return queue_.write_index(); }
   [[nodiscard]] std::uint64_t read_index() const noexcept { return queue_.read_index(); }
 

@@ -18,8 +18,8 @@ namespace hawser::detail::hsa {
 /// Null for a buffer with no allocation.
 template <class Argument>
 [[nodiscard]] place place_of(const Argument& argument) noexcept {
-  auto* const source = internals::state_of(argument);
-  return source != nullptr ? source->memory().start() + argument.access().range.offset : place{};
+  const auto* const source = argument.memory();
+  return source != nullptr ? source->start() + argument.access().range.offset : place{};
 }
 
 template <class B, class Command>

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <tuple>
 
 #include <hawser/aql/packet.hpp>
+#include <hawser/backend/hsa/code_object.hpp>
 #include <hawser/backend/hsa/context.hpp>
 #include <hawser/backend/hsa/dispatch.hpp>
 #include <hawser/backend/hsa/feeder.hpp>
@@ -23,8 +23,6 @@ namespace hawser::detail::hsa {
 template <class B>
 class stream {
  public:
-  static constexpr bool notes_uses_in_turn = true;
-
   stream(context& device, const queue_options& options, queue_progress progress)
       : home_{&device.hardware()},
         copies_{&device.copies()},
@@ -44,11 +42,7 @@ class stream {
       if constexpr (Command::kind == command_kind::wait) {
         if (command.target.status() == wait_status::reached) return try_submit_blank(command);
       }
-      return state_->order.try_submit_step([&](std::uint64_t ticket, packet_writer& ring) {
-        std::unique_ptr<step> made = step_of<B>(command, *copies_, ring);
-        note_uses(uses_of(command), state_->order.account(), ticket);
-        return made;
-      });
+      return state_->order.try_submit_step([&](packet_writer& ring) { return step_of<B>(command, *copies_, ring); });
     }
   }
 
@@ -77,33 +71,22 @@ class stream {
 
   template <class Argument>
   void refuse_if_out_of_reach(const Argument& argument) const {
-    auto* const source = internals::state_of(argument);
-    if (source == nullptr || source->memory().start().home == home_ || source->memory().start().reach[home_->ordinal])
-        [[likely]]
+    const auto* const source = argument.memory();
+    if (source == nullptr || source->start().home == home_ || source->start().reach[home_->ordinal]) [[likely]]
       return;
     throw_error(errc::invalid_argument, "launch: GPU ", home_->ordinal, " cannot reach a buffer of GPU ",
-                source->memory().start().home->ordinal, "; copy it over first");
-  }
-
-  template <std::size_t Count>
-  static void note_uses(const std::array<tracked*, Count>& uses, ledger& account, std::uint64_t ticket) noexcept {
-    for (tracked* const each : uses) {
-      if (each != nullptr) each->note_use_in_turn(account, ticket);
-    }
+                source->start().home->ordinal, "; copy it over first");
   }
 
   template <class Command, class... Values>
   std::uint64_t try_launch(const Command& command, const Values&... values) {
-    const loaded_kernel& kernel = *internals::state_of(*command.kernel);
+    const loaded_kernel& kernel = *command.kernel->state_;
     check_launch<Values...>(kernel, *home_, command.grid);
     if (command.grid.empty()) return try_submit_blank(command);
-    // Loads wait for the lock's atomic operation, so all that can be is read before it.
-    const auto write = [&kernel, &command, &arena = state_->arguments, &account = state_->order.account(),
-                        uses = uses_of(command), queue = native(),
-                        &values...](std::uint64_t ticket, aql::packet& slot) {
-      std::byte* const block = arena.take(kernel.layout.block_size, kernel.layout.alignment, ticket);
-      note_uses(uses, account, ticket);
-      write_arguments(block, kernel.layout, command.grid, queue, values...);
+    const auto write = [&](std::uint64_t ticket, aql::packet& slot) {
+      std::byte* const block = state_->arguments.take(kernel.layout.block_size, kernel.layout.alignment, ticket);
+      state_->order.code().keep(command.kernel->state_, ticket);
+      write_arguments(block, kernel.layout, command.grid, native(), values...);
       return write_dispatch(slot, kernel, command.grid, block);
     };
     return try_submit_packet(command, write);
@@ -119,7 +102,7 @@ class stream {
 
   template <class Command, class Write>
   std::uint64_t try_submit_packet([[maybe_unused]] const Command& command, Write write) {
-    if constexpr (is_timed<Command>) {
+    if constexpr (timed_command<Command>) {
       return state_->order.try_submit_packet(write, &command.watch);
     } else {
       return state_->order.try_submit_packet(write, nullptr);

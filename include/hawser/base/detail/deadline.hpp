@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <concepts>
 #include <cstdint>
@@ -28,7 +27,7 @@ using real_seconds = std::chrono::duration<long double>;
 /// At most 68 years, which every form of it can hold.
 [[nodiscard]] inline std::timespec to_timespec(clock::duration span) noexcept {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(span);
-  return {.tv_sec = static_cast<std::int32_t>(std::min<std::int64_t>(seconds.count(), INT32_MAX)),
+  return {.tv_sec = static_cast<std::int32_t>(seconds.count() < INT32_MAX ? seconds.count() : INT32_MAX),
           .tv_nsec = static_cast<std::int32_t>((span - seconds).count())};
 }
 

@@ -1,17 +1,12 @@
 #pragma once
 
-#include <concepts>
 #include <utility>
 
 #include <hawser/config.hpp>
 
-namespace hawser {
-class monitor_interceptor;
-}  // namespace hawser
-
 namespace hawser::detail {
 
-/// The one friend of the public classes, through which the library reaches what users must not.
+/// The one friend of the public classes, through which the library reaches what users must not. Backends do not use it.
 struct internals {
   /// Calls a private constructor.
   template <class T, class... Args>
@@ -24,32 +19,16 @@ struct internals {
     return object.state_;
   }
 
-  template <class Device>
-  [[nodiscard]] static auto& attachments_of(const Device& dev) noexcept {
-    return *dev.attachments_;
+  /// The state of a queue, of the queue behind a proxy, or of a ring. Throws if that was moved from.
+  template <class T>
+  [[nodiscard]] static auto& live_state_of(const T& object, const char* call) {
+    return object.live(call);
   }
 
-  template <class Device>
-  [[nodiscard]] static auto& calls_of(const Device& dev) noexcept {
-    return dev.calls_;
-  }
-
-  /// The backend's side of an AQL ring. Throws if that was moved from.
-  template <class Ring>
-  [[nodiscard]] static auto& queue_of(const Ring& ring) {
-    return ring.queue();
-  }
-
-  /// That of a queue, or of the queue behind a proxy. Throws if that was moved from.
-  template <class Queue>
-  [[nodiscard]] static auto& engine_of(const Queue& queue, const char* call) {
-    return queue.live(call);
-  }
-
-  /// Shows a monitor's interceptor the queue that it stands before.
+  /// Shows an interceptor the queue that it stands before, if it is one of the library's that needs to know.
   template <class Interceptor, class Queue>
   static void introduce([[maybe_unused]] Interceptor& interceptor, [[maybe_unused]] const Queue& queue) {
-    if constexpr (std::same_as<Interceptor, monitor_interceptor>) interceptor.follow(queue);
+    if constexpr (requires { requires Interceptor::follows_its_queue; }) interceptor.follow(queue);
   }
 
   /// Returns `read(records, now)` for a monitor's records.

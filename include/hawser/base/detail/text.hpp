@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -12,26 +13,52 @@
 
 namespace hawser::detail {
 
-inline void append(std::string& text, std::string_view part) { text += part; }
-
-void append(std::string& text, std::integral auto number) { text += std::to_string(number); }
-
 struct hexadecimal {
   std::uint64_t value;
 };
 
-inline void append(std::string& text, hexadecimal number) {
-  std::array<char, 20> digits{};
-  std::snprintf(digits.data(), digits.size(), "0x%llx", static_cast<unsigned long long>(number.value));
-  text += digits.data();
+/// A borrowed string, or a number. Messages are lists of these, so that one function puts them all together.
+class text_part {
+ public:
+  text_part(std::string_view text) noexcept : text_{text} {}
+  text_part(const std::string& text) noexcept : text_{text} {}
+  text_part(const char* text) noexcept : text_{text} {}
+  text_part(hexadecimal number) noexcept : form_{form::hexadecimal}, number_{number.value} {}
+
+  template <std::integral Integer>
+  text_part(Integer number) noexcept
+      : form_{std::signed_integral<Integer> ? form::with_sign : form::decimal},
+        number_{static_cast<unsigned long long>(number)} {}
+
+  void append_to(std::string& text) const {
+    std::array<char, 24> digits{};
+    switch (form_) {
+      case form::text: text.append(text_); return;
+      case form::decimal: std::snprintf(digits.data(), digits.size(), "%llu", number_); break;
+      case form::with_sign: std::snprintf(digits.data(), digits.size(), "%lld", static_cast<long long>(number_)); break;
+      case form::hexadecimal: std::snprintf(digits.data(), digits.size(), "0x%llx", number_); break;
+    }
+    text.append(digits.data());
+  }
+
+ private:
+  enum class form : std::uint8_t { text, decimal, with_sign, hexadecimal };
+
+  form form_ = form::text;
+  std::string_view text_;
+  unsigned long long number_ = 0;
+};
+
+[[nodiscard, gnu::cold, gnu::noinline]] inline std::string join(std::initializer_list<text_part> parts) {
+  std::string text;
+  for (const text_part& each : parts) each.append_to(text);
+  return text;
 }
 
 /// Joins strings and integers, whatever the locale.
 template <class... Parts>
 [[nodiscard]] std::string concat(const Parts&... parts) {
-  std::string text;
-  (detail::append(text, parts), ...);
-  return text;
+  return join({parts...});
 }
 
 /// A peer's text, made fit for a message.

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
+#include <concepts>
 #include <memory>
 #include <mutex>
 #include <utility>
-#include <vector>
 
 #include <hawser/os/spin_lock.hpp>
 
@@ -24,7 +23,11 @@ class call_observer {
 /// The observers of one open device. Thread-safe. While there are none, asking costs one relaxed load.
 class call_watch {
  public:
-  using observers = std::vector<std::shared_ptr<call_observer>>;
+  /// A list that never changes.
+  struct observers {
+    std::shared_ptr<call_observer> first;
+    std::shared_ptr<const observers> rest;
+  };
 
   [[nodiscard]] bool watched() const noexcept { return watched_.load(std::memory_order_relaxed); }
 
@@ -33,16 +36,22 @@ class call_watch {
     return observers_;
   }
 
-  /// Returns false if it was that way already.
-  bool set(const std::shared_ptr<call_observer>& observer, bool present) {
+  /// Adds or removes an observer, and returns false if it was that way already.
+  template <std::derived_from<call_observer> Observer>
+  bool set(const std::shared_ptr<Observer>& observer, bool present) {
     for (;;) {
       const std::shared_ptr<const observers> before = current();
-      auto after = std::make_shared<observers>(before ? *before : observers{});
-      if ((std::erase(*after, observer) != 0) == present) return false;
-      if (present) after->push_back(observer);
+      std::shared_ptr<const observers> after;
+      bool found = false;
+      for (const observers* each = before.get(); each != nullptr; each = each->rest.get()) {
+        found |= each->first == observer;
+        if (each->first != observer) after = std::make_shared<observers>(observers{each->first, after});
+      }
+      if (found == present) return false;
+      if (present) after = std::make_shared<observers>(observers{observer, after});
       const std::lock_guard lock{lock_};
       if (observers_ != before) continue;
-      watched_.store(!after->empty(), std::memory_order_relaxed);
+      watched_.store(after != nullptr, std::memory_order_relaxed);
       observers_ = std::move(after);
       return true;
     }
@@ -54,7 +63,7 @@ class call_watch {
   std::shared_ptr<const observers> observers_;
 };
 
-/// Brackets such a call.
+/// Tells a device's observers of one blocking call, from its construction to its destruction.
 class blocking_call {
  public:
   /// `device` may be null.
@@ -74,12 +83,11 @@ class blocking_call {
  private:
   [[gnu::noinline]] void enter(const call_watch& device) noexcept {
     told_ = device.current();
-    if (!told_) return;
-    for (const auto& each : *told_) each->enter_call();
+    for (const auto* each = told_.get(); each != nullptr; each = each->rest.get()) each->first->enter_call();
   }
 
   [[gnu::noinline]] void leave() const noexcept {
-    for (const auto& each : *told_) each->leave_call(call_);
+    for (const auto* each = told_.get(); each != nullptr; each = each->rest.get()) each->first->leave_call(call_);
   }
 
   const char* call_;

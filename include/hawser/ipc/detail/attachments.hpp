@@ -10,13 +10,16 @@
 #include <string_view>
 #include <vector>
 
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/device/detail/device_state.hpp>
+#include <hawser/device/device.hpp>
 #include <hawser/os/process.hpp>
 
 namespace hawser::detail {
 
 /// What a device has made or attached for sharing, so that attaching it again gives the same object. It keeps nothing
 /// alive, and objects do not report back when they go. Thread-safe.
-class attachments {
+class attachments final : public attachment_base {
  public:
   /// The ways in which one identity can be in the table. The identity and the role together fix an entry's type.
   enum class role : std::uint8_t {
@@ -24,7 +27,7 @@ class attachments {
     signal_page,
     signal_holder,
     signal_observer,
-    relay_crew,
+    watcher_pool,
     counting_signal
   };
 
@@ -44,6 +47,11 @@ class attachments {
     pointer made = make();
     object = made;
     return made;
+  }
+
+  /// A forked child leaks the table, which another thread may have been changing.
+  void release() noexcept override {
+    if (!process_.inherited()) delete this;
   }
 
  private:
@@ -70,11 +78,9 @@ class attachments {
   process_stamp process_;
 };
 
-/// A forked child leaks the table, which another thread may have been changing.
-[[nodiscard]] inline std::shared_ptr<attachments> make_attachments() {
-  return {new attachments, [process = process_stamp{}](const attachments* table) {
-            if (!process.inherited()) delete table;
-          }};
+template <device_backend B>
+[[nodiscard]] attachments& attachments_of(const device<B>& dev) {
+  return internals::state_of(dev)->template attachments<attachments>();
 }
 
 }  // namespace hawser::detail

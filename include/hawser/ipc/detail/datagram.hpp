@@ -78,7 +78,7 @@ struct datagram {
     if (count > unclaimed.size())
       in.refuse("is truncated: its handles need more than ", descriptors.size(), " descriptors");
     std::vector<unique_fd> files(count);
-    std::ranges::move(unclaimed.first(count), files.begin());
+    std::move(unclaimed.data(), unclaimed.data() + count, files.data());
     unclaimed = unclaimed.subspan(count);
     std::vector<std::byte> description = in.take_field();
     if (limit(description.size(), ipc_handle::max_bytes, " bytes in a handle") == 0) in.refuse("has an empty handle");

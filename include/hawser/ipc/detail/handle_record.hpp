@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <hawser/ipc/description.hpp>
+#include <hawser/ipc/detail/identity.hpp>
 #include <hawser/ipc/detail/wire.hpp>
 #include <hawser/memory/detail/shared_object.hpp>
 
@@ -50,7 +51,7 @@ struct handle_record {
     record.element_size = in.take<std::uint64_t>();
     record.offset_bytes = in.take<std::uint64_t>();
     record.size_bytes = in.take<std::uint64_t>();
-    std::ranges::copy(in.take_bytes(record.source.id.size()), record.source.id.begin());
+    std::copy_n(in.take_bytes(record.source.id.size()).data(), record.source.id.size(), record.source.id.data());
     record.source.capacity_bytes = in.take<std::uint64_t>();
     record.source.backend = in.take_text();
     record.source.device_uuid = in.take_text();
@@ -75,7 +76,7 @@ struct handle_record {
   std::uint64_t element_size = 0;
   std::uint64_t offset_bytes = 0;
   std::uint64_t size_bytes = 0;
-  origin source;
+  object_origin source;
   std::vector<std::byte> token;
 
  private:

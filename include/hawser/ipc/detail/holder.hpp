@@ -15,7 +15,8 @@
 
 namespace hawser::detail {
 
-/// This process's place on a shared signal's roll. If the process ends while this lives, the others get `peer_lost`.
+/// This process's place among the holders of a shared signal. If the process ends while this lives, the others get
+/// `peer_lost`.
 ///
 /// The locked file is kept open by a mapping alone. Closing descriptors therefore cannot end the lock, and a forked
 /// child, which is not given that mapping, cannot prolong it.
@@ -23,11 +24,11 @@ class holder {
  public:
   /// `page` must outlive this.
   holder(const char* call, signal_page& page) : page_{&page} {
-    const roll names = page.roll();
+    const holder_locks names = page.holders();
     {
       const std::lock_guard no_forks{fork_barrier};
       const unique_fd right = names.open_right(call);
-      slot_ = roll::reserve(call, right);
+      slot_ = holder_locks::reserve(call, right);
       anchor_ = mapping::of_file(call, right.get(), signal_layout::size);
       if (!anchor_.advise(MADV_DONTFORK)) refuse_resource(call, "madvise", errno);
     }
@@ -44,9 +45,9 @@ class holder {
       anchor_.release();  // it is not mapped here, but something else may be
       return;
     }
-    page_->roll().unclaim(slot_);
+    page_->holders().unclaim(slot_);
     anchor_ = {};
-    page_->call_roll();
+    page_->check_holders();
   }
 
  private:

@@ -17,12 +17,12 @@ namespace hawser::detail {
 
 /// Who may advance a shared signal. Thread-safe.
 ///
-/// The kernel keeps the roll, as locks on bytes of the signal's file. Whatever has the right to advance shares a lock
+/// The kernel keeps the list, as locks on bytes of the signal's file. Whatever has the right to advance shares a lock
 /// on byte 0. A holder also locks byte 1 + i alone, and then claims slot i; it clears the claim before it lets go. So a
 /// slot that is claimed but not locked is a dead process's.
-class roll {
+class holder_locks {
  public:
-  static constexpr std::size_t most_holders = std::tuple_size_v<decltype(signal_layout::slots)>;
+  static constexpr std::size_t most_holders = std::tuple_size_v<decltype(signal_layout::holders)>;
 
   struct finding {
     std::optional<pid_t> dead;  ///< A holder that has died, by its id in its own namespace.
@@ -30,7 +30,7 @@ class roll {
   };
 
   /// `file` has no locks, so that it sees everybody's.
-  roll(signal_layout& page, const unique_fd& file) noexcept : page_{&page}, file_{&file} {}
+  holder_locks(signal_layout& page, const unique_fd& file) noexcept : page_{&page}, file_{&file} {}
 
   /// An open file that stands for the right to advance.
   [[nodiscard]] unique_fd open_right(const char* call) const {
@@ -52,19 +52,19 @@ class roll {
 
   /// The process whose claim is on a slot, if there is one.
   [[nodiscard]] std::optional<pid_t> claimant(std::size_t slot) const noexcept {
-    return claimant_in(page_->slots[slot].load());
+    return claimant_in(page_->holders[slot].load());
   }
 
   void claim(std::size_t slot) const noexcept {
-    const auto count = static_cast<std::uint32_t>((page_->slots[slot].load() + 1) | 1U);
-    page_->slots[slot].store((static_cast<std::uint64_t>(::getpid()) << pid_shift) | count);
+    const auto count = static_cast<std::uint32_t>((page_->holders[slot].load() + 1) | 1U);
+    page_->holders[slot].store((static_cast<std::uint64_t>(::getpid()) << pid_shift) | count);
   }
 
   void unclaim(std::size_t slot) const noexcept {
-    page_->slots[slot].store(static_cast<std::uint32_t>((page_->slots[slot].load() | 1U) + 1));
+    page_->holders[slot].store(static_cast<std::uint32_t>((page_->holders[slot].load() | 1U) + 1));
   }
 
-  [[nodiscard]] finding call() const noexcept {
+  [[nodiscard]] finding check() const noexcept {
     const finding first = search();
     if (first.dead || !first.empty || locked(right_byte)) return {.dead = first.dead, .empty = false};
     // A handle may have become a holder and died since the search, which must not pass for a release.
@@ -85,11 +85,11 @@ class roll {
   [[nodiscard]] finding search() const noexcept {
     finding found;
     for (std::size_t slot = 0; slot < most_holders && !found.dead; ++slot) {
-      const std::uint64_t seen = page_->slots[slot].load();
+      const std::uint64_t seen = page_->holders[slot].load();
       if (!claimant_in(seen)) continue;
       found.empty = false;
       // The count tells a claim that stood throughout from one that was cleared and made again.
-      if (!locked(byte_of(slot)) && page_->slots[slot].load() == seen) found.dead = claimant_in(seen);
+      if (!locked(byte_of(slot)) && page_->holders[slot].load() == seen) found.dead = claimant_in(seen);
     }
     return found;
   }

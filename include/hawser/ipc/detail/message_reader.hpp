@@ -16,9 +16,9 @@ namespace hawser::detail {
 ///
 /// It looks at a message before taking it, because the kernel throws away descriptors that do not fit in the process,
 /// and so that a caller can turn a message down. In both cases the message stays where it is.
-class inbox {
+class message_reader {
  public:
-  inbox(const char* call, int socket) : call_{call}, socket_{socket} {}
+  message_reader(const char* call, int socket) : call_{call}, socket_{socket} {}
 
   /// `accept(message)` may throw. It sees the message again once that is taken, as another receiver may have been
   /// faster.

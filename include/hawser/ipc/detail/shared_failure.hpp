@@ -20,42 +20,35 @@ namespace hawser::detail {
 /// All of the steps are sequentially consistent. A reader loads the value and then the causes; a bound is chosen by
 /// loading the value after its cause was set. So what any process saw as reached is not above the bound. Whoever finds
 /// a cause without a bound chooses it, because the process that set the cause may be dead.
-class verdicts {
+class shared_failure {
  public:
-  static constexpr std::size_t count = std::tuple_size_v<decltype(signal_layout::verdicts)>;
-
-  explicit verdicts(signal_layout& page) noexcept : page_{&page} {}
-
-  /// A bit for each verdict that has been given.
-  [[nodiscard]] unsigned given() const noexcept {
-    return (cause_of(partial) != 0 ? 1U << partial : 0) | (cause_of(total) != 0 ? 1U << total : 0);
-  }
+  explicit shared_failure(signal_layout& page) noexcept : page_{&page} {}
 
   [[nodiscard]] bool conclusive() const noexcept { return cause_of(total) != 0; }
 
   /// Fails every value that is neither reached nor at most `spared`, unless another failure came first.
-  void give(const std::exception_ptr& error, std::uint64_t spared) noexcept {
+  void record(const std::exception_ptr& error, std::uint64_t spared) noexcept {
     const bool spares = spared > page_->value.load();
     if (conclusive() || (spares && cause_of(partial) != 0)) return;
     const portable_failure failure = portable_failure::of(error);
     const std::uint64_t number = write_note(error, failure.text, spared);
     const std::size_t index = spares && number != 0 ? partial : total;
     std::uint64_t unset = 0;
-    page_->verdicts[index].cause.compare_exchange_strong(
+    page_->failures[index].cause.compare_exchange_strong(
         unset, (number << note_shift) | (std::uint64_t{static_cast<std::uint8_t>(failure.category)} << domain_shift) |
                    static_cast<std::uint32_t>(failure.code));
     static_cast<void>(bound(index));
   }
 
-  /// The highest value that a given verdict leaves alone.
+  /// The highest value that a recorded failure leaves alone.
   [[nodiscard]] std::uint64_t bound(std::size_t index) const noexcept {
     const signal_layout::note* const note = index == partial ? note_of(cause_of(index)) : nullptr;
     const std::uint64_t offered = std::max(page_->value.load(), note != nullptr ? note->spared.load() : 0);
     std::uint64_t chosen = signal_layout::none;
-    return page_->verdicts[index].bound.compare_exchange_strong(chosen, offered) ? offered : chosen;
+    return page_->failures[index].bound.compare_exchange_strong(chosen, offered) ? offered : chosen;
   }
 
-  /// The exception of a given verdict: the very one, if it was thrown here.
+  /// The exception of a recorded failure: the very one, if it was thrown here.
   [[nodiscard]] std::exception_ptr error(std::size_t index) const noexcept {
     const std::uint64_t cause = cause_of(index);
     std::array<char, longest_text> text{};
@@ -80,7 +73,7 @@ class verdicts {
   static constexpr unsigned domain_shift = 32;
   static constexpr unsigned note_shift = 40;
 
-  [[nodiscard]] std::uint64_t cause_of(std::size_t index) const noexcept { return page_->verdicts[index].cause.load(); }
+  [[nodiscard]] std::uint64_t cause_of(std::size_t index) const noexcept { return page_->failures[index].cause.load(); }
 
   [[nodiscard]] const signal_layout::note* note_of(std::uint64_t cause) const noexcept {
     const auto number = static_cast<std::size_t>(cause >> note_shift);

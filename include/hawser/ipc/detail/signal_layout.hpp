@@ -21,7 +21,7 @@ struct signal_layout {
   static constexpr std::uint64_t none = UINT64_MAX;
 
   /// A failure. `cause` is set once, and then `bound`, by whoever gets there first.
-  struct verdict {
+  struct failure {
     std::atomic<std::uint64_t> cause{0};
     std::atomic<std::uint64_t> bound{none};  ///< The highest value that has not failed.
   };
@@ -40,20 +40,20 @@ struct signal_layout {
 
   // Written around sleeps.
   alignas(128) std::atomic<std::uint64_t> wanted{none};  ///< The lowest value that a sleeper waits for.
-  futex_word bell{0};
-  std::atomic<std::int32_t> ringer_cpu{-1};
-  std::atomic<std::int64_t> rung_at{0};  ///< In nanoseconds of `CLOCK_MONOTONIC`.
+  futex_word wake_futex{0};
+  std::atomic<std::int32_t> waker_cpu{-1};
+  std::atomic<std::int64_t> woken_at{0};  ///< In nanoseconds of `CLOCK_MONOTONIC`.
 
-  // Written at failures. The first verdict spares values that a running command will reach; the second spares none.
-  alignas(128) std::array<verdict, 2> verdicts{};
+  // Written at failures. The first failure spares values that a running command will reach; the second spares none.
+  alignas(128) std::array<failure, 2> failures{};
   std::atomic<std::uint64_t> notes_taken{0};
 
   /// A process id above a count that is odd while the slot is claimed.
-  alignas(128) std::array<std::atomic<std::uint64_t>, 128> slots{};
+  alignas(128) std::array<std::atomic<std::uint64_t>, 128> holders{};
 
   std::array<note, 4> notes{};
 };
 
-static_assert(sizeof(signal_layout) == signal_layout::size && std::atomic<std::uint64_t>::is_always_lock_free);
+static_assert(sizeof(signal_layout) == signal_layout::size);
 
 }  // namespace hawser::detail

@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
-#include <ctime>
 #include <string>
 #include <utility>
 
@@ -20,6 +19,7 @@
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/ipc/detail/socket.hpp>
 #include <hawser/os/descriptor.hpp>
+#include <hawser/os/nap.hpp>
 #include <hawser/os/process.hpp>
 
 namespace hawser::detail {
@@ -36,7 +36,7 @@ class socket_address {
                   sizeof address_.sun_path - 1);
     }
     address_.sun_family = AF_UNIX;
-    std::ranges::copy(path, address_.sun_path);
+    path.copy(address_.sun_path, path.size());
   }
 
   [[nodiscard]] int bind(const unique_fd& socket) const noexcept {
@@ -75,12 +75,13 @@ class folder_lock {
   /// Gives up after a second, since any program may lock a folder; and at once if it cannot be read.
   explicit folder_lock(const unique_fd& folder) noexcept
       : file_{::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)} {
-    constexpr std::timespec nap{.tv_sec = 0, .tv_nsec = 200'000};
-    const deadline limit = clock::now() + std::chrono::seconds{1};
-    while (file_ && ::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK || clock::now() >= limit) file_ = {};
-      ::nanosleep(&nap, nullptr);
-    }
+    bool locked = false;
+    const auto is_decided = [&] {
+      locked = ::flock(file_.get(), LOCK_EX | LOCK_NB) == 0;
+      return locked || errno != EWOULDBLOCK;
+    };
+    poll_until(is_decided, clock::now() + std::chrono::seconds{1});
+    if (!locked) file_ = {};
   }
 
   folder_lock(const folder_lock&) = delete;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -14,8 +12,9 @@
 
 #include <hawser/os/futex.hpp>
 #include <hawser/os/process.hpp>
-#include <hawser/os/thread.hpp>
+#include <hawser/os/service_thread.hpp>
 #include <hawser/sync/detail/blocking.hpp>
+#include <hawser/sync/detail/remote_counter.hpp>
 #include <hawser/sync/detail/timeline.hpp>
 #include <hawser/sync/point.hpp>
 
@@ -24,118 +23,110 @@ namespace hawser::detail {
 /// A thread that waits for points of shared signals on behalf of pollables. Thread-safe.
 ///
 /// Another process cannot reach a timeline's watchers. They are told as soon as any thread here looks at the page, so
-/// waiting is all that the relay has to do.
-class relay {
+/// waiting is all that this thread has to do.
+class watcher_thread {
  public:
-  relay() : seats_(futex_reach()) {
-    if (const int refusal = start_thread<&relay::run>(*this, thread_); refusal != 0) refuse_thread("pollable", refusal);
+  watcher_thread() {
+    thread_.start("pollable", *this, [](watcher_thread& self) { self.serve(); });
   }
 
-  relay(const relay&) = delete;
-  relay& operator=(const relay&) = delete;
+  watcher_thread(const watcher_thread&) = delete;
+  watcher_thread& operator=(const watcher_thread&) = delete;
 
-  ~relay() {
-    if (process_.inherited()) return;
-    change([this] { stopping_ = true; });
-    ::pthread_join(thread_, nullptr);
+  ~watcher_thread() {
+    thread_.stop([this] { changes_->increment(); });
   }
 
-  [[nodiscard]] std::optional<std::size_t> take_seat() noexcept {
+  /// A place for one point; nothing if all are taken.
+  [[nodiscard]] std::optional<std::size_t> take_place() noexcept {
     const std::lock_guard lock{mutex_};
-    const auto found = std::ranges::find_if(seats_, [](const auto& seat) { return !seat; });
-    if (found == seats_.end()) return std::nullopt;
-    found->emplace();
-    return static_cast<std::size_t>(found - seats_.begin());
+    for (std::size_t place = 0; place < reach_; ++place) {
+      if (!std::exchange(taken_[place], true)) return place;
+    }
+    return std::nullopt;
   }
 
-  /// Gives a seat its point. The old one is dropped outside the lock.
-  void assign(std::size_t seat, point target) noexcept {
-    if (!process_.inherited()) change([&] { std::swap(*seats_[seat], target); });
-  }
-
-  void vacate(std::size_t seat) noexcept {
-    point old;
-    const auto apply = [&] {
-      old = std::move(*seats_[seat]);
-      seats_[seat].reset();
-    };
-    if (!process_.inherited()) change(apply);
-  }
-
- private:
-  template <class Apply>
-  void change(Apply apply) noexcept {
+  /// Gives a place its point, and frees the place unless it stays `taken`. The old point is dropped outside the lock.
+  void assign(std::size_t place, point target, bool taken) noexcept {
+    if (process_.inherited()) return;
     {
       const std::lock_guard lock{mutex_};
-      apply();
+      std::swap(points_[place], target);
+      taken_[place] = taken;
     }
     changes_->increment();
   }
 
+ private:
   // NOLINTNEXTLINE(bugprone-exception-escape): a sleep on one local timeline of this process cannot throw
-  void run() noexcept {
+  void serve() noexcept {
     for (;;) {
       std::array<point, futex_waiter::most + 1> awaited{
           internals::make<point>(changes_, changes_->counter().load() + 1)};
+      if (thread_.stopping()) return;
       std::size_t count = 1;
       {
         const std::lock_guard lock{mutex_};
-        if (stopping_) return;
-        for (const std::optional<point>& seat : seats_) {
-          if (seat && mark_of(*seat).pending()) awaited[count++] = *seat;
+        for (const point& each : points_) {
+          if (view_of(each).pending()) awaited[count++] = each;
         }
       }
       const std::span<const point> points{awaited.data(), count};
-      const auto decided = [](const point& each) { return !mark_of(each).pending(); };
-      sleep_until(points, [&] { return std::ranges::any_of(points, decided); }, never);
+      const auto any_decided = [points] {
+        return std::any_of(points.begin(), points.end(), [](const point& each) { return !view_of(each).pending(); });
+      };
+      sleep_until(points, any_decided, never);
     }
   }
 
+  std::size_t reach_ = futex_reach();  ///< As many places as one sleep can watch.
   std::mutex mutex_;
-  std::vector<std::optional<point>> seats_;  ///< As many as one sleep can watch.
-  bool stopping_ = false;
+  std::array<point, futex_waiter::most> points_;
+  std::array<bool, futex_waiter::most> taken_{};
   timeline_ptr changes_ = timeline::make();
-  pthread_t thread_{};
   process_stamp process_;
+  service_thread thread_;
 };
 
-/// One pollable's share of a relay, which ends with its last seat.
-class relay_seat {
+/// A device's watcher threads. Each ends with its last pollable. Thread-safe.
+class watcher_pool {
  public:
-  relay_seat(std::shared_ptr<relay> host, std::size_t index) noexcept : relay_{std::move(host)}, index_{index} {}
-  relay_seat(relay_seat&&) noexcept = default;
-  relay_seat& operator=(relay_seat&&) = delete;
-
-  ~relay_seat() {
-    if (relay_) relay_->vacate(index_);
-  }
-
-  /// `target` is a shared signal's, or a default point.
-  void watch(point target) const noexcept { relay_->assign(index_, std::move(target)); }
-
- private:
-  std::shared_ptr<relay> relay_;
-  std::size_t index_;
-};
-
-/// A device's relays. Thread-safe.
-class relay_crew {
- public:
-  /// Starts a relay if all are full, and throws `errc::out_of_resources` if that is refused.
-  [[nodiscard]] relay_seat take_seat() {
+  /// Starts a thread if all are full, and throws `errc::out_of_resources` if that is refused.
+  [[nodiscard]] std::unique_ptr<remote_watch> make_watch() {
+    auto made = std::make_unique<share>();
     const std::lock_guard lock{mutex_};
-    std::erase_if(relays_, [](const std::weak_ptr<relay>& each) { return each.expired(); });
-    std::shared_ptr<relay> added;
-    for (std::size_t next = 0;; ++next) {
-      if (next == relays_.size()) relays_.push_back(added = std::make_shared<relay>());
-      std::shared_ptr<relay> candidate = relays_[next].lock();
-      if (const auto seat = candidate ? candidate->take_seat() : std::nullopt) return {std::move(candidate), *seat};
+    std::erase_if(threads_, [](const std::weak_ptr<watcher_thread>& each) { return each.expired(); });
+    std::shared_ptr<watcher_thread> added;
+    for (std::size_t next = 0; !made->thread; ++next) {
+      if (next == threads_.size()) threads_.push_back(added = std::make_shared<watcher_thread>());
+      std::shared_ptr<watcher_thread> candidate = threads_[next].lock();
+      if (const auto place = candidate ? candidate->take_place() : std::nullopt) {
+        made->thread = std::move(candidate);
+        made->place = *place;
+      }
     }
+    return made;
   }
 
  private:
+  /// One pollable's place on a thread.
+  struct share final : remote_watch {
+    share() = default;
+    share(const share&) = delete;
+    share& operator=(const share&) = delete;
+
+    ~share() override {
+      if (thread) thread->assign(place, {}, false);
+    }
+
+    void watch(point target) noexcept override { thread->assign(place, std::move(target), true); }
+
+    std::shared_ptr<watcher_thread> thread;
+    std::size_t place = 0;
+  };
+
   std::mutex mutex_;
-  std::vector<std::weak_ptr<relay>> relays_;
+  std::vector<std::weak_ptr<watcher_thread>> threads_;
 };
 
 }  // namespace hawser::detail

@@ -29,17 +29,13 @@ class wire_writer {
   wire_writer() = default;
 
   explicit wire_writer(const format& kind) {
-    put_bytes(std::as_bytes(std::span{kind.magic}));
+    append(kind.magic.data(), kind.magic.size());
     put(kind.version);
   }
 
-  void put(std::unsigned_integral auto number) { put_bytes(std::as_bytes(std::span{&number, 1})); }
+  void put(std::unsigned_integral auto number) { append(&number, sizeof number); }
 
-  void put_bytes(std::span<const std::byte> part) {
-    const std::size_t start = bytes_.size();
-    bytes_.resize(start + part.size());
-    std::ranges::copy(part, bytes_.data() + start);
-  }
+  void put_bytes(std::span<const std::byte> part) { append(part.data(), part.size()); }
 
   /// A length, and then the bytes.
   void put_field(std::span<const std::byte> part) {
@@ -47,11 +43,17 @@ class wire_writer {
     put_bytes(part);
   }
 
-  void put_text(std::string_view text) { put_field(std::as_bytes(std::span{text})); }
+  void put_text(std::string_view text) { put_field({reinterpret_cast<const std::byte*>(text.data()), text.size()}); }
 
   [[nodiscard]] std::vector<std::byte> finish() noexcept { return std::move(bytes_); }
 
  private:
+  void append(const void* start, std::size_t size) {
+    const auto* const first = static_cast<const std::byte*>(start);
+    bytes_.resize(bytes_.size() + size);
+    std::copy_n(first, size, bytes_.data() + bytes_.size() - size);
+  }
+
   std::vector<std::byte> bytes_;
 };
 
@@ -61,7 +63,7 @@ class wire_reader {
   wire_reader(const char* call, const format& kind, std::span<const std::byte> bytes)
       : call_{call}, name_{kind.name}, rest_{bytes}, size_{bytes.size()} {
     const std::size_t present = std::min(size_, kind.magic.size());
-    if (!std::ranges::equal(bytes.first(present), std::as_bytes(std::span{kind.magic}).first(present))) {
+    if (!kind.magic.starts_with({reinterpret_cast<const char*>(bytes.data()), present})) {
       refuse("is foreign: it does not start with ", kind.magic);
     }
     static_cast<void>(take_bytes(kind.magic.size()));

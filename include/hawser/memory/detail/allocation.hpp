@@ -22,8 +22,19 @@ class allocation : public tracked {
   /// One with a storage of its own. `obtain(context)` returns the memory.
   template <class Obtain>
   [[nodiscard]] static std::shared_ptr<allocation> make(const device<B>& dev, Obtain obtain) {
-    const blocking_call call{internals::calls_of(dev).get(), "allocate"};
+    const blocking_call call{&internals::state_of(dev)->calls, "allocate"};
     return {new owning{dev, obtain}, &owning::release};
+  }
+
+  /// One with a storage of its own that `share` accepts.
+  [[nodiscard]] static std::shared_ptr<allocation> make_shareable(const device<B>& dev, memory_request request) {
+    std::shared_ptr<allocation> made =
+        make(dev, [request](typename B::context& context) { return context.allocate(request, Kind{}, shareable); });
+    made->whole().shared = std::make_shared<const shared_object>(
+        shared_object{.source = make_origin("allocate", dev, Kind::name, made->memory().capacity_bytes()),
+                      .exported = made->memory().export_memory()});
+    made->whole().owner = made;
+    return made;
   }
 
   [[nodiscard]] storage<B, Kind>& whole() const noexcept { return *storage_; }
@@ -44,10 +55,10 @@ class allocation : public tracked {
 
 /// Aligned, since every submission writes to it.
 template <memory_backend B, memory_kind Kind>
-class alignas(sharing_distance) allocation<B, Kind>::owning final : public lingering<allocation> {
+class alignas(sharing_distance) allocation<B, Kind>::owning final : public deferred_delete<allocation> {
  public:
   template <class Obtain>
-  owning(const device<B>& dev, Obtain obtain) : lingering<allocation>{&own_}, own_{dev, obtain} {}
+  owning(const device<B>& dev, Obtain obtain) : deferred_delete<allocation>{&own_}, own_{dev, obtain} {}
 
   [[nodiscard]] std::size_t capacity_bytes() const override { return this->memory().capacity_bytes(); }
 

@@ -35,9 +35,9 @@ class cache_syncs {
   cache_syncs& operator=(const cache_syncs&) = delete;
 
   /// Returns the mode that `end` must be given.
-  [[nodiscard]] access_mode begin(byte_range range, access_mode mode, const site& from) {
+  [[nodiscard]] access_mode begin(byte_range range, access_mode mode, const call_site& from) {
     if (const std::exception_ptr lost = swap_lost_error(nullptr)) std::rethrow_exception(lost);
-    inspect({.step = cpu_step::begin, .range = range, .mode = mode, .from = from});
+    tell({.step = cpu_step::begin, .range = range, .mode = mode, .from = from});
     if (whole_) {
       if (mode == access_mode::write && !owns_its_lines(range, capacity())) mode = access_mode::read_write;
       if (mode != access_mode::write && has_writers()) flush(range);
@@ -47,9 +47,9 @@ class cache_syncs {
     return mode;
   }
 
-  void end(byte_range range, access_mode mode, const site& from) {
+  void end(byte_range range, access_mode mode, const call_site& from) {
     try {
-      inspect({.step = cpu_step::end, .range = range, .mode = mode, .from = from});
+      tell({.step = cpu_step::end, .range = range, .mode = mode, .from = from});
       end_on_backend(range, mode);
     } catch (...) {
       retire(mode);
@@ -59,7 +59,7 @@ class cache_syncs {
   }
 
   /// For destructors: a failure is kept, and the next begin throws it.
-  void end_quietly(byte_range range, access_mode mode, const site& from) noexcept {
+  void end_quietly(byte_range range, access_mode mode, const call_site& from) noexcept {
     try {
       end(range, mode, from);
     } catch (...) {
@@ -69,7 +69,7 @@ class cache_syncs {
 
   void sync_for_cpu(byte_range range, std::source_location where) {
     if (const std::exception_ptr lost = swap_lost_error(nullptr)) std::rethrow_exception(lost);
-    inspect({.step = cpu_step::sync_for_cpu, .range = range, .from = {"sync_for_cpu", where}});
+    tell({.step = cpu_step::sync_for_cpu, .range = range, .from = {"sync_for_cpu", where}});
     if (!whole_) return begin_on_backend(range, access_mode::read_write);
     if (!end_manual_access(range) && has_writers()) flush(range);
     begin_on_backend(range, access_mode::read_write);
@@ -78,7 +78,7 @@ class cache_syncs {
   }
 
   void sync_for_device(byte_range range, std::source_location where) {
-    inspect({.step = cpu_step::sync_for_device, .range = range, .from = {"sync_for_device", where}});
+    tell({.step = cpu_step::sync_for_device, .range = range, .from = {"sync_for_device", where}});
     if (!whole_) return end_on_backend(range, access_mode::read_write);
     if (!end_manual_access(range)) flush(range);
     std::size_t seen = manual_writers_.load(std::memory_order_relaxed);
@@ -101,7 +101,7 @@ class cache_syncs {
 
  private:
   [[nodiscard]] virtual std::size_t capacity() const = 0;
-  virtual void inspect(const cpu_event& event) = 0;
+  virtual void tell(const cpu_event& event) = 0;
   virtual void begin_on_backend(byte_range range, access_mode mode) = 0;
   virtual void end_on_backend(byte_range range, access_mode mode) = 0;
 
@@ -138,7 +138,7 @@ class cpu_access {
   cpu_access() noexcept = default;
 
   /// `syncs` is null for memory that needs none.
-  cpu_access(cache_syncs* syncs, byte_range range, access_mode mode, const site& from)
+  cpu_access(cache_syncs* syncs, byte_range range, access_mode mode, const call_site& from)
       : syncs_{range.size != 0 ? syncs : nullptr},
         range_{range},
         mode_{syncs_ != nullptr ? syncs_->begin(range, mode, from) : mode},
@@ -168,7 +168,7 @@ class cpu_access {
   cache_syncs* syncs_ = nullptr;
   byte_range range_;
   access_mode mode_ = access_mode::read;
-  site from_;
+  call_site from_;
 };
 
 }  // namespace hawser::detail

@@ -115,13 +115,20 @@ struct avx_lines {
 #undef HAWSER_DETAIL_FOUR_VECTORS
 #undef HAWSER_DETAIL_LOOP
 
-/// Calls `use` with the best of these that the CPU has.
-template <class Use>
-void with_best_lines(Use use) noexcept {
-  if (__builtin_cpu_supports("avx2")) return use(avx_lines{});
-  if (__builtin_cpu_supports("sse4.1")) return use(sse_lines{});
-  use(plain_lines{});
-}
+/// The best of these that the CPU has.
+struct best_lines {
+  static void store(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+    if (__builtin_cpu_supports("avx2")) return avx_lines::store(to, from, size);
+    if (__builtin_cpu_supports("sse4.1")) return sse_lines::store(to, from, size);
+    plain_lines::store(to, from, size);
+  }
+
+  static void load(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+    if (__builtin_cpu_supports("avx2")) return avx_lines::load(to, from, size);
+    if (__builtin_cpu_supports("sse4.1")) return sse_lines::load(to, from, size);
+    plain_lines::load(to, from, size);
+  }
+};
 
 /// Streaming loads are weakly ordered, and could pass the load that said that the data is there.
 inline void before_uncached_loads() noexcept { asm volatile("mfence" : : : "memory"); }
@@ -151,10 +158,7 @@ struct neon_lines {
   }
 };
 
-template <class Use>
-void with_best_lines(Use use) noexcept {
-  use(neon_lines{});
-}
+using best_lines = neon_lines;
 
 // Devices are outside the domain that C++'s fences order.
 inline void before_uncached_loads() noexcept { asm volatile("dmb oshld" : : : "memory"); }
@@ -162,10 +166,7 @@ inline void after_uncached_stores() noexcept { asm volatile("dmb oshst" : : : "m
 
 #else
 
-template <class Use>
-void with_best_lines(Use use) noexcept {
-  use(plain_lines{});
-}
+using best_lines = plain_lines;
 
 inline void before_uncached_loads() noexcept { __sync_synchronize(); }
 inline void after_uncached_stores() noexcept { __sync_synchronize(); }

@@ -64,33 +64,39 @@ void load_aligned(std::span<std::byte> to, const std::byte* mapped) noexcept {
       [=](std::size_t at, std::size_t size) { Lines::load(to.data() + at, mapped + at, size); });
 }
 
+// These are templates so that only programs that have uncached memory compile them.
+
 /// A device that is told of the bytes afterwards finds them.
-inline void write_uncached(std::byte* mapped, std::span<const std::byte> from) noexcept {
-  with_best_lines([=]<class Lines>(Lines) { store_aligned<Lines>(mapped, from); });
+template <class Lines = best_lines>
+void write_uncached(std::byte* mapped, std::span<const std::byte> from) noexcept {
+  store_aligned<Lines>(mapped, from);
   after_uncached_stores();
 }
 
-inline void read_uncached(std::span<std::byte> to, const std::byte* mapped) noexcept {
+template <class Lines = best_lines>
+void read_uncached(std::span<std::byte> to, const std::byte* mapped) noexcept {
   before_uncached_loads();
-  with_best_lines([=]<class Lines>(Lines) { load_aligned<Lines>(to, mapped); });
+  load_aligned<Lines>(to, mapped);
 }
 
 inline constexpr std::size_t bounce_size = 4096;
 
 /// Between two mappings, which need not be aligned alike. These may overlap.
-inline void move_uncached(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+template <class Lines = best_lines>
+void move_uncached(std::byte* to, const std::byte* from, std::size_t size) noexcept {
   alignas(cache_line) std::array<std::byte, bounce_size> bounce;  // NOLINT(*-member-init): written before it is read
   const bool backwards = address_of(to) - address_of(from) < size;
   for (std::size_t done = 0; done < size; done += bounce.size()) {
     const std::span piece = std::span{bounce}.first(std::min(bounce.size(), size - done));
     const std::size_t at = backwards ? size - done - piece.size() : done;
-    read_uncached(piece, from + at);
-    write_uncached(to + at, piece);
+    read_uncached<Lines>(piece, from + at);
+    write_uncached<Lines>(to + at, piece);
   }
 }
 
 /// Repeats `pattern`, of whose size that of `mapped` is a multiple.
-inline void fill_uncached(std::span<std::byte> mapped, std::span<const std::byte> pattern) noexcept {
+template <class Lines = best_lines>
+void fill_uncached(std::span<std::byte> mapped, std::span<const std::byte> pattern) noexcept {
   alignas(cache_line) std::array<std::byte, bounce_size> bounce;  // NOLINT(*-member-init): written before it is read
   if (pattern.size() < bounce.size()) {
     const std::size_t size = std::min(mapped.size(), bounce.size() / pattern.size() * pattern.size());
@@ -98,7 +104,7 @@ inline void fill_uncached(std::span<std::byte> mapped, std::span<const std::byte
     pattern = std::span{bounce}.first(size);
   }
   for (std::size_t at = 0; at < mapped.size(); at += pattern.size()) {
-    write_uncached(&mapped[at], pattern.first(std::min(pattern.size(), mapped.size() - at)));
+    write_uncached<Lines>(&mapped[at], pattern.first(std::min(pattern.size(), mapped.size() - at)));
   }
 }
 

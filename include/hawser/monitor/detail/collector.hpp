@@ -8,8 +8,7 @@
 
 #include <hawser/monitor/detail/recorder.hpp>
 #include <hawser/monitor/source.hpp>
-#include <hawser/os/futex.hpp>
-#include <hawser/os/thread.hpp>
+#include <hawser/os/service_thread.hpp>
 
 namespace hawser::detail::monitoring {
 
@@ -20,18 +19,13 @@ class collector {
 
   collector(recorder& target, source from) : target_{&target}, source_{std::move(from)} {
     collect();
-    thread_.start<&collector::serve>("monitor", *this);
+    thread_.start("monitor", *this, [](collector& self) { self.serve(); });
   }
 
   collector(const collector&) = delete;
   collector& operator=(const collector&) = delete;
 
-  ~collector() {
-    thread_.join([this] {
-      closing_.store(1);
-      futex_wake(&closing_);
-    });
-  }
+  ~collector() { thread_.stop(); }
 
   void collect() {
     const std::lock_guard lock{turn_};
@@ -47,8 +41,8 @@ class collector {
  private:
   void serve() noexcept {
     constexpr std::chrono::milliseconds period{20};
-    while (closing_.load() == 0) {
-      futex_wait(&closing_, 0, clock::now() + period);
+    while (!thread_.stopping()) {
+      thread_.sleep(clock::now() + period);
       try {
         collect();
       } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next report meets it too
@@ -59,7 +53,6 @@ class collector {
   recorder* target_;
   source source_;
   std::mutex turn_;
-  futex_word closing_{0};
   service_thread thread_;
 };
 

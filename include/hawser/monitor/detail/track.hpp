@@ -181,7 +181,7 @@ class track {
   spin_lock lock_;
   unsigned begun_ = 0;
   list fresh_;    ///< Under the lock.
-  list spare_;    ///< Likewise.
+  list spare_;    ///< Under the lock.
   list waiting_;  ///< The collector's own.
 };
 

@@ -52,7 +52,7 @@ template <class... Reason>
               hexadecimal{address_of(bytes.data())}, " ", reason...);
 }
 
-/// The same if any of the bytes are a mapping of a dma-buf. Asked to pin one of the CMA heap's
+/// Throws `errc::invalid_argument` if any of the bytes are a mapping of a dma-buf. Asked to pin one of the CMA heap's
 /// for long, Linux 6.1 spins until the process is killed. Where there are no heaps, this costs one system call.
 inline void refuse_dma_buf(const char* call, address_range bytes) {
   if (::access("/dev/dma_heap", F_OK) != 0) return;

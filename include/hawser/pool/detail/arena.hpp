@@ -38,7 +38,7 @@ class arena {
   ~arena() {
     for_each_use([](const segment& part, const use& each) { part.home->memory->note_use(each.queue, each.ticket); });
     for (slab& each : slabs_) each.segments.clear_and_dispose(std::default_delete<segment>{});
-    lanes_.clear_and_dispose(std::default_delete<lane>{});
+    pending_.clear_and_dispose(std::default_delete<pending_list>{});
     spares_.clear_and_dispose(std::default_delete<segment>{});
   }
 
@@ -74,24 +74,24 @@ class arena {
   /// the result is then still `busy`.
   [[nodiscard]] segment* take(std::size_t size, std::size_t most, const ledger* queue) {
     stock_up();
-    if (lane* const own = lane_of(queue)) {
+    if (pending_list* const own = pending_on(queue)) {
       if (segment* const found = best_fit(own->by_size, size); found != nullptr && found->size <= most) {
         found->busy.first = {.queue = own->queue, .ticket = cut(*found, size)};
         found->is_busy = true;
         return found;
       }
     }
-    if (!lanes_.empty() || !tangled_.empty()) reclaim_oldest();
+    if (!pending_.empty() || !contested_.empty()) reclaim_oldest();
     segment* const found = free_.find(size);
     if (found == nullptr || found->size > most) return nullptr;
     cut(*found, size);
     return found;
   }
 
-  /// The same from free segments and those pending on `queue` that lie side by side.
+  /// Joins free segments and those pending on `queue` that lie side by side into one of `size` bytes, or returns null.
   [[nodiscard]] segment* take_run(std::size_t size, const ledger* queue) {
     stock_up();
-    lane* const own = lane_of(queue);
+    pending_list* const own = pending_on(queue);
     if (own == nullptr) return nullptr;
     const auto usable = [own](const segment* each) { return is_free(each) || is_pending(each, *own); };
     for (segment& pending : own->by_age) {
@@ -119,19 +119,20 @@ class arena {
     dropped.busy.forget_ended();
     dropped.is_busy = false;
     if (dropped.busy.empty()) return make_free(dropped);
-    if (lane* const sole = dropped.busy.others.empty() ? open_lane(dropped.busy.first.queue) : nullptr) {
+    if (pending_list* const sole =
+            dropped.busy.others.empty() ? open_pending_list(dropped.busy.first.queue) : nullptr) {
       return list_pending(dropped, *sole, dropped.busy.pop().ticket);
     }
     dropped.is_busy = true;
-    dropped.state = standing::tangled;
-    tangled_.push_back(dropped);
+    dropped.state = standing::contested;
+    contested_.push_back(dropped);
   }
 
   /// Catches up with every command that has ended.
   void reclaim_all() noexcept {
-    age_order tangled = std::move(tangled_);
-    tangled.clear_and_dispose([this](segment* each) { give_back(*each); });
-    for (lane& each : lanes_) {
+    age_order contested = std::move(contested_);
+    contested.clear_and_dispose([this](segment* each) { give_back(*each); });
+    for (pending_list& each : pending_) {
       for (auto next = each.by_age.begin(); next != each.by_age.end();) free_if_ended(*next++);
     }
   }
@@ -139,10 +140,11 @@ class arena {
   /// Calls `visit(segment, use)` for whatever holds up a dropped segment.
   template <class Visit>
   void for_each_use(Visit visit) const {
-    for (const lane& each : lanes_) {
+    for (const pending_list& each : pending_) {
       for (const segment& pending : each.by_age) visit(pending, use{each.queue, pending.ticket});
     }
-    for (const segment& tangled : tangled_) tangled.busy.for_each([&](const use& each) { visit(tangled, each); });
+    for (const segment& contested : contested_)
+      contested.busy.for_each([&](const use& each) { visit(contested, each); });
   }
 
   /// Supposes that the uses for which `will_end(use)` have ended. Visits every segment.
@@ -154,7 +156,7 @@ class arena {
       for (const segment& part : each.segments) {
         bool usable = part.state == standing::pending ? will_end(use{part.owner->queue, part.ticket})
                                                       : part.state != standing::live;
-        if (part.state == standing::tangled) part.busy.for_each([&](const use& one) { usable &= will_end(one); });
+        if (part.state == standing::contested) part.busy.for_each([&](const use& one) { usable &= will_end(one); });
         run = usable ? run + part.size : 0;
         found.largest = std::max(found.largest, run);
       }
@@ -176,7 +178,7 @@ class arena {
 
   static bool is_free(const segment* each) noexcept { return each != nullptr && each->state == standing::free; }
 
-  static bool is_pending(const segment* each, const lane& on) noexcept {
+  static bool is_pending(const segment* each, const pending_list& on) noexcept {
     return each != nullptr && each->state == standing::pending && each->owner == &on;
   }
 
@@ -247,7 +249,7 @@ class arena {
     free_.insert(self);
   }
 
-  static void list_pending(segment& self, lane& on, std::uint64_t ticket) noexcept {
+  static void list_pending(segment& self, pending_list& on, std::uint64_t ticket) noexcept {
     self.state = standing::pending;
     self.owner = &on;
     self.ticket = ticket;
@@ -264,41 +266,43 @@ class arena {
 
   /// Stops at the first that is still busy in each list, since blocks are mostly dropped in the order of their use.
   [[gnu::noinline]] void reclaim_oldest() noexcept {
-    while (!tangled_.empty()) {
-      segment& oldest = tangled_.front();
+    while (!contested_.empty()) {
+      segment& oldest = contested_.front();
       oldest.busy.forget_ended();
       if (!oldest.busy.others.empty()) break;
-      tangled_.pop_front();
+      contested_.pop_front();
       give_back(oldest);
-      if (!tangled_.empty() && &tangled_.back() == &oldest) break;  // there is no memory for a lane
+      if (!contested_.empty() && &contested_.back() == &oldest) break;  // there is no memory for a list
     }
-    for (lane& each : lanes_) {
+    for (pending_list& each : pending_) {
       while (!each.by_age.empty() && free_if_ended(each.by_age.front())) {
       }
     }
-    lanes_.remove_and_dispose_if([](const lane& each) { return each.by_age.empty(); }, std::default_delete<lane>{});
+    pending_.remove_and_dispose_if([](const pending_list& each) { return each.by_age.empty(); },
+                                   std::default_delete<pending_list>{});
   }
 
-  lane* lane_of(const ledger* queue) noexcept {
+  pending_list* pending_on(const ledger* queue) noexcept {
     if (queue == nullptr) return nullptr;
-    const auto found = std::ranges::find_if(lanes_, [queue](const lane& each) { return each.queue.get() == queue; });
-    return found != lanes_.end() ? &*found : nullptr;
+    const auto found = std::find_if(pending_.begin(), pending_.end(),
+                                    [queue](const pending_list& each) { return each.queue.get() == queue; });
+    return found != pending_.end() ? &*found : nullptr;
   }
 
   /// Null if there is no memory for one.
-  lane* open_lane(const std::shared_ptr<ledger>& queue) noexcept {
-    if (lane* const found = lane_of(queue.get())) return found;
-    lane* const made = new (std::nothrow) lane;
+  pending_list* open_pending_list(const std::shared_ptr<ledger>& queue) noexcept {
+    if (pending_list* const found = pending_on(queue.get())) return found;
+    pending_list* const made = new (std::nothrow) pending_list;
     if (made == nullptr) return nullptr;
     made->queue = queue;
-    lanes_.push_front(*made);
+    pending_.push_front(*made);
     return made;
   }
 
   bool splits_;
   place_order spares_;
-  list<lane, &lane::hook> lanes_;
-  age_order tangled_;
+  list<pending_list, &pending_list::hook> pending_;
+  age_order contested_;
   std::list<slab> slabs_;
   std::uint64_t next_place_ = 0;
   fit_index free_;

@@ -148,7 +148,8 @@ class core {
       const attempt latest = try_everything(wanted);
       if (latest.found != nullptr) return *latest.found;
       const auto one_ended = [&latest] {
-        return std::ranges::any_of(latest.worth_waiting_for, [](const point& each) { return mark_of(each).passed(); });
+        return std::any_of(latest.worth_waiting_for.begin(), latest.worth_waiting_for.end(),
+                           [](const point& each) { return view_of(each).passed(); });
       };
       block_until(latest.worth_waiting_for, one_ended, clock::now() + patience);
     }
@@ -193,15 +194,18 @@ class core {
   }
 
   /// A queue's own command would wait for itself.
-  static bool can_be_awaited(const use& each) noexcept { return !each.queue->line().runner().is_this_thread(); }
+  static bool can_be_awaited(const use& each) noexcept {
+    return !each.queue->timeline().context().runner.is_this_thread();
+  }
 
   /// The earliest use on each queue.
   [[nodiscard]] std::vector<point> awaitable() const {
     std::vector<point> points;
     arena_.for_each_use([&points](const segment& /*part*/, const use& each) {
       if (!can_be_awaited(each)) return;
-      const auto same =
-          std::ranges::find(points, &each.queue->line(), [](const point& one) { return mark_of(one).line; });
+      const auto same = std::find_if(points.begin(), points.end(), [&each](const point& one) {
+        return view_of(one).timeline == &each.queue->timeline();
+      });
       if (same == points.end()) {
         points.push_back(each.queue->at(each.ticket));
       } else if (each.ticket < same->value()) {
@@ -282,8 +286,9 @@ class core {
     arena_.reclaim_all();
     const std::list<slab> removed = remove_idle(keep_bytes);
     lock.unlock();
-    std::vector<std::size_t> sizes(removed.size());
-    std::ranges::transform(removed, sizes.begin(), &slab::size);
+    std::vector<std::size_t> sizes;
+    sizes.reserve(removed.size());
+    for (const slab& each : removed) sizes.push_back(each.size);
     return sizes;
   }
 

@@ -17,7 +17,7 @@
 namespace hawser::detail::pooling {
 
 class core;
-struct lane;
+struct pending_list;
 struct slab;
 
 using unchecked = boost::intrusive::link_mode<boost::intrusive::normal_link>;
@@ -29,10 +29,10 @@ using list = boost::intrusive::list<T, boost::intrusive::member_hook<T, list_hoo
                                     boost::intrusive::constant_time_size<false>>;
 
 enum class standing : std::uint8_t {
-  live,     ///< A buffer has it.
-  free,     ///< Anybody may have it.
-  pending,  ///< Dropped, but one queue may still use it. That queue may have it again.
-  tangled,  ///< Dropped, but several queues may still use it.
+  live,       ///< A buffer has it.
+  free,       ///< Anybody may have it.
+  pending,    ///< Dropped, but one queue may still use it. That queue may have it again.
+  contested,  ///< Dropped, but several queues may still use it.
 };
 
 /// A range of a slab. A search, or a merge with its neighbour, as a rule reads only its first cache line, and a block
@@ -58,9 +58,9 @@ struct alignas(cache_line) segment {  // NOLINT(*-member-init): `room` is raw st
   std::size_t asked = 0;  ///< While live: how many of its bytes were asked for.
 
   set_hook by_size;
-  uses busy;                 ///< From the drop on, until it is free or pending; and on its way to a new block.
-  lane* owner = nullptr;     ///< While pending.
-  std::uint64_t ticket = 0;  ///< Likewise: the last command that uses it.
+  uses busy;                      ///< From the drop on, until it is free or pending; and on its way to a new block.
+  pending_list* owner = nullptr;  ///< While pending.
+  std::uint64_t ticket = 0;       ///< While pending: the last command that uses it.
 };
 
 using size_order =
@@ -89,7 +89,7 @@ struct slab {
 };
 
 /// What is pending on one queue.
-struct lane {
+struct pending_list {
   std::shared_ptr<ledger> queue;  ///< Held, so that no later queue can have its address.
   size_order by_size;
   age_order by_age;

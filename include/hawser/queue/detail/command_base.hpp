@@ -7,32 +7,10 @@
 #include <tuple>
 #include <type_traits>
 
-#include <hawser/base/detail/internals.hpp>
 #include <hawser/queue/argument.hpp>
 #include <hawser/queue/command_kind.hpp>
-#include <hawser/sync/detail/tracked.hpp>
 
 namespace hawser::detail {
-
-/// Calls `visit` with each buffer argument of a command, in order.
-template <class Command, class Visit>
-void for_each_buffer(const Command& command, Visit visit) {
-  const auto visit_if_buffer = [&]<class Operand>([[maybe_unused]] const Operand& operand) {
-    if constexpr (is_buffer_argument<Operand>) visit(operand);
-  };
-  std::apply([&](const auto&... operands) { (visit_if_buffer(operands), ...); }, command.operands());
-}
-
-/// What must outlive a command: the allocation of each buffer, null for an empty one, and its kernel's code.
-template <class Command>
-[[nodiscard]] auto uses_of(const Command& command) noexcept {
-  constexpr bool has_code = requires { code_of(*command.kernel); };
-  std::array<tracked*, std::tuple_size_v<decltype(command.accesses())> + (has_code ? 1 : 0)> uses{};
-  tracked** next = uses.data();
-  for_each_buffer(command, [&next](const auto& argument) { *next++ = internals::state_of(argument); });
-  if constexpr (has_code) uses.back() = &code_of(*command.kernel);
-  return uses;
-}
 
 /// A list of a command's operand types, to compute with.
 template <class Command>

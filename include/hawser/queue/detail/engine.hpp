@@ -1,11 +1,13 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <exception>
 #include <memory>
-#include <thread>
 #include <utility>
 
 #include <hawser/base/detail/internals.hpp>
+#include <hawser/os/thread.hpp>
 #include <hawser/queue/progress.hpp>
 #include <hawser/sync/detail/ledger.hpp>
 
@@ -21,11 +23,13 @@ struct engine {
   engine(std::shared_ptr<Context> device, std::shared_ptr<const call_watch> calls, const Options& options,
          Native... borrowed)
       : context{std::move(device)},
-        account{std::make_shared<ledger>(std::move(calls))},
-        stream{*context, options, internals::make<queue_progress>(*account), borrowed...} {}
+        ledger{std::make_shared<detail::ledger>(std::move(calls))},
+        stream{*context, options, progress(), borrowed...} {}
+
+  [[nodiscard]] queue_progress progress() const noexcept { return internals::make<queue_progress>(*ledger); }
 
   std::shared_ptr<Context> context;
-  std::shared_ptr<ledger> account;
+  std::shared_ptr<detail::ledger> ledger;
   int exceptions_at_start = std::uncaught_exceptions();
   Stream stream;
 };
@@ -36,23 +40,21 @@ struct engine_deleter {
   template <class Engine>
   // NOLINTNEXTLINE(bugprone-exception-escape): only a forked child's wait throws
   void operator()(Engine* self) const noexcept {
-    timeline& line = self->account->line();
-    if (line.process().inherited()) {
+    if (self->ledger->timeline().context().process.inherited()) {
       delete self;  // the commands are the parent's
       return;
     }
-    if (std::uncaught_exceptions() > self->exceptions_at_start) self->account->cancel();
-    const auto shut_down = [self] {
-      Drain(*self);
-      self->account->close();
-      delete self;
+    if (std::uncaught_exceptions() > self->exceptions_at_start) self->ledger->cancel();
+    constexpr auto shut_down = [](Engine& doomed) {
+      Drain(doomed);
+      doomed.ledger->close();
+      delete &doomed;
     };
-    if (!line.runner().is_this_thread()) return shut_down();
-    // One of the engine's own commands owned it, and must return before the rest can run.
-    try {
-      std::thread{shut_down}.detach();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): with no thread to wait on, leaking is safe
-    }
+    if (!self->progress().is_entered()) return shut_down(*self);
+
+    // One of the engine's own commands owned it, and must return before the rest can run. With no thread to wait on,
+    // leaking is safe.
+    if (pthread_t thread{}; start_thread(thread, *self, shut_down) == 0) ::pthread_detach(thread);
   }
 };
 

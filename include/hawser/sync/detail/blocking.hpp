@@ -1,9 +1,10 @@
 #pragma once
 
 #include <array>
-#include <concepts>
+#include <cstddef>
 
 #include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/detail/function_ref.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/device/detail/call_watch.hpp>
 #include <hawser/sync/detail/point_view.hpp>
@@ -11,13 +12,14 @@
 
 namespace hawser::detail {
 
-template <class Marks, class Done>
-[[gnu::noinline]] bool sleep_until(const Marks& marks, Done done, deadline limit) {
+/// Sleeps until `done()` or `limit`, and returns `done()`, which may only turn true when one of the points is passed or
+/// fails.
+[[gnu::noinline]] inline bool sleep_until(point_views points, function_ref<bool()> done, deadline limit) {
   const deadline start = clock::now();
   for (deadline now = start; now < limit; now = clock::now()) {
     {
       sleeper self;
-      self.watch(marks);
+      self.watch(points);
       if (done()) return true;
       self.sleep(start, limit);
     }
@@ -28,25 +30,25 @@ template <class Marks, class Done>
 
 /// Spins and then sleeps until `done()` or `limit`, and returns `done()`. POSIX signals do not end it.
 ///
-/// `done` may only turn true when one of `marks` is passed or fails.
-template <class Marks, std::predicate Done>
-bool block_until(const Marks& marks, Done done, deadline limit = never) {
+/// `done` may only turn true when one of `points` is passed or fails.
+[[gnu::noinline]] inline bool block_until(point_views points, function_ref<bool()> done, deadline limit = never) {
   timeline* first = nullptr;
   const call_watch* watched = nullptr;
-  for (const auto& each : marks) {
-    const mark target = mark_of(each);
-    if (target.line == first || target.passed()) continue;
-    target.line->note_awaited(target.value);
-    if (first == nullptr) first = target.line;
-    if (const call_watch* const device = target.line->calls(); device != nullptr && device->watched()) watched = device;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const point_view target = points[i];
+    if (target.timeline == first || target.passed()) continue;
+    target.timeline->waiters().note_awaited(target.value);
+    if (first == nullptr) first = target.timeline;
+    const call_watch* const device = target.timeline->context().calls.get();
+    if (device != nullptr && device->watched()) watched = device;
   }
   if (first == nullptr) return done();
   const blocking_call waiting{watched, "wait"};
-  return first->spinner().spin(done, limit) || sleep_until(marks, done, limit);
+  return first->waiters().spinner().spin(done, limit) || sleep_until(points, done, limit);
 }
 
-/// Blocks until the counter gets to the mark, whether or not the mark has failed.
-inline void block_until_passed(mark target) {
+/// Blocks until the counter gets to the point, whether or not the point has failed.
+inline void block_until_passed(point_view target) {
   block_until(std::array{target}, [target] { return target.passed(); });
 }
 

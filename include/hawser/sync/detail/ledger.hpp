@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
-#include <mutex>
 #include <utility>
 
 #include <hawser/base/detail/cpu.hpp>
@@ -18,26 +18,42 @@
 namespace hawser::detail {
 
 /// Something to do once a command has ended and before its point says so.
-struct epilogue : watch_node {
-  void (*run)(epilogue&) noexcept = nullptr;
+struct completion_callback : watch_node {
+  void (*run)(completion_callback&) noexcept = nullptr;
 };
 
-/// The account of one queue's commands, the same on every backend: which have started and ended, which failed, and
+/// The record of one queue's commands, the same on every backend: which have started and ended, which failed, and
 /// what follows from that. Commands are numbered from 1, and a command's ticket is its point's value. Thread-safe.
 ///
 /// `start` stores `started_` and then looks for a failure; `cancel` marks the failure and then reads `started_`. Both
 /// are sequentially consistent, so they agree on whether the command runs.
-///
-/// A stream whose submitters start commands themselves may take turns by the ledger's own lock, which `cancel` takes
-/// too. It then needs no other atomic operation to start a command or to note its buffers.
-class ledger : public std::enable_shared_from_this<ledger> {
+class ledger {
  public:
-  explicit ledger(std::shared_ptr<const call_watch> device) { line().set_calls(std::move(device)); }
+  explicit ledger(std::shared_ptr<const call_watch> device) { timeline().context().calls = std::move(device); }
+  ledger(const ledger&) = delete;
+  ledger& operator=(const ledger&) = delete;
+  ~ledger() { timeline().drop_references(spare_references_); }
 
-  [[nodiscard]] timeline& line() const noexcept { return *line_.get(); }
-  [[nodiscard]] point at(std::uint64_t ticket) const noexcept { return internals::make<point>(line_, ticket); }
+  [[nodiscard]] detail::timeline& timeline() const noexcept { return *timeline_.get(); }
+  [[nodiscard]] point at(std::uint64_t ticket) const noexcept { return internals::make<point>(timeline_, ticket); }
+
+  /// The queue's lock. A submitter holds it from before its command has a ticket until it has a point.
+  [[nodiscard]] spin_lock& lock() noexcept { return lock_; }
+
+  /// The point of a command, for the holder of the lock. References are bought in bulk, so this is no atomic operation.
+  [[nodiscard]] point issue_point(std::uint64_t ticket) noexcept {
+    constexpr std::size_t bulk = 1 << 16;
+    if (spare_references_ == 0) [[unlikely]]
+      timeline().add_references(spare_references_ = bulk);
+    --spare_references_;
+    return internals::make<point>(timeline_ptr{timeline_.get(), false}, ticket);
+  }
+
+  /// For the holder of the lock: whether any point of the queue exists.
+  [[nodiscard]] bool has_points() const noexcept { return timeline().references() != 1 + spare_references_; }
+
   [[nodiscard]] std::uint64_t started() const noexcept { return started_.load(); }
-  [[nodiscard]] std::uint64_t completed() const noexcept { return line().counter().load(); }
+  [[nodiscard]] std::uint64_t completed() const noexcept { return timeline().counter().load(); }
 
   /// Whether the command has let go of its memory.
   [[nodiscard]] bool ended(std::uint64_t ticket) const noexcept { return ended_.load() >= ticket; }
@@ -53,85 +69,72 @@ class ledger : public std::enable_shared_from_this<ledger> {
 
   [[nodiscard]] bool start(std::uint64_t ticket) noexcept {
     started_.store(ticket);
-    return ticket <= line().bound();
-  }
-
-  [[nodiscard]] spin_lock& turn() noexcept { return turn_; }
-
-  /// For the holder of `turn()`.
-  [[nodiscard]] bool start_in_turn(std::uint64_t ticket) noexcept {
-    if (line().failed()) return false;
-    started_.store(ticket, std::memory_order_relaxed);
-    return true;
+    return ticket <= timeline().bound();
   }
 
   /// Signals are advanced and dropped buffers freed first, so that whoever sees the point reached sees that too.
   void complete(std::uint64_t ticket) noexcept {
     ended_.store(ticket);
-    if (signals_.due(ticket) || epilogues_.due(ticket)) [[unlikely]]
+    if (signals_.due(ticket) || callbacks_.due(ticket)) [[unlikely]]
       wind_up(ticket);
-    line().publish(ticket);
+    timeline().publish(ticket);
   }
 
-  void fail(std::uint64_t ticket, std::exception_ptr error) noexcept {
-    stop([ticket] { return ticket - 1; }, std::move(error));
+  void fail(std::uint64_t ticket, std::exception_ptr error) noexcept { stop(ticket - 1, nullptr, std::move(error)); }
+
+  void cancel() noexcept {
+    stop(0, &started_, make_error(errc::cancelled, "the queue was cancelled before this command"));
   }
 
   /// Why the queue stopped; null if it has not.
   [[nodiscard]] std::exception_ptr error() const noexcept {
-    return line().failed() ? line().error(line().bound() + 1) : nullptr;
+    return timeline().failed() ? timeline().error(timeline().bound() + 1) : nullptr;
   }
 
-  void cancel() noexcept {
-    const auto read_bound = [this] {
-      const std::lock_guard lock{turn_};
-      return started();
-    };
-    stop(read_bound, make_error(errc::cancelled, "the queue was cancelled before this command"));
-  }
-
-  void schedule(promise entry) {
+  /// For the holder of the lock.
+  void schedule(queued_signal entry) {
     const std::uint64_t ticket = entry.ticket;
     signals_.add(std::move(entry));
-    line().note_awaited(ticket);
-    if (ended(ticket)) signals_.settle_up_to(ticket, line());
-    if (line().failed()) signals_.fail_doomed(line());
+    timeline().waiters().note_awaited(ticket);
+    if (ended(ticket)) signals_.settle_up_to(ticket, timeline());
+    if (timeline().failed()) signals_.fail_doomed(timeline());
   }
 
   /// For a `signal` command that is submitted after a failure.
-  void refuse(const promise& entry) { signals_.fail_refused(entry, line()); }
+  void refuse(const queued_signal& entry) noexcept { signals_.fail_refused(entry, timeline()); }
 
   /// Arranges for `action` to run when the command ends. Returns false, and does not, if it has ended already.
-  [[nodiscard]] bool defer(epilogue& action, std::uint64_t ticket) noexcept {
-    if (ended(ticket) || line().process().inherited()) return false;
-    return epilogues_.add_unless(action, ticket, [this, ticket] { return ended(ticket); });
+  [[nodiscard]] bool defer(completion_callback& action, std::uint64_t ticket) noexcept {
+    if (ended(ticket) || timeline().context().process.inherited()) return false;
+    return callbacks_.add_unless_reached(action, ticket, ended_);
   }
 
  private:
-  template <class ReadBound>
-  void stop(ReadBound read_bound, std::exception_ptr error) noexcept {
-    line().fail_above(read_bound, std::move(error));
-    signals_.fail_doomed(line());
+  [[gnu::noinline]] void stop(std::uint64_t spared, const std::atomic<std::uint64_t>* reached,
+                              std::exception_ptr error) noexcept {
+    timeline().fail_above(spared, reached, std::move(error));
+    signals_.fail_doomed(timeline());
   }
 
   [[gnu::noinline]] void wind_up(std::uint64_t ticket) noexcept {
-    if (signals_.due(ticket)) signals_.settle_up_to(ticket, line());
-    while (epilogues_.due(ticket)) {
-      if (epilogue* action = epilogues_.take(0, ticket, [](epilogue& node) { return &node; })) action->run(*action);
+    if (signals_.due(ticket)) signals_.settle_up_to(ticket, timeline());
+    while (callbacks_.due(ticket)) {
+      auto* const action = static_cast<completion_callback*>(callbacks_.take(0, ticket, [](watch_node& /*node*/) {}));
+      if (action != nullptr) action->run(*action);
     }
   }
 
   // Read by both sides.
-  alignas(sharing_distance) timeline_ptr line_ = timeline::make();
+  alignas(sharing_distance) timeline_ptr timeline_ = detail::timeline::make();
   std::atomic<bool> closed_{false};
-
+  // Written by submitters.
+  alignas(sharing_distance) spin_lock lock_;
+  std::size_t spare_references_ = 0;
   // Written by the thread that runs the commands.
   alignas(sharing_distance) std::atomic<std::uint64_t> started_{0};
   std::atomic<std::uint64_t> ended_{0};
-  spin_lock turn_;
-
   alignas(sharing_distance) signal_schedule signals_;
-  watch_list<epilogue> epilogues_;
+  watch_list callbacks_;
 };
 
 }  // namespace hawser::detail

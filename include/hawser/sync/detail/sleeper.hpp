@@ -1,10 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <span>
-#include <vector>
+#include <memory>
 
 #include <hawser/base/detail/deadline.hpp>
 #include <hawser/os/futex.hpp>
@@ -16,7 +14,7 @@ namespace hawser::detail {
 
 /// One sleep of one thread, which any of several timelines can end.
 ///
-/// It sleeps on a word of its own or, if shared signals are among them, on their bells. Local timelines then ring the
+/// It sleeps on a word of its own or, if shared signals are among them, on their futexes. Local timelines then move the
 /// first of those, so that one shared signal and any number of local ones need only a plain futex.
 class sleeper {
  public:
@@ -25,62 +23,63 @@ class sleeper {
   sleeper& operator=(const sleeper&) = delete;
 
   ~sleeper() {
-    for (alarm& node : alarms().first(count_)) node.line->unwatch(node);
+    for (std::size_t i = 0; i < count_; ++i) alarms_[i].watched->waiters().remove(alarms_[i]);
   }
 
-  /// Call it once, and then look at the marks before sleeping.
-  template <class Marks>
-  void watch(const Marks& marks) {
+  /// Call it once, and then look at the points before sleeping.
+  void watch(point_views points) {
     std::size_t local = 0;
-    for (const auto& each : marks) {
-      const mark target = mark_of(each);
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      const point_view target = points[i];
       if (target.passed()) continue;
-      target.line->process().refuse_if_inherited("wait: the queue or signal");
+      target.timeline->context().process.refuse_if_inherited("wait: the queue or signal");
       if (target.shared()) {
-        bells_.add(*target.line, target.value);
+        remote_.add(*target.timeline, target.value);
       } else {
         ++local;
       }
     }
-    if (local > inline_.size()) spill_.resize(local);
-    for (const auto& each : marks) {
-      if (const mark target = mark_of(each); !target.shared() && !target.passed()) set_alarm(target);
+    if (local > few_.size()) {
+      many_ = std::make_unique<alarm[]>(local);
+      alarms_ = many_.get();
+    }
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      if (const point_view target = points[i]; !target.shared() && !target.passed()) set_alarm(target);
     }
   }
 
   /// May return early. The wait began at `start`.
   void sleep(deadline start, deadline limit) const noexcept {
-    if (bells_.first() != nullptr) return bells_.sleep(start, limit);
-    futex_wait(&rung_, 0, limit);
+    if (remote_.first() != nullptr) return remote_.sleep(start, limit);
+    futex_wait(&woken_, 0, limit);
   }
 
  private:
   struct alarm : watcher {
-    timeline* line = nullptr;
+    timeline* watched = nullptr;
     sleeper* owner = nullptr;
   };
 
-  std::span<alarm> alarms() noexcept { return spill_.empty() ? std::span<alarm>{inline_} : spill_; }
-
-  void set_alarm(mark target) noexcept {
-    alarm& node = alarms()[count_++];
-    node.line = target.line;
+  void set_alarm(point_view target) noexcept {
+    alarm& node = alarms_[count_++];
+    node.watched = target.timeline;
     node.owner = this;
-    node.notify = [](watcher& self) noexcept { return static_cast<alarm&>(self).owner->ring(); };
-    target.line->watch(node, target.value);
+    node.notify = [](watcher& self) noexcept { return static_cast<alarm&>(self).owner->move_futex(); };
+    target.timeline->watch(node, target.value);
   }
 
-  futex ring() noexcept {
-    if (signal_page* const page = bells_.first()) return page->ring();
-    rung_.store(1, std::memory_order_relaxed);
-    return &rung_;
+  futex move_futex() noexcept {
+    if (remote_counter* const counter = remote_.first()) return counter->move_futex();
+    woken_.store(1, std::memory_order_relaxed);
+    return &woken_;
   }
 
-  std::array<alarm, 6> inline_;  ///< Enough for every wait that the library makes itself, so those cannot throw.
-  std::vector<alarm> spill_;
+  std::array<alarm, 6> few_;  ///< Enough for every wait that the library makes itself, so those cannot throw.
+  std::unique_ptr<alarm[]> many_;
+  alarm* alarms_ = few_.data();
   std::size_t count_ = 0;
-  futex_word rung_{0};
-  bell_set bells_;
+  futex_word woken_{0};
+  remote_sleep remote_;
 };
 
 }  // namespace hawser::detail

@@ -4,13 +4,13 @@
 #include <atomic>
 #include <concepts>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <new>
 #include <utility>
 #include <vector>
 
+#include <hawser/base/detail/address.hpp>
 #include <hawser/os/spin_lock.hpp>
 #include <hawser/sync/detail/ledger.hpp>
 #include <hawser/sync/detail/uses.hpp>
@@ -25,22 +25,13 @@ class tracked {
   tracked(const tracked&) = delete;
   tracked& operator=(const tracked&) = delete;
 
-  /// Thread-safe. The caller holds a handle.
+  /// The caller holds a handle, and either the queue's lock or the only handle. So the first queue, which never changes
+  /// while it is open, needs no lock of the object's.
   void note_use(const std::shared_ptr<ledger>& queue, std::uint64_t ticket) noexcept {
-    const std::lock_guard lock{lock_};
-    if (uses_.first.queue == queue) [[likely]] {
+    if (first_key_.load(std::memory_order_relaxed) == queue.get()) [[likely]] {
       uses_.first.ticket = std::max(uses_.first.ticket, ticket);
     } else {
       note_other_use(queue, ticket);
-    }
-  }
-
-  /// The same for a queue whose submitters all hold its `turn()`, so that they need no lock against each other.
-  void note_use_in_turn(ledger& queue, std::uint64_t ticket) noexcept {
-    if (first_key_.load(std::memory_order_relaxed) == &queue) [[likely]] {
-      uses_.first.ticket = ticket;
-    } else {
-      note_use_slowly(queue, ticket);
     }
   }
 
@@ -53,12 +44,12 @@ class tracked {
   [[nodiscard]] bool must_leak() const noexcept { return untracked_use_; }
 
  private:
-  [[gnu::noinline]] void note_use_slowly(ledger& queue, std::uint64_t ticket) noexcept {
-    note_use(queue.weak_from_this().lock(), ticket);
-  }
-
   [[gnu::noinline]] void note_other_use(const std::shared_ptr<ledger>& queue, std::uint64_t ticket) noexcept {
-    const auto place = [&] { return std::ranges::lower_bound(uses_.others, queue.get(), std::less{}, &use::key); };
+    const std::lock_guard lock{lock_};
+    const auto place = [&] {
+      return std::lower_bound(uses_.others.begin(), uses_.others.end(), address_of(queue.get()),
+                              [](const use& each, std::uint64_t key) { return address_of(each.queue.get()) < key; });
+    };
     if (const auto found = place(); found != uses_.others.end() && found->queue == queue) {
       found->ticket = std::max(found->ticket, ticket);
     } else if (!uses_.first.queue || uses_.first.queue->closed()) {
@@ -83,17 +74,17 @@ class tracked {
   spin_lock lock_;
   bool untracked_use_ = false;  ///< There was no memory to note a use, so leaking the object is the only safe course.
   uses uses_;
-  std::atomic<const ledger*> first_key_{
-      nullptr};  ///< The first's queue, to read without the lock. It stays until that closes.
+  /// The first queue, to read without the lock. It stays until that closes.
+  std::atomic<const ledger*> first_key_{nullptr};
 };
 
 /// A tracked object that outlives its last handle until the commands that use it have ended. The queue that finishes
 /// with it last deletes it.
 template <std::derived_from<tracked> Base>
-class lingering : public Base, epilogue {
+class deferred_delete : public Base, completion_callback {
  public:
   /// The deleter for the last handle. Never waits for a command.
-  static void release(lingering* self) noexcept {
+  static void release(deferred_delete* self) noexcept {
     if (self->must_leak()) return;
     while (!self->last_uses().empty()) {
       const use next = self->last_uses().pop();
@@ -105,11 +96,11 @@ class lingering : public Base, epilogue {
 
  protected:
   template <class... Args>
-  explicit lingering(Args... args) noexcept : Base{args...} {
-    run = [](epilogue& self) noexcept { release(static_cast<lingering*>(&self)); };
+  explicit deferred_delete(Args... args) noexcept : Base{args...} {
+    run = [](completion_callback& self) noexcept { release(static_cast<deferred_delete*>(&self)); };
   }
 
-  ~lingering() override = default;
+  ~deferred_delete() override = default;
 };
 
 }  // namespace hawser::detail

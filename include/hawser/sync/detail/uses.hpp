@@ -14,11 +14,10 @@ struct use {
   std::shared_ptr<ledger> queue;
   std::uint64_t ticket = 0;
 
-  [[nodiscard]] const ledger* key() const noexcept { return queue.get(); }
   [[nodiscard]] bool ended() const noexcept { return queue->ended(ticket); }
 };
 
-/// Those of all queues.
+/// The latest command of each queue that uses something.
 struct uses {
   [[nodiscard]] bool empty() const noexcept { return !first.queue && others.empty(); }
 

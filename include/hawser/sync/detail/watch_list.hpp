@@ -21,26 +21,26 @@ struct watch_node : boost::intrusive::set_base_hook<boost::intrusive::link_mode<
 
 /// Nodes that wait for a rising counter to reach their targets. Thread-safe, and never allocates.
 ///
-/// `add_unless` publishes the target and then reads the counter; the counter's writer stores it and then calls `due`.
-/// With all four steps sequentially consistent, at least one of the two sees the other, so no node is left behind.
-template <std::derived_from<watch_node> Node>
+/// `add_unless_reached` publishes the target and then reads the counter; the counter's writer stores it and then calls
+/// `due`. With all four steps sequentially consistent, at least one of the two sees the other, so no node is left
+/// behind.
 class watch_list {
  public:
-  /// Lists the node and returns true, unless `decided()` says that there is nothing left to wait for.
-  template <std::predicate Decided>
-  bool add_unless(Node& node, std::uint64_t target, Decided decided) noexcept {
+  /// Lists the node and returns true, unless `counter` has got to `target`.
+  [[nodiscard, gnu::noinline]] bool add_unless_reached(watch_node& node, std::uint64_t target,
+                                                       const std::atomic<std::uint64_t>& counter) noexcept {
     const std::lock_guard lock{mutex_};
     node.target = target;
     node.listed = true;
     nodes_.insert(node);
     publish_lowest();
-    if (!decided()) return true;
+    if (counter.load() < target) return true;
     unlink(node);
     return false;
   }
 
   /// After this the list is done with the node, whether or not it was taken first.
-  void remove(Node& node) noexcept {
+  [[gnu::noinline]] void remove(watch_node& node) noexcept {
     const std::lock_guard lock{mutex_};
     if (node.listed) unlink(node);
   }
@@ -48,22 +48,23 @@ class watch_list {
   /// Whether a node may be waiting for `value` or less. Takes no lock.
   [[nodiscard]] bool due(std::uint64_t value) const noexcept { return lowest_.load() <= value; }
 
-  /// Takes out one node with a target in [first, last] and returns `visit(node)`, called under the lock; returns null
+  /// Takes out one node with a target in [first, last] and returns it, after `visit(node)` under the lock; returns null
   /// if there is none. The node is `due` until the visit has ended, so that nobody passes over one in progress.
-  template <std::invocable<Node&> Visit>
-  [[nodiscard]] auto take(std::uint64_t first, std::uint64_t last, Visit visit) noexcept
-      -> std::invoke_result_t<Visit, Node&> {
+  template <std::invocable<watch_node&> Visit>
+  [[nodiscard]] watch_node* take(std::uint64_t first, std::uint64_t last, Visit visit) noexcept {
     const std::lock_guard lock{mutex_};
-    const auto found = nodes_.lower_bound(first, [](const Node& node, std::uint64_t key) { return node.target < key; });
+    watch_node key;
+    key.target = first;
+    const auto found = nodes_.lower_bound(key);
     if (found == nodes_.end() || found->target > last) return nullptr;
-    Node& node = *found;
-    const auto result = visit(node);
+    watch_node& node = *found;
+    visit(node);
     unlink(node);
-    return result;
+    return &node;
   }
 
  private:
-  void unlink(Node& node) noexcept {
+  [[gnu::noinline]] void unlink(watch_node& node) noexcept {
     nodes_.erase(nodes_.iterator_to(node));
     node.listed = false;
     publish_lowest();
@@ -73,7 +74,7 @@ class watch_list {
 
   std::atomic<std::uint64_t> lowest_{unreachable};
   std::mutex mutex_;
-  boost::intrusive::multiset<Node, boost::intrusive::constant_time_size<false>> nodes_;
+  boost::intrusive::multiset<watch_node, boost::intrusive::constant_time_size<false>> nodes_;
 };
 
 }  // namespace hawser::detail

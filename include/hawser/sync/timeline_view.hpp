@@ -1,0 +1,62 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+
+#include <hawser/base/detail/internals.hpp>
+#include <hawser/sync/detail/timeline.hpp>
+#include <hawser/sync/order_observer.hpp>
+#include <hawser/sync/wait_status.hpp>
+
+namespace hawser {
+namespace detail {
+struct point_view;
+}  // namespace detail
+
+/// For authors of backends: the timeline of a queue or a signal. It is valid while that, or one of its points, exists.
+///
+/// Thread-safe. Looking through it does not count as the program's waiting. A default one stands for no timeline, as a
+/// default point has, and can only be compared.
+class timeline_view {
+ public:
+  timeline_view() noexcept = default;
+
+  explicit operator bool() const noexcept { return state_ != nullptr; }
+
+  /// The counter, which on a queue goes on past a failure.
+  [[nodiscard]] std::uint64_t counter() const noexcept { return state_->native().load(); }
+
+  /// Where the point of that value stands.
+  [[nodiscard]] wait_status status(std::uint64_t value) const noexcept { return state_->status(value); }
+
+  /// Whether any of its points has failed.
+  [[nodiscard]] bool failed() const noexcept { return state_->failed(); }
+
+  /// Whether other processes may have it too.
+  [[nodiscard]] bool is_shared() const noexcept { return state_->remote() != nullptr; }
+
+  /// Tells a queue that somebody is polling for `value`, so that it neither naps nor gathers commands until then.
+  void note_awaited(std::uint64_t value) const noexcept { state_->waiters().note_awaited(value); }
+
+  /// Null until `set_observer`.
+  [[nodiscard]] order_observer* observer() const noexcept { return state_->context().observer(); }
+
+  /// Call it once at most. The timeline destroys the observer in the end.
+  void set_observer(std::unique_ptr<order_observer> only) const noexcept {
+    state_->context().owned_observer.store(only.release(), std::memory_order_release);
+  }
+
+  /// Views of one timeline are equal, and the others are in some order that does not change.
+  friend std::strong_ordering operator<=>(timeline_view, timeline_view) noexcept = default;
+
+ private:
+  friend detail::internals;
+  friend detail::point_view;
+
+  explicit timeline_view(detail::timeline* viewed) noexcept : state_{viewed} {}
+
+  detail::timeline* state_ = nullptr;
+};
+
+}  // namespace hawser
