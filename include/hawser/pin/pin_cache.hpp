@@ -7,9 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include <boost/intrusive/list.hpp>
-#include <boost/intrusive/set.hpp>
-
+#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/memory/buffer.hpp>
 #include <hawser/os/process.hpp>

@@ -8,9 +8,8 @@
 #include <new>
 #include <vector>
 
-#include <boost/intrusive/list.hpp>
-
 #include <hawser/backend/checked/vector_clock.hpp>
+#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/base/detail/process_wide.hpp>
 
 // The order of a program is process-wide, since threads and points are: one device's queue may wait for another's. So

@@ -9,12 +9,11 @@
 #include <new>
 #include <utility>
 
-#include <boost/intrusive/list.hpp>
-
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/device_clock.hpp>
 #include <hawser/backend/gpu/fences.hpp>
 #include <hawser/base/detail/cpu.hpp>
+#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/base/detail/process_wide.hpp>
 #include <hawser/os/nap.hpp>
 #include <hawser/queue/progress.hpp>

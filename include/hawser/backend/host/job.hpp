@@ -3,8 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include <boost/intrusive/list_hook.hpp>
-
+#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/os/futex.hpp>
 #include <hawser/os/spinner.hpp>
 

@@ -7,10 +7,9 @@
 #include <atomic>
 #include <mutex>
 
-#include <boost/intrusive/list.hpp>
-
 #include <hawser/backend/host/job.hpp>
 #include <hawser/base/detail/cpu.hpp>
+#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/os/cpu_mask.hpp>
 #include <hawser/os/process.hpp>
 #include <hawser/os/spin_lock.hpp>

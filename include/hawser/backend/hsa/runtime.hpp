@@ -11,10 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include <boost/intrusive/list.hpp>
-
 #include <hawser/backend/hsa/api.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
+#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/base/detail/process_wide.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/os/process.hpp>

@@ -124,19 +124,19 @@ class trace_writer {
   [[gnu::always_inline]] void add(const auto&... parts) { (add_one(parts), ...); }
 
   /// `rest` is any further members.
-  void emit(char phase, std::string_view name, place where, instant when, const auto&... rest) {
+  void put_event(char phase, std::string_view name, place where, instant when, const auto&... rest) {
     add(std::exchange(first_, false) ? "\n" : ",\n", R"({"ph":")", std::string_view{&phase, 1}, R"(","name":)",
         quoted{name}, R"(,"pid":)", where.process, R"(,"tid":)", where.thread, R"(,"ts":)",
         microseconds{when - origin_}, rest..., "}");
   }
 
   void label(const char* what, place where, std::string_view name) {
-    emit('M', what, where, origin_, R"(,"args":{"name":)", quoted{name}, "}");
+    put_event('M', what, where, origin_, R"(,"args":{"name":)", quoted{name}, "}");
   }
 
   void write_span(const slice& each, place where, interval when, std::string_view category) {
     const auto emit_with = [&](const auto&... rest) {
-      emit('X', each.name, where, when.begin, R"(,"cat":)", quoted{category}, R"(,"dur":)",
+      put_event('X', each.name, where, when.begin, R"(,"cat":)", quoted{category}, R"(,"dur":)",
            microseconds{when.end - std::max(when.begin, origin_)}, rest...);
     };
     if (each.where.line() == 0) return emit_with();
@@ -156,8 +156,8 @@ class trace_writer {
     write_span(each, queue, each.on_queue, each.category);
     if (each.thread == 0) return;
     ++arrows_;
-    emit('s', "submit", thread, each.on_thread.begin, R"(,"cat":"submit","id":)", arrows_);
-    emit('f', "submit", queue, each.on_queue.begin, R"(,"cat":"submit","id":)", arrows_, R"(,"bp":"e")");
+    put_event('s', "submit", thread, each.on_thread.begin, R"(,"cat":"submit","id":)", arrows_);
+    put_event('f', "submit", queue, each.on_queue.begin, R"(,"cat":"submit","id":)", arrows_, R"(,"bp":"e")");
   }
 
   /// For each queue, a counter of the commands that have been submitted and have not ended.
@@ -175,12 +175,12 @@ class trace_writer {
     for (const auto& [queue, when, ends] : changes) {
       if (std::exchange(named, queue) != queue) name = concat("queue ", queue);
       backlog += ends ? -1 : 1;
-      emit('C', name, place_of(queue), when, R"(,"args":{"unfinished":)", backlog, "}");
+      put_event('C', name, place_of(queue), when, R"(,"args":{"unfinished":)", backlog, "}");
     }
   }
 
   void write_sample(const counter_sample& each) {
-    emit('C', concat(each.region, " on thread ", each.thread), {process_, each.thread}, each.when.begin, R"(,"args":)",
+    put_event('C', concat(each.region, " on thread ", each.thread), {process_, each.thread}, each.when.begin, R"(,"args":)",
          json_of(each.counts).text());
   }
 

@@ -11,10 +11,9 @@
 #include <string_view>
 #include <utility>
 
-#include <boost/intrusive/list.hpp>
-
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/internals.hpp>
+#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/monitor/detail/intervals.hpp>
 #include <hawser/monitor/efficiency.hpp>
 #include <hawser/os/spin_lock.hpp>

@@ -5,10 +5,8 @@
 #include <cstdint>
 #include <memory>
 
-#include <boost/intrusive/list.hpp>
-#include <boost/intrusive/set.hpp>
-
 #include <hawser/base/detail/cpu.hpp>
+#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/sync/detail/tracked.hpp>
 #include <hawser/sync/detail/uses.hpp>
 

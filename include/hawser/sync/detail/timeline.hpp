@@ -8,9 +8,8 @@
 #include <memory>
 #include <utility>
 
-#include <boost/smart_ptr/intrusive_ptr.hpp>
-
 #include <hawser/base/detail/cpu.hpp>
+#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/sync/detail/counter.hpp>
 #include <hawser/sync/detail/failure_record.hpp>
 #include <hawser/sync/detail/remote_counter.hpp>

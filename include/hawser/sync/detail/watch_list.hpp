@@ -5,8 +5,7 @@
 #include <cstdint>
 #include <mutex>
 
-#include <boost/intrusive/set.hpp>
-
+#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/sync/detail/counter.hpp>
 
 namespace hawser::detail {
