@@ -2,6 +2,7 @@
 #include <array>
 #include <cstdint>
 #include <fstream>
+#include <istream>
 #include <random>
 #include <sstream>
 #include <string>
@@ -30,6 +31,20 @@ void expect_factors(const hawser::device_efficiency& found, std::array<double, 4
   CHECK(found.load_balance == Approx{expected[1]}.epsilon(1e-6));
   CHECK(found.communication == Approx{expected[2]}.epsilon(1e-6));
   CHECK(found.orchestration == Approx{expected[3]}.epsilon(1e-6));
+}
+
+/// `trace` is one device's, as CSV whose first columns are `kind,stream,submit_ns,start_ns,end_ns`.
+void expect_times(std::istream& trace, std::int64_t kernels, std::int64_t transfers) {
+  activities done;
+  for (std::string line; std::getline(trace, line);) {
+    std::istringstream row{line};
+    std::array<std::string, 5> fields;
+    for (std::string& each : fields) std::getline(row, each, ',');
+    if (fields[0] != "kind")
+      done.push_back((fields[0] == "kernel" ? kernel : transfer)(0, std::stoll(fields[3]), std::stoll(fields[4])));
+  }
+  CHECK(hawser::device_times_of(done, 1).at(0).kernel.count() == kernels);
+  CHECK(hawser::device_times_of(done, 1).at(0).memory.count() == transfers);
 }
 
 }  // namespace
@@ -100,20 +115,30 @@ TEST_CASE("random activities agree with counting nanoseconds") {
   }
 }
 
-TEST_CASE("real traces" * doctest::skip(environment("HAWSER_TEST_DATA") == nullptr)) {
+TEST_CASE("traces give their devices' times") {
+  // Made up. Kernels cover [100, 450), [600, 700) and [900, 1000). Outside them, copies and fills cover [20, 100),
+  // [450, 520) and [800, 900).
+  std::istringstream made_up{R"(kind,stream,submit_ns,start_ns,end_ns
+copy_h2d,0,0,20,120
+kernel,1,10,100,300
+kernel,2,15,150,200
+kernel,3,30,250,450
+copy_d2d,0,40,260,290
+fill,2,50,400,500
+copy_d2h,0,60,480,520
+kernel,1,70,600,700
+kernel,2,80,750,750
+copy_d2h,0,90,800,900
+kernel,3,95,900,1000
+)"};
+  expect_times(made_up, 350 + 100 + 100, 80 + 70 + 100);
+
+  const char* const folder = environment("HAWSER_TEST_DATA");
+  if (folder == nullptr) return;
   for (const auto& [name, kernels, transfers] : {std::tuple<std::string, int, int>{"mi250_minitoy", 110881, 38161},
                                                  {"multistream_training", 547303000, 353000}}) {
-    std::ifstream file{environment("HAWSER_TEST_DATA") + ("/dispatch/" + name + ".csv")};
-    activities done;
-    for (std::string line; std::getline(file, line);) {
-      std::istringstream row{line};
-      std::array<std::string, 5> fields;
-      for (std::string& each : fields) std::getline(row, each, ',');
-      if (fields[0] != "kind")
-        done.push_back((fields[0] == "kernel" ? kernel : transfer)(0, std::stoll(fields[3]), std::stoll(fields[4])));
-    }
-    CHECK(hawser::device_times_of(done, 1).at(0).kernel.count() == kernels);
-    CHECK(hawser::device_times_of(done, 1).at(0).memory.count() == transfers);
+    std::ifstream file{folder + ("/dispatch/" + name + ".csv")};
+    expect_times(file, kernels, transfers);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <fstream>
+#include <istream>
 #include <iterator>
 #include <map>
 #include <optional>
@@ -26,6 +27,11 @@ struct allocation_trace {
   /// From a CSV file with the columns `id,lower,upper,size`, as MiniMalloc's have, or `op,id,size`.
   static allocation_trace read(const std::string& path) {
     std::ifstream file{path};
+    return read(file, path);
+  }
+
+  /// The same from a stream, which messages call `path`.
+  static allocation_trace read(std::istream& file, const std::string& path) {
     std::string line;
     std::getline(file, line);
     const bool lifetimes = line.starts_with("id,lower,upper,size");

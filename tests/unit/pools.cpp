@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -276,8 +277,59 @@ TEST_CASE("threads and queues share a small pool, and no block is disturbed") {
   CHECK(p.stats().live_bytes == 0);
 }
 
-TEST_CASE("real traces replay without overlap, and leave nothing" *
-          doctest::skip(environment("HAWSER_TEST_DATA") == nullptr)) {
+void expect_replay(const allocation_trace& trace, std::uint64_t peak) {
+  const hawser::pool p{hawser::device<offsets_backend>{}, cached};
+  std::vector<block<offsets_backend>> blocks(trace.blocks);
+  std::map<std::uint64_t, std::uint64_t> starts_by_end;
+  for (const auto& [number, size] : trace.steps) {
+    auto& each = blocks[number];
+    if (!each.empty()) starts_by_end.erase(each.device_address(each.size()));
+    each = take(p, size);
+    if (size == 0) continue;
+    const auto next = starts_by_end.upper_bound(each.device_address());
+    REQUIRE((next == starts_by_end.end() || next->second >= each.device_address(size)));
+    starts_by_end.emplace(each.device_address(size), each.device_address());
+  }
+  blocks.clear();
+  p.trim();
+  CHECK(p.stats() == pool_stats{.peak_bytes = peak});
+}
+
+TEST_CASE("traces replay without overlap, and leave nothing") {
+  // Made up. The peak is a + d + e + f, at time 5. It would be higher if c, which ends then, still counted.
+  std::istringstream lifetimes{R"(id,lower,upper,size
+a,0,9,4096
+b,0,3,70000
+c,1,5,300000
+d,3,8,65536
+e,4,6,12
+f,5,7,500000
+g,7,9,299999
+h,8,9,1
+)"};
+  expect_replay(allocation_trace::read(lifetimes, "lifetimes"), 4096 + 65536 + 12 + 500000);
+
+  // Made up. The peak is blocks 0, 3, 4 and 5, which is more than 32 bits hold. Blocks 0 and 6 are never freed.
+  std::istringstream operations{R"(op,id,size
+alloc,0,37000
+alloc,1,8
+alloc,2,150000000
+free,1,8
+alloc,3,2000000000
+free,2,150000000
+alloc,4,1500000000
+alloc,5,900000000
+free,3,2000000000
+alloc,6,512
+alloc,7,1999999000
+free,5,900000000
+free,4,1500000000
+free,7,1999999000
+)"};
+  expect_replay(allocation_trace::read(operations, "operations"), 4400037000);
+
+  const char* const folder = environment("HAWSER_TEST_DATA");
+  if (folder == nullptr) return;
   for (const auto& [name, peak] : {std::pair<std::string, std::uint64_t>{"minimalloc_A.1048576", 1048576},
                                    {"minimalloc_B.1048576", 1048576},
                                    {"minimalloc_C.1048576", 1039360},
@@ -286,22 +338,7 @@ TEST_CASE("real traces replay without overlap, and leave nothing" *
                                    {"minimalloc_F.1048576", 1048576},
                                    {"minimalloc_input.12", 12},
                                    {"pytorch_training", 3082832104}}) {
-    const auto trace = allocation_trace::read(environment("HAWSER_TEST_DATA") + ("/alloc/" + name + ".csv"));
-    const hawser::pool p{hawser::device<offsets_backend>{}, cached};
-    std::vector<block<offsets_backend>> blocks(trace.blocks);
-    std::map<std::uint64_t, std::uint64_t> starts_by_end;
-    for (const auto& [number, size] : trace.steps) {
-      auto& each = blocks[number];
-      if (!each.empty()) starts_by_end.erase(each.device_address(each.size()));
-      each = take(p, size);
-      if (size == 0) continue;
-      const auto next = starts_by_end.upper_bound(each.device_address());
-      REQUIRE((next == starts_by_end.end() || next->second >= each.device_address(size)));
-      starts_by_end.emplace(each.device_address(size), each.device_address());
-    }
-    blocks.clear();
-    p.trim();
-    CHECK(p.stats() == pool_stats{.peak_bytes = peak});
+    expect_replay(allocation_trace::read(folder + ("/alloc/" + name + ".csv")), peak);
   }
 }
 
