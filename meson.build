@@ -1,7 +1,7 @@
 project(
   'hawser',
   'cpp',
-  version: '1.0.0',
+  version: '2.0.0',
   license: 'MIT',
   meson_version: '>=1.0.0',
   default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=3'],
@@ -51,8 +51,12 @@ foreach name, library : runtimes + {'cuda': cuda_runtime, 'papi': papi, 'mpi': m
     components += {name: name in rocm ? [library, dependency('dl')] : [library]}
   endif
 endforeach
+
+# HIP's own headers need this macro under any compiler but HIP's.
+component_flags = {'hip': ['-D__HIP_PLATFORM_AMD__']}
 foreach name, libraries : components
-  set_variable(f'hawser_@name@_dep', declare_dependency(dependencies: [hawser_dep] + libraries))
+  flags = component_flags.get(name, [])
+  set_variable(f'hawser_@name@_dep', declare_dependency(compile_args: flags, dependencies: [hawser_dep] + libraries))
   meson.override_dependency('hawser-' + name, get_variable(f'hawser_@name@_dep'))
 endforeach
 

@@ -1,5 +1,5 @@
-# Shared by the run scripts, which source it. Everything that it prints goes to standard error.
-# shellcheck shell=bash
+# Shared by the run scripts, which source it. All that it prints, except the results of tests, goes to standard error.
+# shellcheck shell=bash disable=SC2034
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/hawser
@@ -45,30 +45,27 @@ from_conda_forge() {
   micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@" </dev/null >&2 && touch "$prefix/complete"
 }
 
-# Installs what the HSA tests need, and sets `second_rocm` to the Meson option for conda-forge's ROCm, or for none.
-need_rocm() {
-  local prefix=$cache/rocm-6.3.3
-  need libhsa-runtime-dev hipcc clang-19 lld-19
-  if ! from_conda_forge "$prefix" rocr-runtime=6.3.3 hip-runtime-amd=6.3.3; then
-    echo "ROCm 6.3.3, which micromamba installs, is missing. The tests on it cannot run." >&2
-    [[ -z ${CI:-} ]] || exit 1
-    prefix=
-  fi
-  # shellcheck disable=SC2034
-  second_rocm=-Dsecond_rocm=$prefix
+# The same for what only some tests need. They are skipped without it, except in CI.
+from_conda_forge_or_skip() {
+  from_conda_forge "$@" && return
+  echo "Could not install ${*:2} from conda-forge, which takes micromamba. The tests that need that cannot run." >&2
+  [[ -z ${CI:-} ]] || exit 1
 }
 
-# Installs what the tests of interop need, and sets `second_dlpack` to the Meson option for DLPack 1, or for none.
-need_interop() {
-  local prefix=$cache/dlpack-1.3
-  need libdlpack-dev python3-numpy
-  if ! from_conda_forge "$prefix" --no-deps dlpack=1.3; then
-    echo "DLPack 1.3, which micromamba installs, is missing. The tests with it cannot run." >&2
-    [[ -z ${CI:-} ]] || exit 1
-    prefix=
-  fi
-  # shellcheck disable=SC2034
-  second_dlpack=-Dsecond_dlpack=$prefix
+# Prints the prefix if from_conda_forge has filled it.
+if_complete() { [[ ! -e $1/complete ]] || echo "$1"; }
+
+second_rocm=$cache/rocm-6.3.3
+second_dlpack=$cache/dlpack-1.3
+zig=$cache/zig-0.15.2
+
+# Installs the system's ROCm, and the compilers for its kernels.
+need_rocm() { need libhsa-runtime-dev hipcc clang-19 lld-19; }
+
+# The same, and a later ROCm in $second_rocm.
+need_both_rocms() {
+  need_rocm
+  from_conda_forge_or_skip "$second_rocm" rocr-runtime=6.3.3 hip-runtime-amd=6.3.3
 }
 
 # Installs what builds and boots the arm64 guest.
@@ -76,9 +73,15 @@ need_guest() {
   need bc bison ccache cpio flex g++-aarch64-linux-gnu linux-source-6.1 make qemu-system-arm xz-utils
 }
 
-# Installs what the monitor's opt-in headers need.
-need_monitor() {
-  need pkg-config libopenmpi-dev libpapi-dev openmpi-bin
+need_mpi() { need pkg-config libopenmpi-dev openmpi-bin; }
+need_papi() { need pkg-config libpapi-dev; }
+
+# Installs what every public header needs, except CUDA's.
+need_opt_ins() {
+  need libdlpack-dev
+  need_mpi
+  need_papi
+  need_rocm
 }
 
 # Installs the benchmarks' peers and tools.
@@ -87,11 +90,10 @@ need_benchmarks() {
     ffmpeg python3-imageio time valgrind
 }
 
-# Sets `cuda_headers` to the folder of those that nvcc uses.
+# Puts nvcc in PATH, and sets `cuda_headers` to the folder of those that it uses.
 find_cuda() {
   PATH=$PATH:/usr/local/cuda/bin
   command -v nvcc >/dev/null || return 1
-  # shellcheck disable=SC2034
   cuda_headers=$(nvcc --dryrun -x cu -c /dev/null 2>&1 | sed -n 's/^#\$ INCLUDES="-I\([^"]*\)".*/\1/p')
 }
 
@@ -99,9 +101,9 @@ find_cuda() {
 need_cuda() {
   local prefix=$cache/cuda-13.0
   if find_cuda; then return; fi
-  from_conda_forge "$prefix" cuda-nvcc-impl cuda-cupti-dev cuda-version=13.0
+  from_conda_forge_or_skip "$prefix" cuda-nvcc-impl cuda-cupti-dev cuda-version=13.0
   PATH=$PATH:$prefix/bin
-  find_cuda
+  find_cuda || [[ -z ${CI:-} ]]
 }
 
 # configure NAME [MESON OPTIONS]: sets up build/NAME, silently unless that fails.
@@ -132,10 +134,23 @@ build() {
   "${on_huge_pages[@]}" ninja -C "$folder" -k 0 "$@" </dev/null >&2
 }
 
-# run_tests NAME [MESON TEST OPTIONS]: leaves its results for tests/support/summary.py.
-run_tests() {
-  local folder=$root/build/$1
+# run_suites NAME SUITE... [-- MESON TEST OPTIONS]: builds what those suites need, and nothing else, and runs them.
+run_suites() {
+  local name=$1 suites=() targets=() listed
   shift
-  rm -f "$folder/meson-logs/testlog.json"
-  meson test -C "$folder" --no-rebuild --print-errorlogs "$@" </dev/null
+  while (($# > 0)) && [[ $1 != -- ]]; do suites+=("$1") && shift; done
+  (($# == 0)) || shift
+  listed=$(python3 "$root/tests/support/targets.py" "$root/build/$name" "${suites[@]}")
+  if [[ $listed ]]; then
+    mapfile -t targets <<<"$listed"
+    build "$name" "${targets[@]}"
+  fi
+  meson test -C "$root/build/$name" --no-rebuild --print-errorlogs "${suites[@]/#/--suite=}" "$@" </dev/null
+}
+
+# summarise_at_exit NAME: however the script ends, its last line counts the tests that it ran in build/NAME.
+summarise_at_exit() {
+  test_log=$root/build/$1/meson-logs/testlog.json
+  rm -f "$test_log"
+  trap 'python3 "$root/tests/support/summary.py" $? "$test_log"' EXIT
 }

@@ -20,6 +20,7 @@ foreach name, needed : components
     description: f'Hawser, with what @name@ links',
     requires: 'hawser = ' + meson.project_version(),
     libraries: libraries,
+    extra_cflags: component_flags.get(name, []),
     install_dir: folder,
   )
 endforeach
@@ -34,5 +35,6 @@ settings = {
 foreach name : ['hawser-config.cmake', 'hawser-config-version.cmake']
   configure_file(input: name + '.in', output: name, configuration: settings, format: 'cmake@', install_dir: folder)
 endforeach
+install_data('hawser-targets.cmake', install_dir: folder)
 
 install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/hawser')

@@ -4,7 +4,8 @@ names += ['dpu_input', 'v4l2_edges']
 examples = {}
 foreach name : names
   built = wanted or (name == 'edges' and programs['benchmarks'].allowed())
-  examples += {name: executable(name, name + '.cpp', dependencies: hawser_host_dep, build_by_default: built, kwargs: optimised)}
+  level = name.contains('edges') ? optimised : {}
+  examples += {name: executable(name, name + '.cpp', dependencies: hawser_host_dep, build_by_default: built, kwargs: level)}
 endforeach
 
 # The same sources on the checked backend. The short ones are not worth optimising.
@@ -17,18 +18,20 @@ foreach name : ['custom_interceptor', 'edges', 'edges_shared', 'epoll_server', '
       cpp_args: '-DHAWSER_BACKEND=checked',
       dependencies: hawser_checked_dep,
       build_by_default: name == 'edges' and programs['benchmarks'].allowed(),
-      override_options: name.contains('edges') ? [] : ['optimization=0'],
+      kwargs: name.contains('edges') ? optimised : unoptimised,
     ),
   }
 endforeach
 
-found = {'HSA': hsa_runtime, 'HIP': hip_runtime, 'PAPI': papi}
 flags = []
-libraries = [hawser_host_dep, dependency('dl')]
-foreach name, library : found
-  flags += library.found() ? ['-DWITH_' + name] : []
-  libraries += library
+libraries = [hawser_host_dep]
+foreach name : ['hsa', 'hip', 'papi']
+  if name in components
+    flags += '-DWITH_' + name.to_upper()
+    libraries += get_variable(f'hawser_@name@_dep')
+  endif
 endforeach
+libraries += dependency('dl')
 info = executable('info', 'info.cpp', cpp_args: flags, dependencies: libraries, build_by_default: wanted, kwargs: unoptimised)
 
 short = {'dependencies': hawser_host_dep, 'build_by_default': wanted} + unoptimised

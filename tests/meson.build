@@ -9,6 +9,12 @@ if not doctest.found()
 endif
 
 python = find_program('python3')
+
+# Python's arguments for a test that stands for those that cannot be built here. It is skipped, and in CI it fails.
+skip = ['-c', 'import os, sys; print(sys.argv[1]); sys.exit(1 if os.environ.get("CI") else 77)']
+
+full = get_option('full_tests')
+
 suite_dep = declare_dependency(
   link_with: static_library('doctest_main', 'support/main.cpp', dependencies: doctest),
   include_directories: include_directories('.'),
@@ -76,7 +82,8 @@ endif
 with_shared_signals = strict
 with_shared_signals.set('HAWSER_TEST_SHARED_SIGNALS', '1')
 
-# A backend joins with one entry here. Its `runs`, if it has any, are the environments to run in, by name.
+# A backend joins with one entry here. Its `runs`, if it has any, are the environments to run in, by name. Its `suite`
+# is `conformance` unless it names another.
 backends = {
   'host': {
     'dependency': declare_dependency(include_directories: 'host', sources: 'host/packets.cpp', dependencies: hawser_host_dep),
@@ -112,7 +119,7 @@ foreach name, backend : backends
       run,
       program,
       args: backend.get('arguments', []),
-      suite: 'conformance',
+      suite: backend.get('suite', 'conformance'),
       env: settings,
       depends: backend.get('needs', []),
       timeout: 600,
@@ -190,20 +197,27 @@ foreach name, extra : {'edges': [], 'edges_shared': ['TwoProcesses']}
       python,
       args: [files('programs/edges.py'), group],
       depends: examples[name],
-      suite: 'examples',
+      suite: group == 'RealClip' ? 'video' : 'examples',
       env: with_edges,
       timeout: 600,
     )
   endforeach
 endforeach
 
-foreach group : ['Misuse', 'Codegen', 'Docs']
+# The groups of compile/check.py, with their suites. Those of portability choose their own compilers, so one build runs them.
+groups = {'Misuse': 'compile', 'Codegen': 'compile', 'Docs': 'docs'}
+if cpp.get_id() == 'gcc' and every_program
+  groups += {'Portability': 'portability', 'Musl': 'portability'}
+endif
+foreach group, suite : groups
   test(
     group.to_lower(),
     python,
     args: [files('compile/check.py'), group],
-    suite: group == 'Docs' ? ['compile', 'docs'] : 'compile',
+    suite: suite,
     env: kernel_folder + {'CXX': ' '.join(cpp.cmd_array())},
-    timeout: 600,
+    depends: group == 'Docs' ? kernels : [],
+    priority: 2,
+    timeout: 1200,
   )
 endforeach

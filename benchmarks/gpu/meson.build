@@ -7,7 +7,7 @@ foreach name : ['arrays', 'submissions']
     output: name + '.o',
     depfile: name + '.d',
     command: [
-      [hipcc, '-std=c++20', '-O2', '-fPIC', target, '-DHAWSER_BACKEND=hip'],
+      [hipcc, '-std=c++20', '-O2', '-fPIC', target, '-DHAWSER_BACKEND=hip', component_flags['hip']],
       ['-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'tests/rigs/rocm'],
       ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
     ],
@@ -21,6 +21,7 @@ if second != ''
     'benchmarks_on_second',
     'main.cpp',
     objects,
+    cpp_args: component_flags['hip'],
     link_with: report,
     link_args: [second / 'lib/libamdhip64.so', '-Wl,--allow-shlib-undefined'],
     dependencies: [hawser_dep, rig_dep],

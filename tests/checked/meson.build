@@ -8,6 +8,7 @@ backends += {
       dependencies: hawser_checked_dep,
     ),
     'parts': ['memory', 'queues', 'sharing', 'pools', 'functors', 'timing'],
+    'suite': 'checked',
     'arguments': '--test-suite-exclude=hazards',
     'runs': {
       'checked': clean,
@@ -19,8 +20,17 @@ backends += {
 if every_program
   foreach name, program : checked_examples
     if name.contains('edges')
-      arguments = [files('../programs/edges.py'), 'Formats', 'RealClip']
-      test(f'checked @name@', python, args: arguments, env: clean + {'EDGES': program.full_path()}, depends: program, suite: 'checked', timeout: 600)
+      foreach group, suite : {'Formats': 'checked', 'RealClip': 'video'}
+        test(
+          f'checked @name@ @group@',
+          python,
+          args: [files('../programs/edges.py'), group],
+          env: clean + {'EDGES': program.full_path()},
+          depends: program,
+          suite: suite,
+          timeout: 600,
+        )
+      endforeach
     else
       test(f'checked @name@', program, env: clean, suite: 'checked')
     endif

@@ -16,6 +16,7 @@ device_compiler += ['-std=c++20', '-O1', '-fPIC', '--offload-arch=' + architectu
 device_compiler += get_option('optimization') == '0' ? ['-Xarch_host', '-O0'] : []
 device_compiler += get_option('werror') ? ['-Werror'] : []
 device_compiler += ['-DHAWSER_BACKEND=hip', '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-include', files('twins.hpp')]
+device_compiler += component_flags['hip']
 foreach folder : ['include', 'tests', 'tests/rigs/rocm']
   device_compiler += '-I' + root / folder
 endforeach
@@ -104,12 +105,10 @@ foreach release, runtime : linking
   if not has_gpu
     settings += {'LD_PRELOAD': 'libstandin.so'}
     settings += release == 'second' ? {'HAWSER_TEST_EXPORTS_DMA_BUF': '1'} : {}
-    places = {'rig with a small BAR': settings, 'rig with a large BAR': settings + {'ROCM_RIG_BAR': 'large'}}
-    # Under a sanitizer, which is slow, each release takes one of them.
-    if unsanitized != []
-      place = places.keys()[release == 'system' ? 1 : 0]
-      places = {place: places[place]}
-    endif
+    places = {}
+    foreach bar : bars[release]
+      places += {f'rig with a @bar@ BAR': settings + {'ROCM_RIG_BAR': bar}}
+    endforeach
   endif
   foreach place, variables : places
     test(f'hip, @release@ ROCm, @place@', suite, env: variables, depends: standin, suite: 'hip', timeout: 900)

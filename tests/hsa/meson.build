@@ -1,7 +1,6 @@
 kernel_folder = {}
+kernels = []
 
-# What cannot run here is counted as skipped.
-skip = ['-c', 'import sys; print(sys.argv[1]); sys.exit(77)']
 if not hsa_runtime.found() or not hipcc.found()
   test('hsa', python, args: skip + 'needs hsa-runtime64 and hipcc', suite: 'hsa')
   subdir_done()
@@ -27,7 +26,6 @@ if clang.found() and hipcc.full_path() == '/usr/bin/hipcc'
   newer_genco = [clang, clang_hip, '--cuda-device-only']
 endif
 
-kernels = []
 foreach build, flags : {
   'bundle': ['--offload-arch=gfx700', '--offload-arch=gfx90a', '--offload-arch=' + architecture],
   'foreign': ['--offload-arch=gfx700', '--offload-arch=gfx701'],
@@ -115,18 +113,21 @@ common = sanitizer_options + kernel_folder + {
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(meson.project_source_root() / 'tests/rigs/rocm/leaks.supp'),
   'TSAN_OPTIONS': sanitizer_options['TSAN_OPTIONS'] + ':ignore_noninstrumented_modules=1:report_thread_leaks=0',
 }
+
+# The sizes of the rig's BAR under each release.
+bars = {'system': ['large'], 'second': ['small']}
+if full or second == ''
+  bars = {'system': ['small', 'large'], 'second': ['small', 'large']}
+endif
+
 needs = kernels + standin
 runs = {}
 foreach release, rocm : releases
   libraries = {'LD_LIBRARY_PATH': ':'.join(rocm['libraries'] + rig_folder)}
   on_gpu = {}
-  foreach bar : ['small', 'large']
+  foreach bar : bars[release]
     name = f'hsa, @release@ ROCm, rig with a @bar@ BAR'
     rigged = common + libraries + {'LD_PRELOAD': 'libstandin.so', 'ROCM_RIG_BAR': bar}
-    # Under a sanitizer, which is slow, each release takes one of them.
-    if not every_program and (bar == 'small') == (release == 'system')
-      continue
-    endif
     test(name + ', faults', on_the_rig, env: rigged, depends: needs, suite: 'hsa', timeout: 300)
     on_gpu += has_gpu ? {f'hsa, @release@ ROCm, real GPU': common + libraries} : {name: rigged}
   endforeach
@@ -159,6 +160,7 @@ backends += {
   'hsa': {
     'dependency': with_twins,
     'parts': ['memory', 'queues', 'sharing', 'pools', 'timing', 'packets'],
+    'suite': 'hsa',
     'runs': runs,
     'needs': needs,
   },

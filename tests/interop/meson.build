@@ -28,5 +28,5 @@ else
 endif
 
 foreach name, program : interop_examples
-  test(name, program, suite: ['interop', 'examples'])
+  test(name, program, suite: 'examples')
 endforeach

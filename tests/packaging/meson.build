@@ -7,7 +7,7 @@ plugin = shared_library('plugin', 'plugin.cpp', dependencies: hawser_host_dep, k
 libraries = executable('libraries', 'libraries.cpp', link_with: plugin, dependencies: [suite_dep, hawser_host_dep], kwargs: hidden)
 test('shared libraries', libraries, suite: 'packaging')
 
-foreach group : ['Installed', 'Wrapped']
+foreach group : ['Installed', 'Wrapped', 'Fetched']
   test(
     group.to_lower(),
     python,

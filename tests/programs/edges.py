@@ -1,5 +1,6 @@
 """Runs the edges example as a user would. Usage: EDGES=path/to/edges edges.py [unittest's arguments]"""
 
+import contextlib
 import math
 import os
 import pathlib
@@ -181,6 +182,13 @@ class BadInput(WithFiles):
         self.assertIn(b"usage", result.stderr)
 
 
+def children_of(parent):
+    for folder in pathlib.Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # the process has ended meanwhile
+            if f"\nPPid:\t{parent}\n".encode() in (folder / "status").read_bytes():
+                yield int(folder.name)
+
+
 class TwoProcesses(unittest.TestCase):
     """For edges_shared."""
 
@@ -192,8 +200,8 @@ class TwoProcesses(unittest.TestCase):
         process.stdin.write(source)
         process.stdin.flush()
         self.assertEqual(process.stdout.read(len(expected)), expected)
-        children = subprocess.run(["pgrep", "-P", str(process.pid)], stdout=pipe, check=True)
-        return process, int(children.stdout)
+        [second] = children_of(process.pid)
+        return process, second
 
     def test_the_first_reports_the_death_of_the_second(self):
         process, second = self.start()

@@ -1,6 +1,7 @@
-"""Adds up the test cases that Meson last ran in some build folders, and the `summary` file of any that has one.
+"""Prints the line `N passed, N failed, N skipped`.
 
-Usage: summary.py STATUS FOLDER..., where a STATUS other than 0 says that something failed, perhaps outside the tests.
+Usage: summary.py STATUS TESTLOG, where TESTLOG is Meson's testlog.json, which need not exist. A STATUS other than 0
+says that something failed, perhaps outside the tests.
 """
 
 import json
@@ -32,12 +33,9 @@ def cases_of(test):
 
 def main():
     counts = [(0, 0, 0)]
-    for folder in sys.argv[2:]:
-        log = pathlib.Path(folder, "meson-logs", "testlog.json")
-        if log.exists():
-            counts += [cases_of(json.loads(line)) for line in log.read_text().splitlines()]
-        if (own := pathlib.Path(folder, "summary")).exists():
-            counts.append(tuple(map(int, re.findall(r"\d+", own.read_text()))))
+    log = pathlib.Path(sys.argv[2])
+    if log.exists():
+        counts += [cases_of(json.loads(line)) for line in log.read_text().splitlines()]
     passed, failed, skipped = map(sum, zip(*counts))
     failed = max(failed, int(sys.argv[1] != "0"))
     print(f"{passed} passed, {failed} failed, {skipped} skipped")

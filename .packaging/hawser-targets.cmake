@@ -1,0 +1,72 @@
+# Defines the CMake targets, for an installed Hawser and for a source tree alike. They are imported, so that a project's
+# own install(EXPORT) may depend on them. SCOPE is GLOBAL or empty, as add_library takes it.
+cmake_policy(VERSION 3.17...3.25)
+
+set(_hawser_components host checked dma_heap dpu hsa hip cuda papi mpi)
+set(_hawser_without_boost "Hawser needs Boost's headers. Install libboost-dev, or set BOOST_ROOT.")
+
+# CMake keeps a standard for each language. The conditions are read when the build is generated, so a project may enable
+# CUDA or HIP later, or never.
+function(_hawser_require_cxx20 target)
+  target_compile_features(${target} INTERFACE cxx_std_20)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)  # it does not know that nvcc has C++20
+    target_compile_options(${target} INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>")
+  else()
+    target_compile_features(${target} INTERFACE "$<$<VERSION_GREATER_EQUAL:$<CUDA_COMPILER_VERSION>,12>:cuda_std_20>")
+  endif()
+  if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.21)  # the first with the language HIP
+    target_compile_features(${target} INTERFACE "$<$<BOOL:$<HIP_COMPILER_ID>>:hip_std_20>")
+  endif()
+endfunction()
+
+# Adds hawser::hawser, unless Boost is missing.
+function(_hawser_add_core headers scope)
+  find_path(hawser_BOOST_INCLUDE_DIR boost/intrusive/list.hpp HINTS ${Boost_INCLUDE_DIR} ${BOOST_ROOT} ENV BOOST_ROOT PATH_SUFFIXES include)
+  if(TARGET hawser::hawser OR NOT hawser_BOOST_INCLUDE_DIR)
+    return()
+  endif()
+  get_filename_component(headers "${headers}" ABSOLUTE)
+  add_library(hawser::hawser INTERFACE IMPORTED ${scope})
+  target_include_directories(hawser::hawser INTERFACE "${headers}" "${hawser_BOOST_INCLUDE_DIR}")
+  # FindThreads would refuse a project whose only language is CUDA or HIP.
+  target_link_libraries(hawser::hawser INTERFACE pthread ${CMAKE_DL_LIBS})
+  _hawser_require_cxx20(hawser::hawser)
+endfunction()
+
+# Adds hawser::NAME, unless the name is unknown or the library is not installed.
+function(_hawser_add_component name scope)
+  if(TARGET hawser::${name} OR NOT name IN_LIST _hawser_components)
+    return()
+  endif()
+  set(needs_hsa hsa-runtime64 hsa/hsa_ext_amd.h)
+  set(needs_hip amdhip64 hip/hip_version.h)
+  set(needs_papi papi papi.h)
+  set(libraries "")
+  set(headers "")
+  if(DEFINED needs_${name})
+    list(GET needs_${name} 0 library)
+    list(GET needs_${name} 1 header)
+    find_library(hawser_${name}_LIBRARY ${library} HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES lib)
+    find_path(hawser_${name}_INCLUDE_DIR ${header} HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES include)
+    if(NOT hawser_${name}_LIBRARY OR NOT hawser_${name}_INCLUDE_DIR)
+      return()
+    endif()
+    set(libraries "${hawser_${name}_LIBRARY}")
+    set(headers "${hawser_${name}_INCLUDE_DIR}")
+  elseif(name STREQUAL "cuda")
+    find_package(CUDAToolkit 12.8 QUIET)
+    set(libraries CUDA::cudart)
+  elseif(name STREQUAL "mpi")
+    find_package(MPI QUIET COMPONENTS CXX)
+    set(libraries MPI::MPI_CXX)
+  endif()
+  if(libraries MATCHES "::" AND NOT TARGET "${libraries}")
+    return()
+  endif()
+  add_library(hawser::${name} INTERFACE IMPORTED ${scope})
+  target_include_directories(hawser::${name} INTERFACE ${headers})
+  target_link_libraries(hawser::${name} INTERFACE hawser::hawser ${libraries})
+  if(name STREQUAL "hip")
+    target_compile_definitions(hawser::hip INTERFACE __HIP_PLATFORM_AMD__)
+  endif()
+endfunction()
