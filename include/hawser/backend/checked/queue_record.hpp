@@ -20,7 +20,7 @@ namespace hawser::detail::checked {
 struct order_step {
   std::uint64_t ticket = 0;
   bool waits = false;
-  timeline_view timeline;
+  timeline_view timeline{};
   std::uint64_t value = 0;
   std::source_location where;
 };

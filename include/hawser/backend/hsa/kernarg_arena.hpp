@@ -39,7 +39,9 @@ class kernarg_arena {
 
   [[gnu::noinline]] void change_chunk(std::size_t size, std::uint64_t ticket) {
     if (!chunks_.empty()) chunks_.back().last_use = ticket - 1;
-    if (!chunks_.empty() && chunks_.front().last_use <= progress_.completed() && chunks_.front().memory.size >= size) {
+    // The chunk that has just filled is never the next, so a steady stream has its two at once, whatever its timing.
+    if (chunks_.size() > 1 && chunks_.front().last_use <= progress_.completed() &&
+        chunks_.front().memory.size >= size) {
       chunks_.splice(chunks_.end(), chunks_, chunks_.begin());
     } else {
       chunks_.push_back({allocate_region(*home_, home_->kernarg, {.size_bytes = std::max(size, chunk_size)})});

@@ -137,7 +137,7 @@ class trace_writer {
   void write_span(const slice& each, place where, interval when, std::string_view category) {
     const auto emit_with = [&](const auto&... rest) {
       put_event('X', each.name, where, when.begin, R"(,"cat":)", quoted{category}, R"(,"dur":)",
-           microseconds{when.end - std::max(when.begin, origin_)}, rest...);
+                microseconds{when.end - std::max(when.begin, origin_)}, rest...);
     };
     if (each.where.line() == 0) return emit_with();
     if (each.where.file_name() != file_) {
@@ -180,8 +180,8 @@ class trace_writer {
   }
 
   void write_sample(const counter_sample& each) {
-    put_event('C', concat(each.region, " on thread ", each.thread), {process_, each.thread}, each.when.begin, R"(,"args":)",
-         json_of(each.counts).text());
+    put_event('C', concat(each.region, " on thread ", each.thread), {process_, each.thread}, each.when.begin,
+              R"(,"args":)", json_of(each.counts).text());
   }
 
   std::ostream* out_;
