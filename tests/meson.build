@@ -215,7 +215,7 @@ foreach group, suite : groups
     python,
     args: [files('compile/check.py'), group],
     suite: suite,
-    env: kernel_folder + {'CXX': ' '.join(cpp.cmd_array())},
+    env: kernel_folder + {'CXX': ' '.join(cpp.cmd_array()), 'HAWSER_TEST_FULL': full.to_string()},
     depends: group == 'Docs' ? kernels : [],
     priority: 2,
     timeout: 1200,

@@ -155,7 +155,12 @@ class Musl(Builds):
         with tempfile.TemporaryDirectory() as folder:
             os.symlink("/usr/include/boost", f"{folder}/boost")  # without glibc's headers beside it
             compiler = [os.environ["HAWSER_TEST_ZIG"], "c++", "-target", f"{platform.machine()}-linux-musl", "-isystem", folder]
-            self.assert_runs(includes(WITHOUT_A_VENDOR) + FIRST_PROGRAM, "-Wno-nullability-completeness", compiler=compiler)
+            program = includes(WITHOUT_A_VENDOR) + FIRST_PROGRAM, "-Wno-nullability-completeness"
+            if os.environ.get("HAWSER_TEST_FULL") == "true":  # to link, zig first builds its C++ library, which takes minutes
+                libgcc = subprocess.check_output(["g++", "-print-libgcc-file-name"], text=True).strip()  # for __cpu_model
+                self.assert_runs(*program, f"-L{os.path.dirname(libgcc)}", "-l:libgcc.a", compiler=compiler)
+            else:
+                self.assert_compiles(*program, "-c", "-o", f"{folder}/app.o", compiler=compiler)
 
 
 def programs_in_docs(for_guest):

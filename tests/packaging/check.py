@@ -132,7 +132,7 @@ class Languages:
         [package] = pathlib.Path("/usr/lib").glob("*/cmake/hip-lang/hip-lang-config.cmake")
         pointer = self.app / "rocm/lib/cmake/hip-lang" / package.name
         pointer.parent.mkdir(parents=True)
-        pointer.write_text(f'include("{package}")\n')
+        pointer.write_text(f'set(amd_comgr_DIR "{package.parents[1]}/amd_comgr")\ninclude("{package}")\n')
         options = {"COMPILER": "clang++-19", "COMPILER_ROCM_ROOT": self.app / "rocm", "ARCHITECTURES": "gfx90a"}
         options["FLAGS"] = "--rocm-path=/usr -nogpulib -nogpuinc"
         self.expect_cxx20("HIP", "kernels.hip", "hip", *(f"-DCMAKE_HIP_{name}={value}" for name, value in options.items()))

@@ -37,7 +37,7 @@ struct checked_backend {
 
   /// What a `device` of this backend has beyond any other.
   template <detail::class_type Device>
-  struct device_members {
+  struct device_members {  // NOLINT(bugprone-crtp-constructor-accessibility): `Device` derives from it indirectly
     /// What the device has found so far, in that order.
     [[nodiscard]] std::vector<hazard> hazards() const { return static_cast<const Device&>(*this).context()->hazards(); }
   };

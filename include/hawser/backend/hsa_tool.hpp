@@ -6,7 +6,10 @@
 #pragma push_macro("AMD_INTERNAL_BUILD")
 #undef AMD_INTERNAL_BUILD
 #define AMD_INTERNAL_BUILD
+#pragma push_macro("signals")  // Qt's
+#undef signals
 #include <hsa/hsa_api_trace.h>
+#pragma pop_macro("signals")
 #pragma pop_macro("AMD_INTERNAL_BUILD")
 
 #include <cstddef>

@@ -14,7 +14,7 @@ namespace hawser {
 namespace detail {
 
 template <class B, class Device>
-struct backend_members {};
+struct backend_members {};  // NOLINT(bugprone-crtp-constructor-accessibility): it is empty
 
 template <class B, class Device>
   requires requires { typename B::template device_members<Device>; }

@@ -9,20 +9,12 @@
 #include <hawser/base/detail/text.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/os/descriptor.hpp>
+#include <hawser/os/large_files.hpp>
 
 // Open-file-description locks on single bytes. Such a lock lasts exactly as long as the open file does, be that in a
 // descriptor, a mapping or a socket's queue, and has nothing to do with threads or process ids.
 
 namespace hawser::detail {
-
-// On 32-bit glibc the plain names have short offsets. Other C libraries have only the plain names, with long ones.
-#ifdef __GLIBC__
-using lock_range = struct flock64;
-#define HAWSER_DETAIL_FCNTL ::fcntl64
-#else
-using lock_range = struct flock;
-#define HAWSER_DETAIL_FCNTL ::fcntl
-#endif
 
 /// Opens a file anew. Unlike a duplicate, the result has none of the original's locks, and can take its own.
 [[nodiscard]] inline unique_fd reopen(const char* call, const unique_fd& file) {
@@ -31,8 +23,8 @@ using lock_range = struct flock;
   return own_descriptor(call, "opening a shared file again through /proc", ::open(path.c_str(), O_RDWR | O_CLOEXEC));
 }
 
-[[nodiscard]] inline lock_range lock_on(short type, std::int64_t byte) noexcept {
-  lock_range range{};
+[[nodiscard]] inline large::flock lock_on(short type, std::int64_t byte) noexcept {
+  large::flock range{};
   range.l_type = type;
   range.l_start = byte;
   range.l_len = 1;
@@ -41,8 +33,8 @@ using lock_range = struct flock;
 
 /// Takes, changes or with `F_UNLCK` drops a lock. Sets `errno` if it fails.
 inline bool set_lock(const unique_fd& file, short type, std::int64_t byte) noexcept {
-  lock_range range = lock_on(type, byte);
-  return HAWSER_DETAIL_FCNTL(file.get(), F_OFD_SETLK, &range) == 0;
+  large::flock range = lock_on(type, byte);
+  return large::fcntl(file.get(), F_OFD_SETLK, &range) == 0;
 }
 
 /// Returns false if another open file is in the way.
@@ -54,10 +46,8 @@ inline bool set_lock(const unique_fd& file, short type, std::int64_t byte) noexc
 
 /// Whether another open file has a lock on the byte. In doubt, true.
 [[nodiscard]] inline bool is_locked(const unique_fd& file, std::int64_t byte) noexcept {
-  lock_range range = lock_on(F_WRLCK, byte);
-  return HAWSER_DETAIL_FCNTL(file.get(), F_OFD_GETLK, &range) != 0 || range.l_type != F_UNLCK;
+  large::flock range = lock_on(F_WRLCK, byte);
+  return large::fcntl(file.get(), F_OFD_GETLK, &range) != 0 || range.l_type != F_UNLCK;
 }
 
 }  // namespace hawser::detail
-
-#undef HAWSER_DETAIL_FCNTL

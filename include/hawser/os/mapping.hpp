@@ -12,6 +12,7 @@
 
 #include <hawser/base/detail/address.hpp>
 #include <hawser/base/error.hpp>
+#include <hawser/os/large_files.hpp>
 
 namespace hawser::detail {
 
@@ -79,13 +80,8 @@ class mapping {
  private:
   explicit mapping(std::span<std::byte> bytes) noexcept : bytes_{bytes} {}
 
-  /// On 32-bit glibc, plain `mmap` has a short offset. Other C libraries have only that name, with a long one.
   static void* map_at(void* place, int flags, int fd, window part) noexcept {
-#ifdef __GLIBC__
-    return ::mmap64(place, part.size, PROT_READ | PROT_WRITE, flags, fd, static_cast<off64_t>(part.offset));
-#else
-    return ::mmap(place, part.size, PROT_READ | PROT_WRITE, flags, fd, static_cast<off_t>(part.offset));
-#endif
+    return large::mmap(place, part.size, PROT_READ | PROT_WRITE, flags, fd, static_cast<large::offset>(part.offset));
   }
 
   static void unmap(std::span<std::byte> bytes) noexcept {

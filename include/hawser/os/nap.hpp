@@ -35,7 +35,8 @@ inline void yield_cpu() noexcept { ::sched_yield(); }
   if (now - start < spin) {
     relax();
   } else {
-    nap(std::min(std::min((now - start) / 8, longest_nap), limit - now));
+    const clock::duration share = std::min((now - start) / 8, longest_nap);
+    nap(std::min(share, limit - now));
   }
   return true;
 }

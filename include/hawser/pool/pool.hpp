@@ -84,7 +84,7 @@ template <class T, class B, class Kind>
   byte_range range{.offset = static_cast<std::size_t>(taken.place - taken.home->place), .size = size};
   if (slack != 0)
     range.offset += static_cast<std::size_t>(-(made->memory().device_address() + range.offset) % alignof(T));
-  const timeline_view order = internals::make<timeline_view>(queue != nullptr ? &queue->timeline() : nullptr);
+  const auto order = internals::make<timeline_view>(queue != nullptr ? &queue->timeline() : nullptr);
   made->whole().tell(allocation_event{.range = range, .from = {"allocate", where}, .queue = order});
   return internals::make<buffer<T, B, Kind>>(std::move(made), range);
 }

@@ -49,6 +49,7 @@ class timeline_view {
 
   /// Views of one timeline are equal, and the others are in some order that does not change.
   friend std::strong_ordering operator<=>(timeline_view, timeline_view) noexcept = default;
+  friend bool operator==(timeline_view, timeline_view) noexcept = default;
 
  private:
   friend detail::internals;

@@ -71,7 +71,7 @@ class queue_record : public listed {
   }
 
   /// Before the command's point is decided.
-  void publish(std::uint64_t ticket) { history::of(timeline()).command_ended(ticket, self_.clock); }
+  void publish(std::uint64_t ticket) const { history::of(timeline()).command_ended(ticket, self_.clock); }
 
   /// For every command, whether or not it ran.
   void retire(std::uint64_t ticket) {

@@ -10,6 +10,7 @@
 
 #include <hawser/base/detail/text.hpp>
 #include <hawser/os/device_node.hpp>
+#include <hawser/os/large_files.hpp>
 #include <hawser/os/udmabuf.hpp>
 
 namespace hawser::detail::dma_heap {
@@ -31,8 +32,7 @@ inline constexpr std::string_view udmabuf_name = "udmabuf";
   std::vector<std::string> names;
   const auto close = [](DIR* entries) { ::closedir(entries); };
   if (const std::unique_ptr<DIR, decltype(close)> entries{::opendir(folder), close}) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this thread's
-    while (const dirent64* const entry = ::readdir64(entries.get())) {
+    while (const auto* const entry = large::readdir(entries.get())) {
       if (exists(entry->d_name)) names.emplace_back(entry->d_name);
     }
   }

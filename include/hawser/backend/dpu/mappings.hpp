@@ -13,6 +13,7 @@
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/memory/detail/uncached_copy.hpp>
 #include <hawser/os/device_node.hpp>
+#include <hawser/os/large_files.hpp>
 #include <hawser/os/mapping.hpp>
 #include <hawser/os/random.hpp>
 
@@ -55,7 +56,8 @@ class physical_memory {
     const extent where = probe.where();
     write_uncached(map_through_driver(call_, probe, 1, errc::device_failed).bytes().data(), written);
     probe.creator().sync(where.address, found.size(), direction::to_cpu);
-    if (::pread64(file_.get(), found.data(), found.size(), static_cast<off64_t>(where.address)) < 0 && errno == EPERM) {
+    if (large::pread(file_.get(), found.data(), found.size(), static_cast<large::offset>(where.address)) < 0 &&
+        errno == EPERM) {
       refuse(where, EPERM);
     }
     if (found != written) {

@@ -1,7 +1,11 @@
 #pragma once
 
+// AMD's headers have parameters named `signals`, which Qt makes a macro.
+#pragma push_macro("signals")
+#undef signals
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
+#pragma pop_macro("signals")
 
 #include <string>
 #include <vector>

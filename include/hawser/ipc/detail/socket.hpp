@@ -114,7 +114,10 @@ struct arrival {
   }
   result.size = static_cast<std::size_t>(size);
   result.lost_descriptors = (letter.header.msg_flags & MSG_CTRUNC) != 0;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-compare"  // in musl's CMSG_NXTHDR
   for (cmsghdr* part = CMSG_FIRSTHDR(&letter.header); part != nullptr; part = CMSG_NXTHDR(&letter.header, part)) {
+#pragma GCC diagnostic pop
     if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS) continue;
     for (std::size_t offset = 0; CMSG_LEN(offset) < part->cmsg_len; offset += sizeof(int)) {
       int file = -1;

@@ -292,7 +292,7 @@ class arena {
   /// Null if there is no memory for one.
   pending_list* open_pending_list(const std::shared_ptr<ledger>& queue) noexcept {
     if (pending_list* const found = pending_on(queue.get())) return found;
-    pending_list* const made = new (std::nothrow) pending_list;
+    auto* const made = new (std::nothrow) pending_list;
     if (made == nullptr) return nullptr;
     made->queue = queue;
     pending_.push_front(*made);

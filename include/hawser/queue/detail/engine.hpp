@@ -45,7 +45,8 @@ struct engine_deleter {
       return;
     }
     if (std::uncaught_exceptions() > self->exceptions_at_start) self->ledger->cancel();
-    constexpr auto shut_down = [](Engine& doomed) {
+    // NOLINTNEXTLINE(bugprone-exception-escape): only a forked child's wait throws
+    constexpr auto shut_down = [](Engine& doomed) noexcept {
       Drain(doomed);
       doomed.ledger->close();
       delete &doomed;

@@ -50,7 +50,7 @@ class remote_counter {
 
   /// Where and when a sleeper was last woken. These are hints.
   struct wake_note {
-    int cpu;
+    int cpu = -1;
     deadline when;
   };
 
