@@ -25,6 +25,8 @@ peers = static_library(
 
 executable('instructions', 'instructions.cpp', dependencies: [hawser_host_dep, google_benchmark])
 
+executable('small_jobs', 'small_jobs.cpp', dependencies: hawser_host_dep)
+
 executable('traces', 'traces.cpp', include_directories: '../tests', dependencies: hawser_host_dep)
 
 report = static_library('report', 'registered.cpp', 'report.cpp', dependencies: google_benchmark)

@@ -158,7 +158,7 @@ class Musl(Builds):
             program = includes(WITHOUT_A_VENDOR) + FIRST_PROGRAM, "-Wno-nullability-completeness"
             if os.environ.get("HAWSER_TEST_FULL") == "true":  # to link, zig first builds its C++ library, which takes minutes
                 libgcc = subprocess.check_output(["g++", "-print-libgcc-file-name"], text=True).strip()  # for __cpu_model
-                self.assert_runs(*program, f"-L{os.path.dirname(libgcc)}", "-l:libgcc.a", compiler=compiler)
+                self.assert_runs(*program, "-x", "none", libgcc, compiler=compiler)
             else:
                 self.assert_compiles(*program, "-c", "-o", f"{folder}/app.o", compiler=compiler)
 

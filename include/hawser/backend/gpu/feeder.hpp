@@ -92,6 +92,7 @@ class feeder {
   }
 
   /// A null `source` stands for a target that is reached.
+  // NOLINTNEXTLINE(bugprone-exception-escape): `issue` catches what the function throws
   void issue_wait(std::uint64_t ticket, const event_ptr<Api>& source, const point& target) noexcept {
     const auto wait = [&source](typename Api::stream stream) {
       if (source) check<Api>(Api::wait(stream, source->native()), "wait");

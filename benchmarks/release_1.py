@@ -1,4 +1,4 @@
-"""build_time.py [ROUNDS]: the CPU time of compiling Hawser's headers, beside that of release 1's, which Git supplies."""
+"""release_1.py build|speed [--quick]: compiling Hawser's headers, or its small jobs, beside release 1, which Git supplies."""
 
 import pathlib
 import re
@@ -24,7 +24,7 @@ def first_program(tree):
     return re.search(r"```cpp\n(.*?)```", (tree / "README.md").read_text(), re.S)[1]
 
 
-def measure(compiler, folder, rounds):
+def time_builds(compiler, folder, rounds):
     sources = {
         "core.cpp": "#include <hawser/core.hpp>\n",
         "all.cpp": "#include <hawser/hawser.hpp>\n",
@@ -46,9 +46,26 @@ def measure(compiler, folder, rounds):
         print(f"  {name:32} {new:6.2f} s {old:9.2f} s {statistics.median(a / b for a, b in times):7.2f}")
 
 
+def time_jobs(folder, rounds):
+    programs = [folder / "now", folder / "then"]
+    for program, tree in zip(programs, (ROOT, folder)):
+        subprocess.run(["g++", "-std=c++20", "-O2", f"-I{tree}/include", ROOT / "benchmarks/small_jobs.cpp", "-o", program], check=True)
+    print(f"\nSmall jobs, in ns{'now':>24}{'release 1':>12}{'ratio':>8}")
+    for job in "streamed", "three buffers", "round trip", "process round trip", "guard":
+        times = []
+        for turn in range(rounds):
+            figures = {each: float(subprocess.check_output([each, job])) for each in programs[:: 1 if turn % 2 else -1]}
+            times.append([figures[each] for each in programs])
+        new, old = (statistics.median(column) for column in zip(*times))
+        print(f"  {job:32} {new:6.1f} {old:11.1f} {statistics.median(a / b for a, b in times):7.2f}")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         archive = subprocess.run(["git", "archive", RELEASE_1, "include", "README.md"], cwd=ROOT, check=True, stdout=subprocess.PIPE)
         subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
-        for name in filter(shutil.which, ["g++", "clang++-19"]):
-            measure(name, pathlib.Path(scratch), int(sys.argv[1]) if len(sys.argv) > 1 else 5)
+        quick = "--quick" in sys.argv
+        if sys.argv[1] == "speed":
+            time_jobs(pathlib.Path(scratch), 1 if quick else 61)
+        for name in filter(shutil.which, ["g++", "clang++-19"] if sys.argv[1] == "build" else []):
+            time_builds(name, pathlib.Path(scratch), 1 if quick else 5)
