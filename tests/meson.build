@@ -40,8 +40,12 @@ parts = {
   'memory': files('conformance/buffers.cpp', 'conformance/pollables.cpp', 'conformance/signals.cpp'),
   'queues': files(
     'conformance/failures.cpp',
+    'conformance/holds.cpp',
+    'conformance/order.cpp',
     'conformance/proxies.cpp',
     'conformance/queues.cpp',
+    'conformance/random_programs.cpp',
+    'conformance/recovery.cpp',
     'conformance/transfers.cpp',
   ),
   'sharing': files('conformance/sharing.cpp'),
@@ -59,6 +63,7 @@ endforeach
 minimal_dep = declare_dependency(include_directories: include_directories('../examples/skeleton'), dependencies: hawser_dep)
 unit = executable(
   'unit',
+  'unit/aliases.cpp',
   'unit/commands.cpp',
   'unit/concepts.cpp',
   'unit/host.cpp',
@@ -127,7 +132,7 @@ foreach name, backend : backends
   endforeach
 
   if name == 'host'
-    again = '--test-suite=failures,pollables,queues,signals'
+    again = '--test-suite=failures,holds,pollables,queues,signals'
     test('shared signals', program, args: again, suite: 'conformance', env: with_shared_signals, timeout: 300)
   elif name == 'checked'
     test('hazards', program, args: '--test-suite=hazards', suite: 'checked', env: strict, timeout: 600)
@@ -144,6 +149,7 @@ ipc = executable(
   'ipc/deaths.cpp',
   'ipc/handles.cpp',
   'ipc/listeners.cpp',
+  'ipc/peers.cpp',
   'ipc/races.cpp',
   'ipc/signals.cpp',
   cpp_args: without_vptr,
@@ -174,6 +180,9 @@ processes = executable(
   dependencies: [suite_dep, hawser_host_dep],
 )
 test('processes', processes, suite: 'unit', env: strict, timeout: 300)
+
+deadlocks = executable('deadlocks', 'programs/deadlocks.cpp', dependencies: [suite_dep, hawser_host_dep])
+test('deadlocks', deadlocks, suite: 'unit', env: strict, priority: 1, timeout: 300)
 
 # The sanitizers replace operator new themselves.
 if every_program

@@ -15,6 +15,7 @@ using hawser::hazard_kind;
 /// Blocks until the command has run, in a way that is no part of the program's order.
 inline void let_run(const hawser::point& target) { hawser::detail::block_until_passed(view_of(target)); }
 
+/// Its queues are manual, so that a test can leave an order out.
 struct with_checks {
   using numbers = hawser::buffer<int, backend, hawser::cached_t>;
 
@@ -41,8 +42,8 @@ struct with_checks {
   }
 
   hawser::device<backend> dev;
-  hawser::queue<backend> q{dev};
-  hawser::queue<backend> other{dev};
+  hawser::queue<backend> q{dev, manual()};
+  hawser::queue<backend> other{dev, manual()};
   numbers b = holding(dev, ints(64, 1));
   numbers result = holding(dev, ints(64));
   unsigned first = 0;

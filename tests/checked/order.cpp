@@ -97,10 +97,10 @@ TEST_CASE_FIXTURE(with_checks, "every way of waiting is an order") {
 }
 
 TEST_CASE_FIXTURE(with_checks, "queues that come and go hide no race, and cause none") {
-  for (int i = 0; i < 20; ++i) hawser::queue{dev}.fill(b, i);
-  hawser::queue late{dev};
+  for (int i = 0; i < 20; ++i) hawser::queue{dev, manual()}.fill(b, i);
+  hawser::queue late{dev, manual()};
   let_run(AT(first, late.fill(b, 1)));
-  AT(second, hawser::queue{dev}.fill(b, 2));
+  AT(second, hawser::queue{dev, manual()}.fill(b, 2));
   expect_only(hazard_kind::race, {0, 256});
 }
 

@@ -206,7 +206,9 @@ class interpreter {
                                                           holding(dev_, ints(line_count* line_size))};
   std::array<hawser::signal, queue_count> signals_{hawser::signal{dev_}, hawser::signal{dev_}, hawser::signal{dev_}};
   std::array<hawser::queue<backend>, queue_count> queues_{
-      hawser::queue{dev_, {.size = 128}}, hawser::queue{dev_, {.size = 128}}, hawser::queue{dev_, {.size = 128}}};
+      hawser::queue{dev_, {.size = 128, .ordering = hawser::ordering::manual}},
+      hawser::queue{dev_, {.size = 128, .ordering = hawser::ordering::manual}},
+      hawser::queue{dev_, {.size = 128, .ordering = hawser::ordering::manual}}};
   std::vector<std::unique_ptr<gate>> gates_;
   std::vector<hawser::point> points_;
 };

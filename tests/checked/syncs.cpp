@@ -6,6 +6,7 @@
 #include <span>
 
 #include "checked/fixture.hpp"
+#include "support/threads.hpp"
 
 TEST_SUITE_BEGIN("hazards");
 
@@ -78,6 +79,43 @@ TEST_CASE_FIXTURE(with_checks, "a guard that is open when a command is submitted
       test.q.finish();
       test.expect_only(writes ? hazard_kind::missing_sync_for_device : hazard_kind::missing_sync_for_cpu, {0, 256});
     }
+  }
+}
+
+TEST_CASE_FIXTURE(with_checks,
+                  "a write under a guard after a command that reads it was submitted is found, whenever that runs") {
+  for (const bool late : {false, true}) {
+    with_checks test;
+    hawser::queue inferring{test.dev};
+    const gate held{inferring};
+    auto guard = test.b.write();
+    guard[0] = 2;
+    const hawser::point done = inferring.copy(test.b, test.result);
+    if (!late) held.open(), let_run(done);
+    CHECK(test.report().empty());
+    guard[1] = 3;
+    guard.close();
+    held.open();
+    inferring.finish();
+    CHECK(test.dev.hazards().size() == 1);
+  }
+}
+
+TEST_CASE_FIXTURE(with_checks,
+                  "a thread that goes ahead of a held command is reported, unless a signal orders the two") {
+  for (const bool ordered : {false, true}) {
+    with_checks test;
+    hawser::queue inferring{test.dev};
+    const hawser::signal ready{test.dev};
+    inferring.wait(ready.at(1));
+    const hawser::point done = inferring.copy(test.b, test.result);
+    on_threads(1, [&](std::size_t /*thread*/) {
+      if (ordered) test.b.write()[0] = 2;
+      auto late = test.b.write(32, ordered ? 0 : 1);
+      ready.advance_to(1);
+    });
+    done.wait();
+    CHECK(test.report().empty() == ordered);
   }
 }
 
@@ -173,7 +211,7 @@ TEST_CASE_FIXTURE(with_checks, "uncached memory needs no sync, and its guards ma
 }
 
 TEST_CASE_FIXTURE(with_checks, "a call and a host queue get the syncs that the CPU needs") {
-  hawser::queue on_host{hawser::device<hawser::host_backend>{}};
+  hawser::queue on_host{hawser::device<hawser::host_backend>{}, manual()};
   const auto foreign = hawser::allocate<int>(hawser::device<hawser::host_backend>{}, 64, hawser::cached);
   q.fill(b, 2);
   on_host.wait(q.call([](int* values) { values[0] += 1; }, inout(b)));

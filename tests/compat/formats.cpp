@@ -23,6 +23,16 @@ TEST_CASE("version 1 of a buffer's handle") {
   CHECK(std::ranges::equal(attach_buffer<int>(device<sample_backend>{}, handle, cached).read(), std::array{11, 12}));
 }
 
+TEST_CASE("version 2 of a handle, to a pool's block") {
+  const std::array values{10, 11, 12, 13};
+  const ipc_handle memory = with_file("block_handle.2", std::as_bytes(std::span{values}), 65536);
+  const ipc_handle lease = with_file("block_handle.2", {}, 4096);
+  std::vector<unique_fd> files;
+  for (const int each : {memory.native(), lease.native()}) files.emplace_back(::fcntl(each, F_DUPFD_CLOEXEC, 0));
+  const ipc_handle handle{sample("block_handle.2"), std::move(files)};
+  CHECK(std::ranges::equal(attach_buffer<int>(device<sample_backend>{}, handle, cached).read(), std::array{11, 12}));
+}
+
 TEST_CASE("version 1 of a signal's handle and page") {
   const hawser::signal s =
       attach_signal(device<sample_backend>{}, with_file("signal_handle.1", sample("signal_page.1"), 4096));

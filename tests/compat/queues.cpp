@@ -108,7 +108,7 @@ TEST_CASE("commands, through proxies") {
   CHECK((std::ranges::equal(y.read(), std::array{22, 9, 4, 4}) && s.value() == 1 && !log.str().empty()));
   const time_span times = watch.reading().value_or(time_span{});
   CHECK((times.end > times.start && times.elapsed() == times.end - times.start));
-  CHECK((q.size() == 64 && !q.full() && q.native().size() == 64));
+  CHECK((q.size() == 64 && !q.full() && q.native().size() >= 64));
   q.cancel();
   CHECK(q.last_point().status() == wait_status::failed);
 }

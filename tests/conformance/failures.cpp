@@ -1,3 +1,5 @@
+#include <poll.h>
+
 #include <atomic>
 #include <chrono>
 #include <memory>
@@ -70,16 +72,20 @@ TEST_CASE_FIXTURE(with_queue, "a queued wait for an abandoned signal fails") {
   CHECK(failure_of(waiting) == errc::abandoned);
 }
 
-TEST_CASE_FIXTURE(with_queue, "cancel fails what has not started at once, and lets the running command end") {
+TEST_CASE_FIXTURE(with_queue, "cancel lets the running command end, and only then do the later points fail") {
   const hawser::signal s = make_signal();
   const gate held{q};
   const hawser::point waiting = q.call(note(1));
   q.signal(s, 1);
-  const sleeping_thread waiter{[&] { CHECK(failure_of(waiting) == errc::cancelled); }};
   q.cancel();
   CHECK(failure_of(s.at(1)) == errc::cancelled);
-  CHECK(failure_of(q.call(note(2))) == errc::cancelled);
-  CHECK(pending(held.point()));
+  const hawser::point refused = q.call(note(2));
+  const hawser::pollable event{refused};
+  const sleeping_thread waiter{[&] { CHECK(failure_of(refused) == errc::cancelled); }};
+  for (const hawser::point& each : {held.point(), waiting, refused, q.last_point()})
+    CHECK((pending(each) && !each.error()));
+  pollfd request{.fd = event.native(), .events = POLLIN, .revents = 0};
+  CHECK(::poll(&request, 1, 0) == 0);
 
   sleeping_thread finisher{[&] { CHECK(THROWN_BY(q.finish()) == errc::cancelled); }};
   CHECK(!finisher.ended());
@@ -87,6 +93,7 @@ TEST_CASE_FIXTURE(with_queue, "cancel fails what has not started at once, and le
   finisher.join();
   CHECK(reached(held.point()));
   CHECK(failed(waiting));
+  CHECK(::poll(&request, 1, -1) == 1);
   CHECK(order.empty());
 }
 
@@ -117,10 +124,13 @@ TEST_CASE_FIXTURE(with_queue, "cancel ends a blocked wait and frees a blocked su
 TEST_CASE_FIXTURE(with_device, "cancel frees a blocked submitter while a command is still running") {
   hawser::queue small{dev, {.size = 1}};
   const gate held{small};
-  sleeping_thread submitter{[&] { CHECK(failed(small.submit(command::marker{}))); }};
+  hawser::point refused;
+  sleeping_thread submitter{[&] { refused = small.submit(command::marker{}); }};
   small.cancel();
   submitter.join();
   CHECK(pending(held.point()));
+  held.open();
+  CHECK(failure_of(refused) == errc::cancelled);
 }
 
 TEST_CASE_FIXTURE(with_queue, "a call may cancel its own queue") {

@@ -144,7 +144,7 @@ TEST_CASE_FIXTURE(with_device, "many attachments, good and bad, leak nothing") {
   other.link.send(share(rounds));
   CHECK(other.succeeds());
   CHECK(rounds.value() == attachments);
-  CHECK(pending(rounds.at(attachments + 1)));
+  CHECK(failure_of(rounds.at(attachments + 1)).mentions("every other process"));
 }
 
 TEST_CASE_FIXTURE(with_device,

@@ -39,6 +39,8 @@ TYPE_TO_STRING(hawser::uncached_t);
 TYPE_TO_STRING(hawser::managed_t);
 TYPE_TO_STRING(hawser::device_local_t);
 
+inline hawser::queue_options manual() { return {.ordering = hawser::ordering::manual}; }
+
 /// 0, 1, 2 and so on.
 inline ints counting(std::size_t count) {
   ints values(count);
@@ -48,11 +50,14 @@ inline ints counting(std::size_t count) {
 
 /// A queue for the device's buffers. A backend that has none is tested with the host's.
 #ifdef HAWSER_TEST_HOST_QUEUE
-inline hawser::queue<hawser::host_backend> queue_for(const hawser::device<backend>& /*dev*/) {
-  return hawser::queue{hawser::device<hawser::host_backend>{}};
+inline hawser::queue<hawser::host_backend> queue_for(const hawser::device<backend>& /*dev*/,
+                                                     const hawser::queue_options& options = {}) {
+  return hawser::queue{hawser::device<hawser::host_backend>{}, options};
 }
 #else
-inline hawser::queue<backend> queue_for(const hawser::device<backend>& dev) { return hawser::queue{dev}; }
+inline hawser::queue<backend> queue_for(const hawser::device<backend>& dev, const hawser::queue_options& options = {}) {
+  return hawser::queue{dev, options};
+}
 #endif
 
 template <class T, class Kind = hawser::cached_t>
@@ -61,6 +66,14 @@ hawser::buffer<T, backend, Kind> holding(const hawser::device<backend>& dev, con
   auto made = hawser::allocate<T>(dev, values.size(), kind);
   made.copy_from_host(values);
   return made;
+}
+
+/// What is in a buffer, even if its writer failed. The program must have waited for that.
+template <class T, class B, class Kind>
+std::vector<T> left_in(const hawser::device<B>& dev, const hawser::buffer<T, B, Kind>& source) {
+  const auto copy = hawser::allocate<T>(dev, source.size(), hawser::cached);
+  hawser::queue{dev, manual()}.copy(source, copy).wait();
+  return contents(copy);
 }
 
 struct with_device {

@@ -83,14 +83,4 @@ TEST_CASE_FIXTURE(with_queue, "a buffer that is dropped while a command needs it
   CHECK(contents(to) == counting(1000));
 }
 
-TEST_CASE_FIXTURE(with_queue, "guards and host copies do not wait for queued work") {
-  const auto b = holding(dev, ints{1});
-  const hawser::signal read{dev};
-  q.wait(read.at(1));
-  q.fill(b, 2);
-  CHECK(b.read()[0] == 1);
-  CHECK(contents(b) == ints{1});
-  read.advance_to(1);
-}
-
 TEST_SUITE_END();

@@ -226,6 +226,26 @@ TEST_CASE_FIXTURE(with_kernels, "commands whose points are dropped share an even
   CHECK(contents(counter) == ints{500});
 }
 
+TEST_CASE_FIXTURE(with_kernels, "a read waits for its own writer, and not for the next command on the device") {
+  const auto flags = zeros(2);
+  count_on(q);
+  q.launch(range{1}, spin{}, inout(flags));
+  CHECK(contents(counter) == ints{1});
+  std::atomic_ref<int>{flags.data()[1]} = 1;
+  q.finish();
+}
+
+TEST_CASE_FIXTURE(with_kernels, "an order that is inferred between two streams is left to the device") {
+  hawser::queue other{dev};
+  const device_gate held{dev, q};
+  count_on(q);
+  const int before = book.launches;
+  count_on(other);
+  CHECK((book.launches == before + 1 && book.waits == 1));
+  held.open();
+  CHECK(contents(counter) == ints{2});
+}
+
 TEST_CASE_FIXTURE(with_kernels, "a wait for a command that the device has is left to the device") {
   hawser::queue other{dev};
   const device_gate held{dev, q};
@@ -235,7 +255,7 @@ TEST_CASE_FIXTURE(with_kernels, "a wait for a command that the device has is lef
   while (book.launches == before) std::this_thread::yield();
   CHECK(book.waits == 1);
   CHECK(waited.wait_for(2ms) == wait_status::pending);
-  CHECK(contents(counter) == ints{0});
+  CHECK(pending(done));
   held.open();
   waited.wait();
   CHECK(reached(held.point));
@@ -262,12 +282,12 @@ TEST_CASE_FIXTURE(with_kernels, "cancel fails what is held, and spares what the 
   q.wait(never.at(1));
   const hawser::point kept_back = count_on(q);
   q.cancel();
-  CHECK(failure_of(kept_back) == errc::cancelled);
-  CHECK(pending(issued));
+  CHECK((pending(kept_back) && pending(issued)));
   held.open();
   issued.wait();
+  CHECK(failure_of(kept_back) == errc::cancelled);
   CHECK(THROWN_BY(q.finish()) == errc::cancelled);
-  CHECK(contents(counter) == ints{1});
+  CHECK(left_in(dev, counter) == ints{1});
 }
 
 TEST_CASE_FIXTURE(with_kernels, "dropping a buffer and copying from the host do not wait for a busy device") {
@@ -318,8 +338,9 @@ TEST_CASE_FIXTURE(with_kernels, "a fault fails the points, their signals and the
 TEST_CASE_FIXTURE(with_kernels, "a launch that the runtime refuses fails its point and no earlier one") {
   const device_gate held{dev, q};
   book.refuses_launches = true;
-  CHECK(failure_of(count_on(q)) == errc::device_failed);
+  const hawser::point refused = count_on(q);
   held.open();
+  CHECK(failure_of(refused) == errc::device_failed);
   held.point.wait();
 }
 

@@ -25,10 +25,26 @@ TEST_CASE_FIXTURE(with_queue, "call_native issues its work in the queue's order,
   q.wait(go.at(1));
   q.fill(b.slice(2, 2), 3);
   const hawser::point done = q.call_native(set_all, out(b.slice(3, 1)), std::size_t{1}, 4U);
-  CHECK(contents(b) == ints{1, 2, 2, 2});
+  CHECK(pending(done));
   go.advance_to(1);
   done.wait();
   CHECK(contents(b) == ints{1, 2, 3, 4});
+}
+
+TEST_CASE_FIXTURE(with_queue, "call_native fails if it returns the vendor's error, or leaves one behind") {
+  const auto bad_call = [](native_stream /*stream*/) { return api::set_device(99); };
+  SUBCASE("returned") { q.call_native(bad_call); }
+  SUBCASE("left") {
+    q.call_native([bad_call](native_stream stream) { static_cast<void>(bad_call(stream)); });
+  }
+  const outcome result = THROWN_BY(q.finish());
+  CHECK((result == errc::device_failed && result.mentions("call_native")));
+  CHECK(api::peek_error() == api::success);
+
+  q.reset();
+  static_cast<void>(bad_call({}));
+  q.call_native([](native_stream /*stream*/) { return 7; }).wait();
+  api::clear_error();
 }
 
 TEST_CASE_FIXTURE(with_device, "call_native may not use its own queue, and what it throws fails that") {

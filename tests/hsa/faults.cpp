@@ -31,13 +31,13 @@ TEST_CASE_FIXTURE(with_gpu, "a trap fails its point, the later ones and their si
   }
   CHECK(THROWN_BY(dependent.finish()) == errc::device_failed);
   CHECK(order.empty());
-  append(hawser::queue{dev}, 5).wait();
-  CHECK(appended() == ints{0, 5});
+  append(hawser::queue{dev, manual()}, 5).wait();
+  CHECK(appended_before_failure() == ints{0, 5});
 }
 
 TEST_CASE_FIXTURE(with_gpu, "a trap frees the submitters that race with it, and a point is reached if its kernel ran") {
   for (int round = 0; round < 20; ++round) {
-    list.copy_from_host(ints{0});
+    list.copy_from_host(ints(list.size()));
     hawser::queue small{dev, {.size = 8}};
     const rig::injection trap{fault::queue_error, 10L * round};
     std::array<std::vector<hawser::point>, 2> points;
@@ -47,8 +47,26 @@ TEST_CASE_FIXTURE(with_gpu, "a trap frees the submitters that race with it, and 
     });
     CHECK(THROWN_BY(small.finish()) == errc::device_failed);
     CHECK(std::ranges::count_if(points[0], reached) + std::ranges::count_if(points[1], reached) == 10 * round);
-    CHECK(appended().size() == 10 * round);
+    CHECK(appended_before_failure().size() == 10 * round);
   }
+}
+
+TEST_CASE_FIXTURE(with_gpu, "reset gives a queue that has trapped a new ring") {
+  for (int round = 0; round < 3; ++round) {
+    {
+      const rig::injection trap{fault::queue_error};
+      CHECK(failure_of(append(q, -1)) == errc::device_failed);
+    }
+    q.reset();
+    q.fill(list, 0);
+    append(q, round);
+    CHECK(appended() == ints{round});
+  }
+}
+
+TEST_CASE_FIXTURE(with_gpu, "call_native fails if it returns the runtime's error") {
+  q.call_native([](hsa_queue_t* /*queue*/) { return HSA_STATUS_SUCCESS; }).wait();
+  CHECK(failure_of(q.call_native([](hsa_queue_t* /*queue*/) { return HSA_STATUS_ERROR; })).mentions("call_native"));
 }
 
 TEST_CASE_FIXTURE(with_gpu, "a trap in a timed launch or inside call_native fails the queue") {
@@ -152,7 +170,7 @@ TEST_CASE("whichever allocation of the driver's fails, there is an error and not
 
 TEST_CASE_FIXTURE(with_gpu, "a queue or a ring that the driver refuses is out of resources") {
   const rig::injection no_queue{fault::queue_creation};
-  refused(THROWN_BY(hawser::queue{dev}), errc::out_of_resources, "1024 packets on GPU 0");
+  refused(THROWN_BY(hawser::queue{dev}), errc::out_of_resources, "packets on GPU 0");
   CHECK(THROWN_BY(aql::ring{dev}) == errc::out_of_resources);
 }
 
@@ -187,6 +205,19 @@ TEST_CASE_FIXTURE(with_gpu, "another driver's dma-buf is imported whole, on ever
   CHECK(contents(second.slice(2046, 2)) == ints{4, 5});
   first = second = {};
   CHECK(rig::find()->count_buffers() == buffers);
+}
+
+TEST_CASE_FIXTURE(with_gpu, "two imports of one dma-buf share their order") {
+  const hawser::unique_fd file{rig::find()->make_dma_buf(8192)};
+  const auto first = hawser::import_dma_buf<int>(dev, file.get(), hawser::device_local);
+  const auto second = hawser::import_dma_buf<int>(dev, file.get(), hawser::device_local);
+  const hawser::signal go{dev};
+  q.wait(go.at(1));
+  q.fill(first.slice(0, 2), 7);
+  CHECK(THROWN_BY(second.copy_from_host(ints{1}, 1)) == errc::ambiguous_order);
+  second.copy_from_host(ints{1}, 2);
+  go.advance_to(1);
+  CHECK(contents(second.slice(0, 3)) == ints{7, 7, 1});
 }
 
 TEST_SUITE_END();

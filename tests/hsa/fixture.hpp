@@ -25,10 +25,10 @@ struct with_gpu : with_packets {
     return target.launch(grid{1, 1}, appender, inout(list), value);
   }
 
-  [[nodiscard]] ints appended() const {
-    const ints all = contents(list);
-    return {all.begin() + 1, all.begin() + 1 + all[0]};
-  }
+  [[nodiscard]] ints appended() const { return items_of(contents(list)); }
+  [[nodiscard]] ints appended_before_failure() const { return items_of(left_in(dev, list)); }
+
+  static ints items_of(const ints& all) { return {all.begin() + 1, all.begin() + 1 + all[0]}; }
 
   hawser::hsa::code_object code{dev, code_path()};
   hawser::hsa::kernel appender = code.kernel("append");

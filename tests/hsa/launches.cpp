@@ -56,7 +56,7 @@ TEST_CASE_FIXTURE(with_gpu, "a grid has up to three dimensions, and may be empty
     CHECK(contents(b) == counting(121));
   }
   q.launch(grid{{4, 0}, 1}, appender, inout(list), 1).wait();
-  CHECK(appended().empty());
+  CHECK(appended_before_failure().empty());
 }
 
 TEST_CASE_FIXTURE(with_gpu, "a grid's shared memory comes on top of the kernel's own") {
@@ -94,7 +94,6 @@ TEST_CASE_FIXTURE(with_gpu, "a launch that does not suit its kernel is refused, 
   bad(THROWN_BY(q.launch(one, code.kernel("take_bulk"), padded{}, out(list))), "a value of 3600 bytes as argument 1");
   bad(THROWN_BY(q.launch(grid{1 << 24, 256}, appender, inout(list), 1)), "4294967296 x 1 x 1 threads in all");
   bad(THROWN_BY(q.launch(grid{1, 1, UINT32_MAX}, code.kernel("reverse"), inout(list))), "has 256 bytes of shared");
-  CHECK(q.last_point().value() == 0);
   append(q, 7).wait();
   CHECK(appended() == ints{7});
 }
@@ -175,12 +174,12 @@ TEST_CASE_FIXTURE(with_gpu, "to cancel, what the GPU was handed has started, and
   q.wait(never.at(1));
   const hawser::point behind = append(q, 2);
   q.cancel();
-  CHECK(failure_of(behind) == errc::cancelled);
-  CHECK(pending(handed_over));
+  CHECK((pending(behind) && pending(handed_over)));
   held.open();
+  CHECK(failure_of(behind) == errc::cancelled);
   CHECK(THROWN_BY(q.finish()) == errc::cancelled);
   CHECK(reached(handed_over));
-  CHECK(appended() == ints{1});
+  CHECK(appended_before_failure() == ints{1});
 }
 
 TEST_CASE_FIXTURE(with_gpu, "a point turns reached though nobody waits for it") {

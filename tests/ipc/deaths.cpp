@@ -221,7 +221,8 @@ TEST_CASE_FIXTURE(with_peer, "clean releases are no failure, however they race w
   const hawser::ipc_handle handle = share(s);
   while (pending(s.at(3000))) static_cast<void>(attach_signal(device{}, handle));  // each release calls the roll
   CHECK(other->succeeds());
-  CHECK(s.at(3001).wait_for(a_roll_call) == wait_status::pending);
+  s.advance_to(3001);
+  CHECK(reached(s.at(3001)));
 }
 
 TEST_CASE_FIXTURE(with_signal, "the death of a process that only waits harms nobody") {
@@ -238,15 +239,15 @@ TEST_CASE_FIXTURE(with_signal, "the death of a process that only waits harms nob
   CHECK(reached(s.at(1)));
 }
 
-TEST_CASE_FIXTURE(with_signal, "a peer that dies before it attaches takes only its handle with it") {
+TEST_CASE_FIXTURE(with_signal, "a peer that dies before it attaches ends the wait, but does not fail the signal") {
   peer other{[](const channel&) { ::pause(); }};
   other.link.send(share(s));
   const hawser::point end = s.at(1);
   other.kill();
   CHECK(!other.link.receive_message());
-  CHECK(end.wait_for(a_roll_call) == wait_status::pending);
-  s = hawser::signal{dev};
-  CHECK(failure_of(end) == errc::abandoned);
+  CHECK(failure_of(end) == errc::peer_lost);
+  s.advance_to(1);
+  CHECK(reached(end));
 }
 
 TEST_CASE_FIXTURE(with_peer, "all of that holds between pid namespaces" * doctest::skip(skip_namespaces())) {

@@ -115,7 +115,7 @@ TEST_CASE_FIXTURE(with_handles, "a handle that is cut off anywhere is truncated"
 
 TEST_CASE_FIXTURE(with_handles, "a false description says what is wrong with it") {
   bad(as_buffer({raw("GET / HTTP/1.1\r\n"), {}}), "foreign");
-  bad(as_buffer(patched(memory, 8, std::uint32_t{2})), "newer version 2");
+  bad(as_buffer(patched(memory, 8, std::uint32_t{3})), "newer version 3");
   bad(as_buffer(patched(memory, 8, std::uint32_t{0})), "version 0");
   bad(as_buffer(patched(memory, 12, std::uint8_t{9})), "unknown type of object, 9");
   bad(as_signal(patched(timeline, 13, std::uint8_t{2})), "unknown flags 2");

@@ -58,7 +58,7 @@ TEST_CASE("typical commands, and waits for them, allocate nothing") {
   };
 
   const std::size_t at_start = allocations;
-  round(count);
+  for (const std::size_t size : {count, std::size_t{8}, std::size_t{8}, count}) round(size);
   const std::size_t warm = allocations;
   float total = 0;
   for (int i = 0; i < 100; ++i) total += round(i % 10 == 0 ? count : 8);

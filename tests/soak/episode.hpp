@@ -65,7 +65,9 @@ class episode {
   episode(world& shared, std::optional<peer>& helper, std::uint64_t seed)
       : world_{&shared}, peer_{&helper}, random_{seed} {
     for (std::size_t left = 1 + below(3); left != 0; --left) {
-      const hawser::queue_options options{.size = std::size_t{16} << below(3)};
+      const hawser::queue_options options{.size = std::size_t{16} << below(3),
+                                          .ordering = ordering_,
+                                          .on_error = [](const std::exception_ptr& /*error*/) {}};
       queues_.emplace_back(hawser::queue{below(4) == 0 ? shared.other : shared.dev, options}, expander{below(2) == 0},
                            shared.monitor.interceptor());
     }
@@ -73,12 +75,11 @@ class episode {
 
   /// Returns how many commands it submitted.
   std::size_t run() {
-    const bool troubled = below(3) == 0;
     for (slot& each : slots_) renew(each, below(queues_.size()));
     for (std::size_t left = below(120); left != 0; --left) {
       slot& target = slots_[below(slots_.size())];
       const std::size_t queue = below(queues_.size());
-      if (troubled && below(30) == 0) {
+      if (troubled_ && below(30) == 0) {
         make_trouble(target, queue);
       } else {
         work(target, queue);
@@ -92,7 +93,7 @@ class episode {
     const contents wanted = model_.replay(buffers_, world_->capped);
     for (const slot& each : slots_) {
       const std::vector<std::uint32_t>& values = wanted[each.number];
-      expect(values.empty() || std::ranges::equal(each.buffer.read(), values), "a buffer has the wrong contents");
+      expect(values.empty() || holds(each, values), "a buffer has the wrong contents");
     }
     return submitted_;
   }
@@ -109,6 +110,20 @@ class episode {
   std::size_t note(model::step next) {
     ++submitted_;
     return model_.add(std::move(next));
+  }
+
+  /// Only a failure of the episode's own may keep a buffer from being read.
+  [[nodiscard]] bool holds(const slot& source, const std::vector<std::uint32_t>& values) const try {
+    return std::ranges::equal(source.buffer.read(), values);
+  } catch (...) {
+    const cause found = cause_of(std::current_exception());
+    if (found == cause::shortage && world_->capped) throw;
+    return ordering_ == hawser::ordering::inferred && model_.has_seen(found);
+  }
+
+  /// Leaves the order to Hawser, where nothing is going to fail that the model would have to follow.
+  void order_unless_inferred(std::size_t queue, std::size_t earlier) {
+    if (ordering_ == hawser::ordering::manual || troubled_ || world_->capped || below(8) == 0) order(queue, earlier);
   }
 
   /// Makes the queue wait for a step, directly or through a signal.
@@ -183,7 +198,7 @@ class episode {
   }
 
   void scramble_on(slot& target, const words& alias, std::size_t queue) {
-    order(queue, target.last_step);
+    order_unless_inferred(queue, target.last_step);
     const auto key = static_cast<std::uint32_t>(random_()) | 1U;
     target.last_step = note({.queue = queue,
                              .done = queues_[queue].launch(hawser::range{alias.size()}, scramble{}, key, inout(alias)),
@@ -193,12 +208,10 @@ class episode {
                              }});
   }
 
-  /// A pool cannot know of an attachment's uses, so the block is kept until the queues have gone.
   void scramble_through_an_attachment(slot& target, std::size_t queue) {
     const auto [left, right] = hawser::channel::pair();
     left.send(hawser::share(target.buffer));
     const words alias = hawser::attach_buffer<std::uint32_t>(world_->other, right.receive(), hawser::cached);
-    lent_.push_back(target.buffer);
     scramble_on(target, alias, queue);
   }
 
@@ -285,9 +298,27 @@ class episode {
     note({.queue = queue, .done = lost, .fails_with = cause::peer_lost});
   }
 
+  /// A queue of its own fails a write, which a reader on another inherits, and both go on after a reset.
+  void fail_and_recover() {
+    hawser::queue writer{world_->dev, {.size = 2, .on_error = [](const std::exception_ptr& /*error*/) {}}};
+    hawser::queue reader{world_->other, {.size = 2, .on_error = [](const std::exception_ptr& /*error*/) {}}};
+    const words from = from_pool(8);
+    const words to = from_pool(8);
+    writer.call([](std::uint32_t* /*values*/) { throw planted{}; }, out(from));
+    const hawser::point inherited = reader.copy(from, to);
+    reader.reset();
+    writer.reset();
+    if (const cause found = cause_of(inherited.error()); found != cause::shortage)
+      expect(found == cause::planted, "a reader did not inherit a failure");
+    writer.fill(from, 5);
+    reader.copy(from, to);
+    expect(to.read()[7] == 5, "a queue did not recover");
+  }
+
   void disturb_others() {
     world_->common.call([](std::uint32_t* total) { ++*total; }, inout(world_->total));
     ++world_->additions;
+    if (below(16) == 0) fail_and_recover();
     if (below(8) == 0) world_->pool.trim();
     if (below(8) == 0) world_->monitor.enable(below(2) == 0);
     if (below(32) == 0) expect(world_->monitor.report().host().parallel <= 1, "an efficiency is above 1");
@@ -309,8 +340,9 @@ class episode {
   world* world_;
   std::optional<peer>* peer_;
   std::mt19937_64 random_;
+  hawser::ordering ordering_ = below(4) == 0 ? hawser::ordering::manual : hawser::ordering::inferred;
+  bool troubled_ = below(3) == 0;
   std::array<slot, 4> slots_;
-  std::vector<words> lent_;
   std::size_t buffers_ = 0;
   std::size_t submitted_ = 0;
   model model_;

@@ -71,6 +71,11 @@ class model {
   /// From then on any of its commands may have been cancelled.
   void note_cancelled(std::size_t queue) { cancelled_ |= 1U << queue; }
 
+  /// Whether a command has failed in that way.
+  [[nodiscard]] bool has_seen(cause wanted) const {
+    return std::ranges::any_of(steps_, [wanted](const step& each) { return cause_of(each.done.error()) == wanted; });
+  }
+
   /// Checks each point, and returns what the buffers must hold. With `capped`, a command may also run short.
   [[nodiscard]] contents replay(std::size_t buffers, bool capped) const {
     contents state(buffers);

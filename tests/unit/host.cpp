@@ -188,7 +188,7 @@ TEST_CASE("the threads end with their queues and device") {
 TEST_CASE_FIXTURE(with_queue, "a queue's commands lie in an AQL ring") {
   const gate held{q};
   q.submit(hawser::command::marker{});
-  CHECK(q.native().size() == q.size());
+  CHECK(q.native().size() == 2 * q.size());  // with room for the waits that Hawser adds
   CHECK(q.native()[1].type() == hawser::aql::packet_type::agent_dispatch);
   CHECK(q.native()[2].type() == hawser::aql::packet_type::invalid);
 }

@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(with_counted_memory, "cancelling does not free a buffer under 
   inside.wait_for_arrival();
   q.cancel();
   b = {};
-  CHECK(failed(later));
+  CHECK(pending(later));
   CHECK(live == 1);
   inside.open();
   CHECK(THROWN_BY(q.finish()) == hawser::errc::cancelled);

@@ -17,10 +17,10 @@ enum class errc {          // NOLINT(performance-enum-size): an error_code holds
   invalid_argument = 3,    ///< The call makes no sense as written.
   no_device = 4,           ///< No such device, or its driver is absent.
   bad_handle = 5,          ///< A handle or a message from another process cannot be used.
-  peer_lost = 6,           ///< A process that could advance the signal died.
+  peer_lost = 6,           ///< A process that could advance the signal died, or the last one left.
   abandoned = 7,           ///< Nothing is left that could advance the signal.
   cancelled = 8,           ///< The queue was cancelled before the command started.
-  would_deadlock = 9,      ///< The calling thread would wait for itself.
+  would_deadlock = 9,      ///< Nothing could ever end the wait.
   out_of_resources = 10,   ///< The system refused a thread or a descriptor, or a signal has too many holders.
   bad_packet = 11,         ///< An AQL packet is malformed.
   packet_failed = 12,      ///< An AQL packet, or one that it depends on, did not complete.
@@ -32,6 +32,7 @@ enum class errc {          // NOLINT(performance-enum-size): an error_code holds
   device_failed = 18,      ///< A kernel trapped, the device faulted, or its runtime failed in some other way.
   bad_code_object = 19,    ///< A code object is damaged or is for another device.
   not_supported = 20,      ///< The installed runtime or driver cannot do this.
+  ambiguous_order = 21,    ///< The host writes bytes that an earlier command, which waits for a signal, also uses.
 };
 
 }  // namespace hawser
@@ -71,6 +72,7 @@ class errc_category final : public std::error_category {
       case errc::device_failed: return "device failed";
       case errc::bad_code_object: return "bad code object";
       case errc::not_supported: return "not supported";
+      case errc::ambiguous_order: return "ambiguous order";
     }
     return concat("unknown error ", code);
   }
@@ -128,6 +130,17 @@ template <class... Parts>
 template <class... Parts>
 [[nodiscard]] std::exception_ptr make_error(errc code, const Parts&... parts) noexcept {
   return make_joined(code, {"hawser: ", parts...});
+}
+
+/// Whether `cause`, which must not be null, is a `std::system_error` with that code.
+[[nodiscard, gnu::cold]] inline bool has_code(const std::exception_ptr& cause, errc code) noexcept {
+  try {
+    std::rethrow_exception(cause);
+  } catch (const std::system_error& found) {
+    return found.code() == code;
+  } catch (...) {
+    return false;
+  }
 }
 
 /// Gives an error to a user's callback, if there is one. What that throws has nowhere to go.

@@ -84,7 +84,8 @@ template <class T>
 template <dlpack_tensor Managed = detail::dlpack::newest>
 using dlpack_ptr = std::unique_ptr<Managed, detail::dlpack::deleter>;
 
-/// A tensor of this shape, in row-major order, over the buffer's own memory. It does not wait for queued work.
+/// A tensor of this shape, in row-major order, over the buffer's own memory. It waits for the commands so far that
+/// use it, as `sync_for_cpu` does. What the tensor's user does is outside the order.
 ///
 /// Where the CPU can address the memory, the tensor holds a `write()` guard. Throws `errc::invalid_argument` unless the
 /// shape has as many elements as the buffer.
@@ -104,16 +105,18 @@ template <dlpack_tensor Managed = detail::dlpack::newest, dlpack_element T, memo
     made->strides[axis - 2] = made->strides[axis - 1] * std::max<std::int64_t>(made->shape[axis - 1], 1);
 
   DLTensor& tensor = made->tensor.dl_tensor;
+  const auto& [allocation, range] = detail::internals::state_of(source);
+  const detail::host_request request{range, access_mode::read_write, {"export_dlpack", where}, true};
   if constexpr (cpu_visible<Kind>) {
-    auto access = std::make_shared<guard<T, B, Kind>>(source.write(where));
+    auto access = std::make_shared<guard<T, B, Kind>>(detail::internals::make<guard<T, B, Kind>>(allocation, request));
     tensor.data = access->data();
     made->memory = std::move(access);
   } else {
+    if (!source.empty()) detail::await_commands(allocation->whole(), request);
     tensor.data = source.native();
     made->memory = std::make_shared<buffer<T, B, Kind>>(source);
   }
   constexpr DLDeviceType place = dl::place_of<B, Kind>();
-  const auto& allocation = detail::internals::state_of(source).allocation;
   tensor.device = {place, dl::is_numbered(place) && allocation ? allocation->whole().device().ordinal() : 0};
   tensor.ndim = static_cast<int>(made->shape.size());
   tensor.dtype = dl::type_of<T>();

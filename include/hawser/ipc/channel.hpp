@@ -176,8 +176,10 @@ class channel {
     constexpr const char* call = "channel::send";
     const int socket = live(call);
     const detail::datagram out = detail::encode_message(call, bytes, handles);
+    detail::departure leaving{handles};
     for (;;) {
       const channel_status status = detail::try_send_datagram(call, socket, out);
+      if (status == channel_status::done) leaving.confirm();
       if (status != channel_status::pending || !detail::await_socket(socket, POLLOUT, limit)) return status;
     }
   }
@@ -187,6 +189,7 @@ class channel {
     const detail::message_reader in{call, live(call)};
     for (;;) {
       receive_result result = in.try_take(accept);
+      for (ipc_handle& each : result.message.handles) detail::handle_parts::receive(each);
       if (result.status != channel_status::pending || !detail::await_socket(native(), POLLIN, limit)) return result;
     }
   }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -8,8 +10,13 @@
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/ipc/description.hpp>
 #include <hawser/ipc/detail/handle_record.hpp>
+#include <hawser/ipc/detail/handled_right.hpp>
 
 namespace hawser {
+
+namespace detail {
+struct handle_parts;
+}  // namespace detail
 
 /// A signal or a buffer on its way between processes: file descriptors, and bytes that describe them.
 ///
@@ -29,14 +36,17 @@ class ipc_handle {
 
   ipc_handle(ipc_handle&&) noexcept = default;
   ipc_handle& operator=(ipc_handle&&) noexcept = default;
-  ~ipc_handle() = default;
+  ~ipc_handle() { right_.reset(); }
 
   /// What such a transport has to carry. The descriptors must be passed or inherited, not opened again.
   [[nodiscard]] std::span<const std::byte> bytes() const noexcept { return bytes_; }
-  [[nodiscard]] std::span<const unique_fd> descriptors() const noexcept { return descriptors_; }
+  [[nodiscard]] std::span<const unique_fd> descriptors() const noexcept {
+    if (right_) right_->expose();
+    return descriptors_;
+  }
 
   /// The first descriptor, or -1.
-  [[nodiscard]] int native() const noexcept { return descriptors_.empty() ? -1 : descriptors_.front().get(); }
+  [[nodiscard]] int native() const noexcept { return descriptors().empty() ? -1 : descriptors_.front().get(); }
 
   /// Throws `errc::bad_handle` if the bytes cannot be read.
   [[nodiscard]] ipc_description description() const {
@@ -53,8 +63,40 @@ class ipc_handle {
   }
 
  private:
+  friend detail::handle_parts;
+
+  std::unique_ptr<detail::handled_right> right_;  ///< Null unless it has the right to advance, and that is followed.
   std::vector<std::byte> bytes_;
   std::vector<unique_fd> descriptors_;
 };
+
+namespace detail {
+
+/// The library's way into a handle. Unlike the public members, it does not take the descriptors to have left the
+/// process.
+struct handle_parts {
+  [[nodiscard]] static std::span<const unique_fd> descriptors(const ipc_handle& handle) noexcept {
+    return handle.descriptors_;
+  }
+
+  [[nodiscard]] static const handled_right* right(const ipc_handle& handle) noexcept { return handle.right_.get(); }
+
+  /// For a handle whose descriptor is this process's own right.
+  static void follow(ipc_handle& handle, std::shared_ptr<signal_peers> peers) {
+    handle.right_ = std::make_unique<handled_right>(handle.descriptors_.front().get(), std::move(peers));
+  }
+
+  /// For a handle that a channel has just delivered. One that cannot be read is left for whoever attaches it.
+  static void receive(ipc_handle& handle) noexcept try {
+    if (handle.descriptors_.size() != 1) return;
+    const handle_record record = handle_record::decode("channel::receive", handle.bytes_, 1);
+    if (record.object != ipc_object::signal || record.wait_only) return;
+    follow(handle, signal_peers::of(record.source.id));
+    handle.right_->peers().note_travel(-1, [&handle] { take_home(handle.descriptors_.front().get()); });
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
+};
+
+}  // namespace detail
 
 }  // namespace hawser

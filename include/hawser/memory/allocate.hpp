@@ -75,8 +75,11 @@ template <element T, memory_backend B, memory_kind Kind>
   }
   const std::span<std::byte> bytes{reinterpret_cast<std::byte*>(pointer), count * sizeof(T)};
   return detail::make_buffer<T, B, Kind>(count, {"borrow", where}, [&] {
-    return detail::allocation<B, Kind>::make(dev,
-                                             [&](typename B::context& context) { return context.borrow(bytes, kind); });
+    auto made = detail::allocation<B, Kind>::make(
+        dev, [&](typename B::context& context) { return context.borrow(bytes, kind); });
+    made->whole().join_borrowed(
+        {.begin = detail::address_of(pointer), .end = detail::address_of(pointer) + bytes.size()});
+    return made;
   });
 }
 

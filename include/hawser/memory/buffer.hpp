@@ -13,6 +13,7 @@
 #include <hawser/device/kind.hpp>
 #include <hawser/memory/detail/allocation.hpp>
 #include <hawser/memory/detail/cache_syncs.hpp>
+#include <hawser/memory/detail/host_access.hpp>
 #include <hawser/memory/detail/uncached_copy.hpp>
 #include <hawser/memory/guard.hpp>
 #include <hawser/memory/memory_event.hpp>
@@ -25,8 +26,11 @@ namespace hawser {
 ///
 /// Copies share the memory, and a const handle still writes to it. The last handle may go while commands use the
 /// memory, which is then freed after them. Offsets and counts are in elements; a range that does not fit throws
-/// `errc::out_of_range` and touches nothing. No member waits for queued work. Const members are thread-safe.
-/// The `where` parameters are for the reports of backends that check programs.
+/// `errc::out_of_range` and touches nothing. Const members are thread-safe.
+///
+/// Guards, host copies and `sync_for_cpu` wait for the earlier commands that conflict with them. Those that need the
+/// contents then throw the failure, if any, of the command that wrote them last. The `where` parameters are for
+/// messages.
 template <element T, memory_backend B, memory_kind Kind>
 class buffer {
  public:
@@ -104,7 +108,8 @@ class buffer {
     if (from.empty()) return;
     const detail::blocking_call call = state_.allocation->whole().begin_call("copy_from_host");
     state_.allocation->whole().log(memory_operation::copy_from_host, access_mode::write, range);
-    detail::cpu_access access{syncs(range), range, access_mode::write, {"copy_from_host", where}};
+    detail::host_access access{
+        state_.allocation->whole(), syncs(range), {range, access_mode::write, {"copy_from_host", where}}};
     if constexpr (backend_copies) {
       memory().copy_from_host(std::as_bytes(from), range.offset);
     } else {
@@ -120,7 +125,8 @@ class buffer {
     if (to.empty()) return;
     const detail::blocking_call call = state_.allocation->whole().begin_call("copy_to_host");
     state_.allocation->whole().log(memory_operation::copy_to_host, access_mode::read, range);
-    detail::cpu_access access{syncs(range), range, access_mode::read, {"copy_to_host", where}};
+    detail::host_access access{
+        state_.allocation->whole(), syncs(range), {range, access_mode::read, {"copy_to_host", where}}};
     if constexpr (backend_copies) {
       memory().copy_to_host(std::as_writable_bytes(to), range.offset);
     } else {
@@ -130,7 +136,7 @@ class buffer {
     access.end();
   }
 
-  /// The CPU's pointer, with no sync. Put `sync_for_cpu` and `sync_for_device` around its use.
+  /// The CPU's pointer, with no wait and no sync. Put `sync_for_cpu` and `sync_for_device` around its use.
   [[nodiscard]] T* data(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
@@ -153,10 +159,12 @@ class buffer {
     requires cpu_visible<Kind>
   {
     const byte_range range = checked("sync_for_cpu", offset, count);
+    if (count == 0) return;
+    detail::await_commands(state_.allocation->whole(), {range, access_mode::read_write, {"sync_for_cpu", where}, true});
     if (detail::cache_syncs* const needed = syncs(range)) needed->sync_for_cpu(range, where);
   }
 
-  /// Lets the device see what the CPU wrote.
+  /// Lets the device see what the CPU wrote, which takes the place of what a failed command left.
   void sync_for_device(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
@@ -168,6 +176,7 @@ class buffer {
   {
     const byte_range range = checked("sync_for_device", offset, count);
     if (detail::cache_syncs* const needed = syncs(range)) needed->sync_for_device(range, where);
+    if (count != 0) detail::forget_failures(state_.allocation->whole(), range, detail::replaces::ended);
   }
 
   /// Where the device sees the element at `offset`, which may be `size()`; 0 if there is no allocation.
@@ -230,8 +239,8 @@ class buffer {
   template <class Element>
   [[nodiscard]] guard<Element, B, Kind> open(const call_site& from, std::size_t offset, std::size_t count,
                                              access_mode mode) const {
-    return detail::internals::make<guard<Element, B, Kind>>(state_.allocation, checked(from.call, offset, count), mode,
-                                                            from);
+    return detail::internals::make<guard<Element, B, Kind>>(
+        state_.allocation, detail::host_request{checked(from.call, offset, count), mode, from});
   }
 
   state state_;

@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 #include <hawser/base/detail/internals.hpp>
@@ -12,6 +13,7 @@
 #include <hawser/device/concepts.hpp>
 #include <hawser/device/device.hpp>
 #include <hawser/memory/buffer.hpp>
+#include <hawser/memory/detail/aliases.hpp>
 #include <hawser/memory/detail/allocation.hpp>
 #include <hawser/os/descriptor.hpp>
 
@@ -43,7 +45,10 @@ template <element T, memory_backend B, memory_kind Kind>
 [[nodiscard]] dma_buf export_dma_buf(const buffer<T, B, Kind>& source) {
   if (source.empty()) detail::throw_error(errc::invalid_argument, "export_dma_buf: the buffer is empty");
   const auto& [allocation, range] = detail::internals::state_of(source);
-  return allocation->memory().export_dma_buf(range, Kind{});
+  dma_buf made = allocation->memory().export_dma_buf(range, Kind{});
+  detail::publish_alias(allocation->whole(), detail::key_of_file(made.fd.get()),
+                        std::uint64_t{range.offset} - made.offset);
+  return made;
 }
 
 /// A buffer of as many elements as the whole dma-buf holds. It duplicates `fd`. Throws `errc::bad_handle`.
@@ -55,6 +60,7 @@ template <element T, memory_backend B, memory_kind Kind>
   auto made = detail::allocation<B, Kind>::make(dev, [fd, kind](typename B::context& context) {
     return context.import_dma_buf(detail::duplicate("import_dma_buf", fd), kind);
   });
+  detail::import_alias(made->whole(), detail::key_of_file(fd));
   const byte_range whole{.offset = 0, .size = made->memory().capacity_bytes() / sizeof(T) * sizeof(T)};
   return detail::internals::make<buffer<T, B, Kind>>(std::move(made), whole);
 }

@@ -10,7 +10,7 @@
 #include <hawser/device/concepts.hpp>
 #include <hawser/device/kind.hpp>
 #include <hawser/memory/detail/allocation.hpp>
-#include <hawser/memory/detail/cache_syncs.hpp>
+#include <hawser/memory/detail/host_access.hpp>
 #include <hawser/memory/observer.hpp>
 
 namespace hawser {
@@ -24,7 +24,8 @@ concept guarded_element = element<std::remove_const_t<T>>;
 
 /// The CPU's access to part of a buffer: a contiguous range that syncs the cache when it begins and when it ends.
 ///
-/// It keeps the allocation alive, and does not wait for queued work. Move-only; one that was moved from is empty.
+/// Opening it waits for the commands that conflict with it, and it keeps the allocation alive. Move-only; one that was
+/// moved from is empty.
 template <detail::guarded_element T, memory_backend B, memory_kind Kind>
 class [[nodiscard]] guard {
  public:
@@ -71,15 +72,15 @@ class [[nodiscard]] guard {
   friend detail::internals;
   using allocation_ptr = std::shared_ptr<detail::allocation<B, Kind>>;
 
-  guard(allocation_ptr allocation, byte_range range, access_mode mode, const call_site& from)
-      : allocation_{std::move(allocation)} {
+  guard(allocation_ptr allocation, const detail::host_request& request) : allocation_{std::move(allocation)} {
     if (!allocation_) return;
-    access_ = {allocation_->syncs(), range, mode, from};
-    elements_ = {reinterpret_cast<T*>(allocation_->memory().data() + range.offset), range.size / sizeof(T)};
+    access_ = {allocation_->whole(), allocation_->syncs(), request};
+    elements_ = {reinterpret_cast<T*>(allocation_->memory().data() + request.range.offset),
+                 request.range.size / sizeof(T)};
   }
 
   allocation_ptr allocation_;
-  detail::cpu_access access_;
+  detail::host_access access_;
   std::span<T> elements_;
 };
 

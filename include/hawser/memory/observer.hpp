@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <source_location>
 
+#include <hawser/base/call_site.hpp>
 #include <hawser/device/concepts.hpp>
 #include <hawser/sync/timeline_view.hpp>
 
@@ -10,14 +10,15 @@
 
 namespace hawser {
 
-/// A call in the program.
-struct call_site {
-  const char* call = nullptr;  ///< Its name, in static storage.
-  std::source_location where;
+/// What the CPU does.
+enum class cpu_step : std::uint8_t {
+  begin,  ///< It opens a guard, or starts a host copy.
+  end,
+  flush,  ///< It shows the device what an open guard has written so far, since a command is about to read that.
+  sync_for_cpu,
+  sync_for_device,
+  pointer,  ///< It takes `data()`.
 };
-
-/// What the CPU does: it opens or ends a guard or a host copy, syncs by hand, or takes `data()`.
-enum class cpu_step : std::uint8_t { begin, end, sync_for_cpu, sync_for_device, pointer };
 
 /// Something that the CPU does to a range that is not empty. It comes before the sync that goes with it.
 struct cpu_event {

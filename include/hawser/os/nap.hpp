@@ -9,6 +9,7 @@
 
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/detail/function_ref.hpp>
 
 // Waiting for what wakes nobody.
 
@@ -49,6 +50,17 @@ bool poll_until(Done done, deadline limit = never) {
     if (!pause_between_polls(start, limit)) return false;
   }
   return true;
+}
+
+/// Polls `done` until it is true. Each poll is a burst, so that it finds the short gaps of a thread that takes a lock
+/// again and again.
+[[gnu::noinline]] inline void poll_in_bursts(function_ref<bool()> done) noexcept {
+  poll_until([done] {
+    for (unsigned left = 256; left != 0; --left, relax()) {
+      if (done()) return true;
+    }
+    return false;
+  });
 }
 
 }  // namespace hawser::detail

@@ -13,16 +13,25 @@
 
 namespace hawser::detail {
 
+/// Tells whether the process has been forked off since an object was made. It takes no system call, and so is blind to
+/// a raw `clone`.
+class fork_stamp {
+ public:
+  [[nodiscard]] bool forked() const noexcept { return forks_ != fork_depth_->load(std::memory_order_relaxed); }
+
+ private:
+  const std::atomic<unsigned>* fork_depth_ = &fork_depth;
+  unsigned forks_ = fork_depth.load(std::memory_order_relaxed);
+};
+
 /// Remembers which process made an object.
 ///
 /// A forked child has the object's memory but none of the threads behind it, and any of its locks may be held for
 /// good. Asking costs a system call, so only destructors and paths that are about to sleep do.
-class process_stamp {
+class process_stamp : public fork_stamp {
  public:
+  /// A child in a new pid namespace can have its parent's id, and a raw `clone` runs no fork handlers. So both count.
   [[nodiscard]] bool inherited() const noexcept { return forked() || pid_ != ::getpid(); }
-
-  /// Whether this is a forked child. It takes no system call, and so is blind to a raw `clone`.
-  [[nodiscard]] bool forked() const noexcept { return forks_ != fork_depth_->load(std::memory_order_relaxed); }
 
   void refuse_if_inherited(std::string_view what) const {
     if (inherited()) {
@@ -32,9 +41,6 @@ class process_stamp {
   }
 
  private:
-  // A child in a new pid namespace can have its parent's id, and a raw `clone` runs no fork handlers. So both count.
-  const std::atomic<unsigned>* fork_depth_ = &fork_depth;
-  unsigned forks_ = fork_depth.load(std::memory_order_relaxed);
   pid_t pid_ = ::getpid();
 };
 

@@ -19,14 +19,8 @@ class spin_lock {
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 
  private:
-  /// Each poll is a burst, so that it finds the short gaps of a thread that takes the lock again and again.
   [[gnu::noinline]] void contend() noexcept {
-    poll_until([this] {
-      for (unsigned left = 256; left != 0; --left, relax()) {
-        if (!held_.load(std::memory_order_relaxed) && try_lock()) return true;
-      }
-      return false;
-    });
+    poll_in_bursts([this] { return !held_.load(std::memory_order_relaxed) && try_lock(); });
   }
 
   std::atomic<bool> held_{false};

@@ -7,6 +7,7 @@
 
 #include <hawser/base/error.hpp>
 #include <hawser/os/cpu_mask.hpp>
+#include <hawser/os/thread_role.hpp>
 
 namespace hawser::detail {
 
@@ -29,6 +30,7 @@ template <class Self, std::default_initializable Main>
   const auto main = [](void* argument) -> void* {
     ::pthread_setname_np(::pthread_self(), "hawser");
     cpu_mask::of_process().apply_to_this_thread();
+    this_threads_role.is = thread_role::kind::backend;
     Main{}(*static_cast<Self*>(argument));
     return nullptr;
   };

@@ -79,11 +79,13 @@ template <class T, class B, class Kind>
   pooling::core& core = *internals::state_of(source);
   const std::size_t slack =
       alignof(T) > longest_line && alignof(T) > core.alignment() ? alignof(T) - core.alignment() : 0;
-  pooling::segment& taken = core.take(size, slack, queue);
+  pooling::segment& taken = core.take(size, slack, queue, where);
   auto made = pooling::block<B, Kind>::over(taken);
   byte_range range{.offset = static_cast<std::size_t>(taken.place - taken.home->place), .size = size};
   if (slack != 0)
     range.offset += static_cast<std::size_t>(-(made->memory().device_address() + range.offset) % alignof(T));
+  if (a_queue_has_stopped.load(std::memory_order_relaxed)) [[unlikely]]
+    forget_failures(made->whole(), range, replaces::all);
   const auto order = internals::make<timeline_view>(queue != nullptr ? &queue->timeline() : nullptr);
   made->whole().tell(allocation_event{.range = range, .from = {"allocate", where}, .queue = order});
   return internals::make<buffer<T, B, Kind>>(std::move(made), range);
@@ -94,7 +96,8 @@ template <class T, class B, class Kind>
 /// A block of `count` elements with unspecified contents, which no command uses.
 ///
 /// If there is no room, it waits for the commands that hold up dropped blocks, provided that this would make room.
-/// Otherwise it throws `errc::out_of_memory`, and changes nothing.
+/// Otherwise it throws `errc::out_of_memory`, and changes nothing. A wait that can never end throws
+/// `errc::would_deadlock`.
 template <element T, memory_backend B, memory_kind Kind>
 [[nodiscard]] buffer<T, B, Kind> allocate(const pool<B, Kind>& source, std::size_t count,
                                           std::source_location where = std::source_location::current()) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <source_location>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -93,9 +94,14 @@ class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, ty
     return admitted.value_or(true) ? std::optional{std::move(result)} : std::nullopt;
   }
 
-  void finish() const {
+  void finish(std::source_location where = std::source_location::current()) const {
     admit("finish");
-    inner_.finish();
+    inner_.finish(where);
+  }
+
+  void reset(std::source_location where = std::source_location::current()) const {
+    admit("reset");
+    inner_.reset(where);
   }
 
   // These are the owned queue's, and take no lock.

@@ -9,6 +9,7 @@
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/memory/buffer.hpp>
 #include <hawser/memory/detail/allocation.hpp>
+#include <hawser/queue/detail/argument_claim.hpp>
 
 namespace hawser {
 
@@ -27,8 +28,7 @@ struct cpu_view {};
 template <class T>
 concept viewer = std::same_as<T, cpu_view> || device_backend<T>;
 
-/// A buffer as a command's argument; see `in`, `out` and `inout`. It borrows: a handle to the allocation must live
-/// until the command has been submitted.
+/// A buffer as a command's argument; see `in`, `out` and `inout`. One that is kept keeps the memory.
 template <element T, memory_backend B, memory_kind Kind, access_mode Mode>
 class buffer_argument {
  public:
@@ -42,16 +42,23 @@ class buffer_argument {
   static constexpr access_mode mode = Mode;
 
   buffer_argument(const buffer<T, B, Kind>& source, std::source_location where) noexcept
-      : state_{detail::internals::state_of(source).allocation.get()},
-        range_{detail::internals::state_of(source).range},
-        where_{where} {}
+      : buffer_argument{source, where, detail::claim_tag{}, detail::internals::state_of(source).allocation} {}
+
+  // One that was moved from still keeps the memory, and stays usable.
+  buffer_argument(const buffer_argument&) noexcept = default;
+  buffer_argument(buffer_argument&&) noexcept = default;
+  buffer_argument& operator=(const buffer_argument&) noexcept = default;
+  buffer_argument& operator=(buffer_argument&&) noexcept = default;
+  [[gnu::always_inline]] ~buffer_argument() = default;
 
   [[nodiscard]] std::size_t size() const noexcept { return range_.size / sizeof(T); }
   [[nodiscard]] std::size_t size_bytes() const noexcept { return range_.size; }
 
   [[nodiscard]] buffer_access access() const noexcept {
-    return {
-        .mode = Mode, .allocation = state_ != nullptr ? &state_->whole() : nullptr, .range = range_, .where = where_};
+    return {.mode = Mode,
+            .allocation = state_ != nullptr ? &state_->whole() : nullptr,
+            .range = {range_.offset, range_.size},
+            .where = where_};
   }
 
   /// The device's address if `Viewer` is the buffer's own backend or the CPU has none, and else the CPU's.
@@ -71,29 +78,79 @@ class buffer_argument {
  private:
   friend detail::internals;
 
+  /// The claim is made of what follows, and is none if nothing does.
+  template <class... Claim>
+  buffer_argument(const buffer<T, B, Kind>& source, std::source_location where, detail::claim_tag /*tag*/,
+                  Claim&... claim) noexcept
+      : state_{detail::internals::state_of(source).allocation.get()},
+        range_{detail::internals::state_of(source).range},
+        where_{where},
+        claim_{claim...} {}
+
+  /// The same with no claim, for the length of a submission.
+  buffer_argument(const buffer_argument& lender, detail::claim_tag /*tag*/) noexcept
+      : state_{lender.state_}, range_{lender.range_}, where_{lender.where_} {}
+
   detail::allocation<B, Kind>* state_;
   byte_range range_;
   std::source_location where_;
+  detail::argument_claim claim_;
 };
+
+namespace detail {
+
+template <access_mode Mode, class T, class B, class Kind>
+[[nodiscard]] buffer_argument<T, B, Kind, Mode> argument_on_loan(const buffer<T, B, Kind>& source,
+                                                                 std::source_location where,
+                                                                 statement_loan& loan) noexcept {
+  return internals::make<buffer_argument<T, B, Kind, Mode>>(source, where, claim_tag{},
+                                                            internals::state_of(source).allocation, loan);
+}
+
+}  // namespace detail
 
 /// Hands a function `const T*`, and declares that it only reads.
 template <element T, memory_backend B, memory_kind Kind>
 [[nodiscard]] buffer_argument<T, B, Kind, access_mode::read> in(
-    const buffer<T, B, Kind>& source, std::source_location where = std::source_location::current()) noexcept {
+    const buffer<T, B, Kind>& source, std::source_location where = std::source_location::current(),
+    detail::statement_loan&& loan = {}) noexcept {
+  return detail::argument_on_loan<access_mode::read>(source, where, loan);
+}
+
+/// Hands a function `const T*`, and declares that it only reads. The result keeps the temporary buffer's memory.
+template <element T, memory_backend B, memory_kind Kind>
+[[nodiscard]] buffer_argument<T, B, Kind, access_mode::read> in(
+    const buffer<T, B, Kind>&& source, std::source_location where = std::source_location::current()) noexcept {
   return {source, where};
 }
 
 /// Hands a function `T*`, and declares that it only writes.
 template <element T, memory_backend B, memory_kind Kind>
 [[nodiscard]] buffer_argument<T, B, Kind, access_mode::write> out(
-    const buffer<T, B, Kind>& target, std::source_location where = std::source_location::current()) noexcept {
+    const buffer<T, B, Kind>& target, std::source_location where = std::source_location::current(),
+    detail::statement_loan&& loan = {}) noexcept {
+  return detail::argument_on_loan<access_mode::write>(target, where, loan);
+}
+
+/// Hands a function `T*`, and declares that it only writes. The result keeps the temporary buffer's memory.
+template <element T, memory_backend B, memory_kind Kind>
+[[nodiscard]] buffer_argument<T, B, Kind, access_mode::write> out(
+    const buffer<T, B, Kind>&& target, std::source_location where = std::source_location::current()) noexcept {
   return {target, where};
 }
 
 /// Hands a function `T*`, and declares that it reads and writes.
 template <element T, memory_backend B, memory_kind Kind>
 [[nodiscard]] buffer_argument<T, B, Kind, access_mode::read_write> inout(
-    const buffer<T, B, Kind>& target, std::source_location where = std::source_location::current()) noexcept {
+    const buffer<T, B, Kind>& target, std::source_location where = std::source_location::current(),
+    detail::statement_loan&& loan = {}) noexcept {
+  return detail::argument_on_loan<access_mode::read_write>(target, where, loan);
+}
+
+/// Hands a function `T*`, and declares that it reads and writes. The result keeps the temporary buffer's memory.
+template <element T, memory_backend B, memory_kind Kind>
+[[nodiscard]] buffer_argument<T, B, Kind, access_mode::read_write> inout(
+    const buffer<T, B, Kind>&& target, std::source_location where = std::source_location::current()) noexcept {
   return {target, where};
 }
 
@@ -121,6 +178,22 @@ struct lowering<buffer_argument<T, B, Kind, Mode>> {
 /// What a function receives for an argument of type `T`.
 template <class T>
 using lowered = typename lowering<T>::type;
+
+/// A queue's member hands its own parameter on to a command.
+template <class T>
+[[nodiscard]] decltype(auto) lend(T& argument) noexcept {
+  if constexpr (is_buffer_argument<T>) {
+    return internals::make<T>(argument, claim_tag{});
+  } else {
+    return std::move(argument);
+  }
+}
+
+template <access_mode Mode, class T, class B, class Kind>
+[[nodiscard]] buffer_argument<T, B, Kind, Mode> lend(const buffer<T, B, Kind>& source,
+                                                     std::source_location where) noexcept {
+  return internals::make<buffer_argument<T, B, Kind, Mode>>(source, where, claim_tag{});
+}
 
 template <class Viewer, class T>
 [[nodiscard]] decltype(auto) lower(T& argument) {

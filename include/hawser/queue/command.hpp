@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <source_location>
+#include <stop_token>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -13,6 +14,7 @@
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/base/detail/text.hpp>
 #include <hawser/base/error.hpp>
+#include <hawser/os/thread_role.hpp>
 #include <hawser/queue/argument.hpp>
 #include <hawser/queue/command_kind.hpp>
 #include <hawser/queue/detail/bound_kernel.hpp>
@@ -20,6 +22,7 @@
 #include <hawser/queue/grid.hpp>
 #include <hawser/queue/kernel.hpp>
 #include <hawser/queue/range.hpp>
+#include <hawser/sync/detail/ledger.hpp>
 #include <hawser/sync/point.hpp>
 #include <hawser/sync/signal.hpp>
 #include <hawser/sync/stopwatch.hpp>
@@ -35,13 +38,15 @@ template <class Viewer, class F, class... Args>
       arguments);
 }
 
-/// A function, to call once, of whatever comes before the arguments.
+/// A function and its arguments, to call once.
 template <class F, class... Values>
-struct bound_call {
+struct bound_function {
   template <class... Leading>
-  void operator()(Leading... leading) {
-    std::apply(
-        [&](Values&... each) { static_cast<void>(std::invoke(std::move(function), leading..., std::move(each)...)); },
+  decltype(auto) invoke(Leading... leading) {
+    return std::apply(
+        [&](Values&... each) -> decltype(auto) {
+          return std::invoke(std::move(function), leading..., std::move(each)...);
+        },
         values);
   }
 
@@ -50,23 +55,54 @@ struct bound_call {
 };
 
 template <class Viewer, class F, class... Args>
-[[nodiscard]] bound_call<F, lowered<Args>...> bind_call(F& function, std::tuple<Args...>& arguments) {
+[[nodiscard]] bound_function<F, lowered<Args>...> bind_function(F& function, std::tuple<Args...>& arguments) {
   return std::apply(
       [&function](Args&... each) {
-        return bound_call<F, lowered<Args>...>{std::move(function),
-                                               std::tuple<lowered<Args>...>(detail::lower<Viewer>(each)...)};
+        return bound_function<F, lowered<Args>...>{std::move(function),
+                                                   std::tuple<lowered<Args>...>(detail::lower<Viewer>(each)...)};
       },
       arguments);
 }
+
+struct no_stop_token {};
+
+/// What a `call` becomes. Its guards wait only for what was submitted before it.
+template <class Bound, class Token>
+struct bound_call {
+  void operator()() {
+    const role_scope role{{.is = thread_role::kind::call, .call = stamp}};
+    if constexpr (std::same_as<Token, no_stop_token>) {
+      static_cast<void>(bound.invoke());
+    } else {
+      static_cast<void>(bound.invoke(token));
+    }
+  }
+
+  Bound bound;
+  access_stamp stamp;
+  [[no_unique_address]] Token token;
+};
+
+/// What a `call_native` becomes. It returns the function's result, and its guards wait for nothing.
+template <class Bound>
+struct bound_native_call {
+  template <class Stream>
+  decltype(auto) operator()(Stream stream) {
+    const role_scope role{{.is = thread_role::kind::backend}};
+    return bound.invoke(stream);
+  }
+
+  Bound bound;
+};
 
 }  // namespace hawser::detail
 
 /// What queues are given and interceptors see. Besides its own members, each command has `kind`, `name()`, `where()`
 /// and `accesses()`.
 ///
-/// A command borrows its buffers, its compiled kernel and its label, so it is valid only while it is being submitted.
-/// `bind<B>()` is for backends: it moves the function and its arguments into a value that borrows nothing, with
-/// pointers for buffers.
+/// A command borrows its compiled kernel and its label. One that a queue's member has built borrows its buffers too, so
+/// it is valid only while it is being submitted. `bind<B>()` is for backends: it moves the function and its arguments
+/// into a value that borrows nothing, with pointers for buffers.
 namespace hawser::command {
 
 /// Calls `function(indices..., arguments...)` once for each index, in any order and on any number of threads.
@@ -100,7 +136,7 @@ struct grid_launch
   using kernel_type = Kernel;
 
   grid_launch(const hawser::grid& shape, const Kernel& code, Args... args)
-      : grid_launch::command_base{shape.where()}, grid{shape}, kernel{&code}, arguments{args...} {}
+      : grid_launch::command_base{shape.where()}, grid{shape}, kernel{&code}, arguments{std::move(args)...} {}
 
   [[nodiscard]] std::string_view name() const noexcept {
     if constexpr (std::is_function_v<Kernel>) {
@@ -127,7 +163,7 @@ struct reduce : detail::command_base<reduce<Rank, Result, Op, F, Args...>, comma
   reduce(hawser::range<Rank> indices, Result target, const value_type& initial, Op operation, F functor, Args... args)
       : reduce::command_base{indices.where()},
         range{indices},
-        result{target},
+        result{std::move(target)},
         init(initial),
         op(std::move(operation)),
         function(std::move(functor)),
@@ -158,7 +194,7 @@ template <input_argument From, output_argument To>
   requires std::same_as<typename From::value_type, typename To::value_type>
 struct copy : detail::command_base<copy<From, To>, command_kind::copy, 2> {
   copy(From source, To target, std::source_location where = std::source_location::current())
-      : copy::command_base{where}, from{source}, to{target} {
+      : copy::command_base{where}, from{std::move(source)}, to{std::move(target)} {
     if (from.size() != to.size()) {
       detail::throw_error(errc::invalid_argument, "copy: the source has ", from.size(), " elements and the target ",
                           to.size(), "; slice the larger one");
@@ -166,7 +202,7 @@ struct copy : detail::command_base<copy<From, To>, command_kind::copy, 2> {
     if constexpr (std::same_as<typename From::backend_type, typename To::backend_type>) refuse_overlap();
   }
 
-  [[nodiscard]] std::tuple<From, To> operands() const noexcept { return {from, to}; }
+  [[nodiscard]] std::tuple<const From&, const To&> operands() const noexcept { return {from, to}; }
 
   From from;
   To to;
@@ -189,9 +225,9 @@ struct fill : detail::command_base<fill<To>, command_kind::fill, 1> {
   using value_type = typename To::value_type;
 
   fill(To target, const value_type& pattern, std::source_location where = std::source_location::current()) noexcept
-      : fill::command_base{where}, to{target}, value(pattern) {}
+      : fill::command_base{where}, to{std::move(target)}, value(pattern) {}
 
-  [[nodiscard]] std::tuple<To> operands() const noexcept { return {to}; }
+  [[nodiscard]] std::tuple<const To&> operands() const noexcept { return {to}; }
 
   To to;
   value_type value;
@@ -216,7 +252,8 @@ struct signal : detail::command_base<signal, command_kind::signal> {
   std::uint64_t value;
 };
 
-/// Runs `function(arguments...)` on one of the library's threads, and destroys both there.
+/// Runs `function(arguments...)` on one of the library's threads, and destroys both there. A function that takes a
+/// `std::stop_token` first is asked to stop when the queue is cancelled.
 template <std::move_constructible F, std::move_constructible... Args>
   requires host_function<F, Args...>
 struct call : detail::command_base<call<F, Args...>, command_kind::call, detail::count_buffers<Args...>> {
@@ -236,11 +273,25 @@ struct call : detail::command_base<call<F, Args...>, command_kind::call, detail:
 
   template <viewer Viewer>
   [[nodiscard]] std::invocable auto bind() {
-    return detail::bind_call<Viewer>(function, arguments);
+    return detail::bound_call<detail::bound_function<F, detail::lowered<Args>...>, token>{
+        detail::bind_function<Viewer>(function, arguments), stamp_, std::move(token_)};
   }
 
   F function;
   std::tuple<Args...> arguments;
+
+ private:
+  friend detail::internals;
+
+  using token = std::conditional_t<detail::takes_a_stop_token<F, Args...>, std::stop_token, detail::no_stop_token>;
+
+  void prepare(detail::access_stamp stamp, [[maybe_unused]] detail::ledger& queue) {
+    stamp_ = stamp;
+    if constexpr (std::same_as<token, std::stop_token>) token_ = queue.stop_token();
+  }
+
+  detail::access_stamp stamp_;
+  [[no_unique_address]] token token_;
 };
 
 template <class F>
@@ -263,7 +314,8 @@ struct call_native
 
   template <device_backend B>
   [[nodiscard]] std::invocable<typename B::native_stream> auto bind() {
-    return detail::bind_call<B>(function, arguments);
+    return detail::bound_native_call<detail::bound_function<F, detail::lowered<Args>...>>{
+        detail::bind_function<B>(function, arguments)};
   }
 
   F function;

@@ -55,7 +55,7 @@ concept grid_command = requires(const C& command) { command.grid; };
 
 /// Calls `visit` with each buffer argument of a command, in order.
 template <any_command Command, std::move_constructible Visit>
-void for_each_buffer(const Command& command, Visit visit) {
+[[gnu::always_inline]] inline void for_each_buffer(const Command& command, Visit visit) {
   const auto visit_if_buffer = [&]<class Operand>([[maybe_unused]] const Operand& operand) {
     if constexpr (detail::is_buffer_argument<Operand>) visit(operand);
   };

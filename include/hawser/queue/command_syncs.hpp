@@ -21,15 +21,14 @@ class command_syncs {
   /// Null if the command needs none. The buffers that `Viewer` reaches as its own device's get none.
   template <viewer Viewer = cpu_view, any_command Command>
   [[nodiscard]] static std::unique_ptr<command_syncs> of(const Command& command) {
-    std::unique_ptr<command_syncs> made;
-    std::unique_ptr<command_syncs>* tail = &made;
-    for_each_buffer(command, [&tail]<class Argument>(const Argument& argument) {
+    command_syncs* made = nullptr;
+    for_each_buffer(command, [&made]<class Argument>(const Argument& argument) {
       if (std::derived_from<typename Argument::backend_type, Viewer>) return;
       auto* const source = detail::internals::state_of(argument);
       if (detail::cache_syncs* const syncs = source != nullptr ? source->syncs() : nullptr) [[unlikely]]
-        tail = append(*tail, syncs, argument.access(), detail::name_of(Command::kind));
+        made = append(made, syncs, argument.access(), detail::name_of(Command::kind));
     });
-    return made;
+    return std::unique_ptr<command_syncs>{made};
   }
 
   /// Lets the CPU see what devices wrote.
@@ -52,12 +51,14 @@ class command_syncs {
         mode_{access.mode == access_mode::read ? access.mode : access_mode::read_write},
         from_{call, access.where} {}
 
-  /// Returns the next tail.
-  [[gnu::noinline]] static std::unique_ptr<command_syncs>* append(std::unique_ptr<command_syncs>& tail,
-                                                                  detail::cache_syncs* syncs,
-                                                                  const buffer_access& access, const char* call) {
-    tail.reset(new command_syncs{syncs, access, call});  // NOLINT(modernize-make-unique): the constructor is private
-    return &tail->next_;
+  /// Takes over the list that starts at `first`, which may be null, and returns it with one more at its end.
+  [[gnu::noinline]] static command_syncs* append(command_syncs* first, detail::cache_syncs* syncs,
+                                                 const buffer_access& access, const char* call) {
+    std::unique_ptr<command_syncs> list{first};
+    std::unique_ptr<command_syncs>* tail = &list;
+    while (*tail) tail = &(*tail)->next_;
+    tail->reset(new command_syncs{syncs, access, call});  // NOLINT(modernize-make-unique): the constructor is private
+    return list.release();
   }
 
   std::unique_ptr<command_syncs> next_;  ///< For the next buffer. First, so that the syncs end in order.

@@ -3,6 +3,8 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <tuple>
 #include <type_traits>
 
@@ -12,9 +14,22 @@
 
 namespace hawser {
 
+/// Who orders a queue's commands against other accesses to the same bytes.
+enum class ordering : std::uint8_t {
+  inferred,  ///< Hawser does, from what each access declares.
+  manual,    ///< The program does, by points and signals. The commands neither wait nor are waited for.
+};
+
 struct queue_options {
   /// How many commands may be unfinished before a submitter has to wait: a power of two, at most 2^20.
   std::size_t size = 1024;
+
+  hawser::ordering ordering = hawser::ordering::inferred;
+
+  /// Gets what there is nobody to throw to, such as a failure that nobody has seen when the queue ends. It is called on
+  /// any thread, but never after the destructor, and must not use the queue. What it throws is ignored. If it is null,
+  /// a line goes to standard error.
+  std::function<void(std::exception_ptr)> on_error = nullptr;
 };
 
 namespace detail {
@@ -60,16 +75,13 @@ concept takes_the_commands_that_it_declares =
 /// `try_submit(command)` is called under the queue's lock. It moves what it needs out of the command and returns the
 /// next ticket or, if `size` commands are unfinished, leaves the command alone and returns 0. It must take `copy`,
 /// `fill`, `call`, `wait`, `signal` and `marker`, and the commands of each further ability that the backend declares.
-/// `submitted()` is the latest ticket, and is called from any thread. A stream is destroyed after it has completed
-/// every command, and never on its own thread.
+/// If a failure can leave it unusable, `reset()` mends it or throws, while it is idle. A stream is destroyed after it
+/// has completed every command, and never on its own thread.
 template <class B>
 concept queue_backend =
     memory_backend<B> &&
     std::constructible_from<typename B::stream, typename B::context&, const queue_options&, queue_progress> &&
-    detail::takes_the_commands_of_every_queue<B> && detail::takes_the_commands_that_it_declares<B> &&
-    requires(typename B::stream& stream) {
-      { stream.submitted() } noexcept -> std::same_as<std::uint64_t>;
-    };
+    detail::takes_the_commands_of_every_queue<B> && detail::takes_the_commands_that_it_declares<B>;
 
 /// A backend whose queues run C++ functors, so that they have `launch` and `reduce`.
 template <class B>

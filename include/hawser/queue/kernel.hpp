@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <stop_token>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -53,8 +54,18 @@ concept compiled_kernel = std::is_function_v<K> || requires(const K& loaded) {
   { loaded.name() } noexcept -> std::same_as<std::string_view>;
 };
 
-/// A function that `call` can run once with the arguments, which it gets as rvalues.
+namespace detail {
+
 template <class F, class... Args>
-concept host_function = std::move_constructible<F> && std::invocable<F, detail::lowered<Args>...>;
+concept takes_a_stop_token =
+    !std::invocable<F, lowered<Args>...> && std::invocable<F, std::stop_token, lowered<Args>...>;
+
+}  // namespace detail
+
+/// A function that `call` can run once with the arguments, which it gets as rvalues. It may take a `std::stop_token`
+/// first.
+template <class F, class... Args>
+concept host_function = std::move_constructible<F> &&
+                        (std::invocable<F, detail::lowered<Args>...> || detail::takes_a_stop_token<F, Args...>);
 
 }  // namespace hawser

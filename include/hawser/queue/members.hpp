@@ -32,14 +32,14 @@ class queue_members {
   template <std::size_t Rank, std::move_constructible F, kernel_argument... Args>
     requires functor_backend<B> && kernel<F, Rank, Args...>
   point launch(range<Rank> indices, F function, Args... args) {
-    return self().submit(command::launch<Rank, F, Args...>{indices, std::move(function), std::move(args)...});
+    return self().submit(command::launch<Rank, F, Args...>{indices, std::move(function), detail::lend(args)...});
   }
 
   /// Runs a compiled kernel. Throws `errc::invalid_argument` if the grid or the arguments do not suit it.
   template <compiled_kernel Kernel, grid_argument... Args>
     requires launches<B, Kernel>
   point launch(const grid& shape, const Kernel& code, Args... args) {
-    return self().submit(command::grid_launch<Kernel, Args...>{shape, code, args...});
+    return self().submit(command::grid_launch<Kernel, Args...>{shape, code, detail::lend(args)...});
   }
 
   /// Stores `init op function(0, args...) op ...` in `result[0]`. `op` must be associative.
@@ -48,21 +48,22 @@ class queue_members {
     requires functor_backend<B> && term_kernel<F, typename Result::value_type, Rank, Args...>
   point reduce(range<Rank> indices, Result result, const typename Result::value_type& init, Op op, F function,
                Args... args) {
-    return self().submit(command::reduce<Rank, Result, Op, F, Args...>{indices, result, init, std::move(op),
-                                                                       std::move(function), std::move(args)...});
+    return self().submit(command::reduce<Rank, Result, Op, F, Args...>{
+        indices, detail::lend(result), init, std::move(op), std::move(function), detail::lend(args)...});
   }
 
   /// Throws `errc::invalid_argument` if the sizes differ or the two overlap.
   template <element T, memory_backend FromB, memory_kind FromKind, memory_backend ToB, memory_kind ToKind>
   point copy(const buffer<T, FromB, FromKind>& from, const buffer<T, ToB, ToKind>& to,
              std::source_location where = std::source_location::current()) {
-    return self().submit(command::copy{hawser::in(from, where), hawser::out(to, where), where});
+    return self().submit(command::copy{detail::lend<access_mode::read>(from, where),
+                                       detail::lend<access_mode::write>(to, where), where});
   }
 
   template <element T, memory_backend ToB, memory_kind Kind>
   point fill(const buffer<T, ToB, Kind>& to, const std::type_identity_t<T>& value,
              std::source_location where = std::source_location::current()) {
-    return self().submit(command::fill{hawser::out(to, where), value, where});
+    return self().submit(command::fill{detail::lend<access_mode::write>(to, where), value, where});
   }
 
   /// Holds later commands back until `dependency` is reached, which nothing need have set in motion yet.
@@ -77,10 +78,12 @@ class queue_members {
   }
 
   /// Runs `function(args...)` on one of the library's threads. It may block. What it throws fails the queue.
+  /// If it takes a `std::stop_token` first, `cancel` asks it to stop.
   template <std::move_constructible F, std::move_constructible First, std::move_constructible... Rest>
     requires host_function<F, First, Rest...>
   point call(F function, First first, Rest... rest) {
-    return self().submit(command::call<F, First, Rest...>{std::move(function), std::move(first), std::move(rest)...});
+    return self().submit(
+        command::call<F, First, Rest...>{std::move(function), detail::lend(first), detail::lend(rest)...});
   }
 
   template <host_function F>
@@ -89,11 +92,11 @@ class queue_members {
   }
 
   /// Runs `function(stream, args...)` after the commands so far, with the device's pointers for buffers. What it issues
-  /// to the stream is part of this command.
+  /// to the stream is part of this command, which fails if it returns the vendor's error or leaves one behind.
   template <std::move_constructible F, kernel_argument... Args>
     requires native_function<F, B, Args...>
   point call_native(F function, Args... args) {
-    return self().submit(command::call_native<F, Args...>{std::move(function), std::move(args)...});
+    return self().submit(command::call_native<F, Args...>{std::move(function), detail::lend(args)...});
   }
 
   /// For `q.timed(watch).launch(...)`, or any other of these members. The result borrows both.

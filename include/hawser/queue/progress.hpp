@@ -1,13 +1,12 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <cstdint>
 #include <exception>
 #include <utility>
 
 #include <hawser/base/detail/internals.hpp>
-#include <hawser/sync/detail/blocking.hpp>
+#include <hawser/queue/detail/await.hpp>
 #include <hawser/sync/detail/ledger.hpp>
 #include <hawser/sync/point.hpp>
 #include <hawser/sync/timeline_view.hpp>
@@ -43,9 +42,12 @@ class queue_progress {
   [[nodiscard]] std::exception_ptr error() const noexcept { return state_->error(); }
 
   /// Whether this command has failed, or will be thrown away.
-  [[nodiscard]] bool has_failed(std::uint64_t ticket) const noexcept { return ticket > state_->timeline().bound(); }
+  [[nodiscard]] bool has_failed(std::uint64_t ticket) const noexcept { return state_->has_failed(ticket); }
 
-  /// The timeline of the queue's points, whose values are its tickets.
+  /// Whether the queue has failed or been cancelled, and not been reset since.
+  [[nodiscard]] bool has_stopped() const noexcept { return state_->stopped(); }
+
+  /// The timeline that counts the completed commands. It equals those of the queue's points, but never fails.
   [[nodiscard]] timeline_view timeline() const noexcept {
     return detail::internals::make<timeline_view>(&state_->timeline());
   }
@@ -53,8 +55,7 @@ class queue_progress {
   /// For a `wait` command, before `start`: blocks until `dependency` is decided or the command is cancelled. What it
   /// throws is the command's failure.
   void await(std::uint64_t ticket, const point& dependency) const {
-    const std::array points{view_of(dependency), detail::point_view{&state_->timeline(), ticket}};
-    detail::block_until(points, [&points] { return !points[0].pending() || !points[1].pending(); });
+    if (view_of(dependency).status() != wait_status::reached) detail::await_dependency(*state_, ticket, dependency);
   }
 
   /// Declares that the calling thread runs the queue's host functions, until `leave`. Their attempts to submit to the
@@ -72,8 +73,12 @@ class queue_progress {
   void unlock() const noexcept { state_->lock().unlock(); }
 
   /// For the holder of the lock: whether any point of the queue exists. If none does, nobody can tell the commands so
-  /// far apart, and they may be reported together.
+  /// far apart by points, and those that are not `is_named` may be reported together.
   [[nodiscard]] bool has_points() const noexcept { return state_->has_points(); }
+
+  /// For `try_submit` of the next command: whether a later access could come to wait for this one, and not for the
+  /// next.
+  [[nodiscard]] bool is_named(std::uint64_t ticket) const noexcept { return state_->last_named() == ticket; }
 
   /// Whether somebody seems to be waiting for a later command than `ticket`. It is a hint, for deciding to batch.
   [[nodiscard]] bool is_awaited_beyond(std::uint64_t ticket) const noexcept {

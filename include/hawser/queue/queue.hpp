@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <source_location>
 #include <type_traits>
 #include <utility>
 
@@ -16,20 +15,21 @@
 #include <hawser/device/device.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/concepts.hpp>
-#include <hawser/queue/detail/engine.hpp>
-#include <hawser/queue/detail/ring_size.hpp>
+#include <hawser/queue/detail/queue_state.hpp>
 #include <hawser/queue/members.hpp>
-#include <hawser/sync/detail/blocking.hpp>
 #include <hawser/sync/point.hpp>
 
 namespace hawser {
 
 /// Runs commands in the order of their submission. Move-only; every other member may be called from many threads.
 ///
+/// Unless it is manual, a command also comes after the earlier commands of other queues that conflict with it, and
+/// fails if it reads what a failed one wrote.
+///
 /// When a command fails, its point and all later ones fail with that error, later commands do not run, and the signals
-/// that they would have advanced fail. The queue stays failed. Submitting to it or waiting for it from one of its own
-/// commands throws `errc::would_deadlock`. The destructor waits for the commands, and cancels them first if an
-/// exception is unwinding.
+/// that they would have advanced fail. The queue stays failed until `reset`. Submitting to it or waiting for it from
+/// one of its own commands throws `errc::would_deadlock`. The destructor waits for the commands, and cancels them first
+/// if an exception is unwinding or they can never end.
 ///
 /// The members that build commands, such as `launch` and `copy`, are in `queue/members.hpp`.
 template <queue_backend B>
@@ -39,13 +39,9 @@ class queue : public queue_members<queue<B>, B> {
 
   /// Returns the command's point, after waiting for room if the ring is full.
   template <command_for<B> Command>
-  point submit(Command command) {
+  [[gnu::always_inline]] point submit(Command command) {
     admit("submit");
-    for (;;) {
-      if (point made = offer(command); made.value() != 0) [[likely]]
-        return made;
-      wait_for_room();
-    }
+    return offer<true>(command);
   }
 
   /// Returns nothing, and leaves `command` as it was, if the ring is full.
@@ -54,27 +50,39 @@ class queue : public queue_members<queue<B>, B> {
   [[nodiscard]] std::optional<point> try_submit(Command&& command) {
     admit("try_submit");
     detail::owned<Command> owned(std::forward<Command>(command));  // NOLINT(modernize-use-auto): it may be a reference
-    point made = offer(owned);
+    point made = offer<false>(owned);
     return made.value() != 0 ? std::optional{std::move(made)} : std::nullopt;
   }
 
   /// The point of the latest command; a failed one if the queue has failed.
-  [[nodiscard]] point last_point() const {
-    const std::uint64_t latest = live("last_point").stream.submitted();
-    return ledger_->at(timeline_->failed() ? detail::unreachable : latest);
-  }
+  [[nodiscard]] point last_point() const { return live("last_point").ledger->last_point(); }
 
   /// Waits until every command so far has ended or been thrown away. Then throws the queue's failure, if it has one.
-  void finish() const {
+  void finish(std::source_location where = std::source_location::current()) const {
     admit("finish");
-    drain(*engine_);
-    if (const std::exception_ptr error = ledger_->error()) std::rethrow_exception(error);
+    detail::drain(*ledger_, {"finish", where});
+    if (const std::exception_ptr error = ledger_->error()) {
+      detail::unseen_failures::note_seen(error);
+      std::rethrow_exception(error);
+    }
   }
 
-  /// Fails every command that has not started, blocked waits included, with `errc::cancelled`. Does not wait.
+  /// Waits as `finish` does, and makes the queue usable again if it has failed or been cancelled. Its old points stay
+  /// failed, as do the bytes that those commands were to write.
+  void reset(std::source_location where = std::source_location::current()) const {
+    admit("reset");
+    context_->process.refuse_if_inherited("queue::reset: the queue");
+    const auto mend = [&] {
+      if constexpr (requires { engine_->stream.reset(); }) engine_->stream.reset();
+    };
+    detail::reset(*ledger_, engine_->order, engine_->resetting, mend, {"reset", where});
+  }
+
+  /// Fails every command that has not started, blocked waits included, with `errc::cancelled`, and asks a running
+  /// `call` to stop. Does not wait.
   void cancel() const {
     live("cancel");
-    timeline_->context().process.refuse_if_inherited("queue::cancel: the queue");
+    context_->process.refuse_if_inherited("queue::cancel: the queue");
     ledger_->cancel();
   }
 
@@ -83,8 +91,11 @@ class queue : public queue_members<queue<B>, B> {
 
   /// Whether a submitter would have to wait just now.
   [[nodiscard]] bool full() const {
-    const std::uint64_t latest = live("full").stream.submitted();
-    return latest >= ledger_->completed() + size_ && !timeline_->failed();
+    engine& self = live("full");
+    if (ledger_->stopped() || ledger_->submitted() < ledger_->completed() + size_) return false;
+    if (context_->runner.is_this_thread()) return true;  // it may hold the lock
+    const std::lock_guard lock{ledger_->lock()};
+    return !self.order.room().fits();
   }
 
   /// The backend's own handle.
@@ -96,21 +107,16 @@ class queue : public queue_members<queue<B>, B> {
 
  private:
   friend detail::internals;
-  using engine = detail::engine<typename B::context, typename B::stream>;
+  using engine = detail::queue_state<B>;
 
   template <class... Native>
   queue(const queue_options& options, const device<B>& dev, Native... borrowed)
-      : size_{detail::checked_ring_size("queue", options.size)},
-        engine_{new engine{dev.context(), detail::calls_of(detail::internals::state_of(dev)), options, borrowed...}},
+      : size_{options.size},
+        engine_{new engine{dev, options, borrowed...}},
         ledger_{engine_->ledger.get()},
-        timeline_{&ledger_->timeline()} {}
+        context_{&ledger_->timeline().context()} {}
 
-  /// It holds a point, since a stream may report late on a command that has none.
-  static void drain(engine& self) {
-    const point latest = self.ledger->at(self.stream.submitted());
-    detail::block_until_passed(view_of(latest));
-    static_cast<void>(view_of(latest).observe());
-  }
+  static void drain(engine& self) { detail::drain_for_good(*self.ledger, self.order); }
 
   engine& live(const char* call) const {
     if (!engine_) detail::throw_error(errc::invalid_argument, "queue::", call, ": the queue was moved from");
@@ -119,63 +125,62 @@ class queue : public queue_members<queue<B>, B> {
 
   void admit(const char* call) const {
     live(call);
-    if (timeline_->context().runner.is_this_thread()) {
+    if (context_->runner.is_this_thread()) {
       detail::throw_error(errc::would_deadlock, "queue::", call, ": called from one of this queue's own commands");
     }
   }
 
-  /// Hands the command to the stream and records what it uses. Returns a default point if the ring is full, and a
-  /// failed one if the queue has failed.
-  template <class Command>
-  point offer(Command& command) {
-    constexpr bool advances_a_signal = Command::kind == command_kind::signal;
+  /// Hands the command to the stream and records what it uses. Returns a failed point if the queue has failed, and a
+  /// default one if the ring is full and it is not to wait.
+  template <bool Waits, class Command>
+  [[gnu::always_inline]] point offer(Command& command) {
+    constexpr command_kind kind = Command::kind;
     engine& self = *engine_;
-    if (timeline_->failed()) [[unlikely]] {
-      if constexpr (advances_a_signal) ledger_->refuse(take_signal(command, detail::unreachable));
-      return ledger_->at(detail::unreachable);
+    detail::ledger& ledger = *ledger_;
+    const detail::access_stamp stamp = detail::stamp_command(kind == command_kind::call);
+    if (!ledger.lock().try_lock_noting()) [[unlikely]]
+      detail::wait_for_lock(ledger);
+    const std::lock_guard lock{ledger.lock(), std::adopt_lock};
+    std::uint64_t ticket = self.order.template admit_quickly<!cpu_backend<B>>(ledger, command, stamp);
+    if (ticket == 0) [[unlikely]] {
+      ticket = detail::admit_slowly(ledger, self.order, detail::declared_accesses(command), stamp,
+                                    {detail::name_of(kind), command.where()}, Waits);
+      if (ticket == 0) return {};
+      if (ticket == detail::refused_ticket) [[unlikely]] {
+        if constexpr (kind == command_kind::signal) ledger.refuse(take_signal(command, ticket));
+        return ledger.issue_point(ticket);
+      }
     }
-    if (!ledger_->lock().try_lock()) [[unlikely]]
-      wait_for_lock();
-    const std::lock_guard lock{ledger_->lock(), std::adopt_lock};
-    const std::uint64_t ticket = self.stream.try_submit(command);
-    if (ticket == 0) return {};
+
+    try {
+      if constexpr (kind == command_kind::wait) self.order.note_wait(command.target, ticket, command.where());
+      if constexpr (kind == command_kind::signal) self.order.note_signal(command, ticket);
+      if constexpr (kind == command_kind::call) detail::internals::prepare(command, stamp, ledger);
+      // A stream may free a place a moment after it reports the completion.
+      while (self.stream.try_submit(command) == 0) [[unlikely]]
+        detail::yield_cpu();
+    } catch (...) {
+      self.order.fill(ticket);
+      throw;
+    }
+
     // The command may have run already, but the caller's handles keep its buffers alive until this returns.
     for_each_buffer(command, [&self, ticket](const auto& argument) {
       if (auto* const used = detail::internals::state_of(argument)) used->note_use(self.ledger, ticket);
     });
-    if constexpr (advances_a_signal) ledger_->schedule(take_signal(command, ticket));
-    return ledger_->issue_point(ticket);
+    if constexpr (kind == command_kind::signal) ledger.schedule(take_signal(command, ticket));
+    return ledger.issue_point(ticket);
   }
 
   static detail::queued_signal take_signal(command::signal& command, std::uint64_t ticket) noexcept {
     return {.ticket = ticket, .target = std::move(command.target), .value = command.value};
   }
 
-  /// In a forked child, the lock may be held for good.
-  [[gnu::noinline]] void wait_for_lock() const {
-    const detail::process_stamp& process = timeline_->context().process;
-    if (process.forked()) process.refuse_if_inherited("queue::submit: the queue");
-    ledger_->lock().lock();
-  }
-
-  /// Holds out briefly for half of the ring, since taking each slot as it comes free makes the two threads fight over
-  /// cache lines or, on one CPU, switch for every command.
-  [[gnu::noinline]] void wait_for_room() const {
-    constexpr std::chrono::microseconds patience{200};
-    const std::uint64_t latest = engine_->stream.submitted();
-    const auto wait_until_free = [&](std::size_t room, detail::deadline limit) {
-      const std::array points{detail::point_view{timeline_, latest + room - size_},
-                              detail::point_view{timeline_, detail::unreachable}};
-      return detail::block_until(points, [&] { return points[0].passed() || timeline_->failed(); }, limit);
-    };
-    if (!wait_until_free((size_ + 1) / 2, detail::clock::now() + patience)) wait_until_free(1, detail::never);
-  }
-
   std::size_t size_;
   std::unique_ptr<engine, detail::engine_deleter<&drain>> engine_;
   // The engine's, without the chains of loads that lead there.
   detail::ledger* ledger_;
-  detail::timeline* timeline_;
+  const detail::timeline_context* context_;
 };
 
 /// A queue on a stream that stays the caller's, and must outlive it. Throws `errc::invalid_argument` if the stream is

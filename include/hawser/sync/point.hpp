@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <exception>
+#include <source_location>
 #include <utility>
 
 #include <hawser/base/detail/deadline.hpp>
@@ -18,7 +19,8 @@ namespace hawser {
 ///
 /// Any number of threads may use one point. Seeing it reached acquires all that was written before the timeline got
 /// there. Waits spin briefly and then sleep, and POSIX signals do not cut them short. A wait from a queue's own command
-/// for an unreached point of that queue throws `errc::would_deadlock`.
+/// for an unreached point of that queue throws `errc::would_deadlock`, as does an untimed wait that provably cannot
+/// end.
 class point {
  public:
   point() noexcept = default;
@@ -36,12 +38,12 @@ class point {
 
   /// Why the point failed; null if it has not.
   [[nodiscard]] std::exception_ptr error() const noexcept {
-    return timeline_ && status() != wait_status::pending ? timeline_->error(value_) : nullptr;
+    return status() != wait_status::reached ? timeline_->shown_error(value_) : nullptr;
   }
 
   /// Blocks until the point is reached, or throws its failure.
-  void wait() const {
-    if (block(detail::never) != wait_status::reached) std::rethrow_exception(error());
+  void wait(std::source_location where = std::source_location::current()) const {
+    while (block(detail::never, &where) != wait_status::reached) rethrow_failure();
   }
 
   /// Returns `pending` if time ran out. A failure is returned, not thrown.
@@ -64,11 +66,16 @@ class point {
 
   friend detail::point_view view_of(const point& self) noexcept { return {self.timeline_.get(), self.value_}; }
 
-  [[nodiscard]] wait_status block(detail::deadline limit) const {
-    const detail::point_view target = view_of(*this);
-    if (target.needs_this_thread()) detail::refuse_self_wait();
-    detail::block_until(std::array{target}, [target] { return !target.pending(); }, limit);
-    return target.observe();
+  /// It returns if a signal that had lost its peers has been shared again.
+  [[gnu::cold]] void rethrow_failure() const {
+    if (const std::exception_ptr cause = error()) std::rethrow_exception(cause);
+  }
+
+  /// `untimed` is the line of an untimed wait.
+  [[nodiscard]] wait_status block(detail::deadline limit, const std::source_location* untimed = nullptr) const {
+    if (timeline_ && timeline_->status(value_) == wait_status::pending)
+      detail::block_on(*timeline_, value_, limit, untimed);
+    return view_of(*this).observe();
   }
 
   detail::timeline_ptr timeline_;

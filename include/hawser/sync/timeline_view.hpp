@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <exception>
 #include <memory>
 
 #include <hawser/base/detail/internals.hpp>
@@ -16,8 +17,8 @@ struct point_view;
 
 /// For authors of backends: the timeline of a queue or a signal. It is valid while that, or one of its points, exists.
 ///
-/// Thread-safe. Looking through it does not count as the program's waiting. A default one stands for no timeline, as a
-/// default point has, and can only be compared.
+/// Thread-safe. Looking through it does not count as the program's waiting, or as its seeing a failure. A default one
+/// stands for no timeline, as a default point has, and can only be compared.
 class timeline_view {
  public:
   timeline_view() noexcept = default;
@@ -30,7 +31,10 @@ class timeline_view {
   /// Where the point of that value stands.
   [[nodiscard]] wait_status status(std::uint64_t value) const noexcept { return state_->status(value); }
 
-  /// Whether any of its points has failed.
+  /// Why the point of that value has failed; null if it has not.
+  [[nodiscard]] std::exception_ptr error(std::uint64_t value) const noexcept { return state_->shown_error(value); }
+
+  /// Whether any of its points has failed, or is going to.
   [[nodiscard]] bool failed() const noexcept { return state_->failed(); }
 
   /// Whether other processes may have it too.
@@ -47,15 +51,19 @@ class timeline_view {
     state_->context().owned_observer.store(only.release(), std::memory_order_release);
   }
 
-  /// Views of one timeline are equal, and the others are in some order that does not change.
-  friend std::strong_ordering operator<=>(timeline_view, timeline_view) noexcept = default;
-  friend bool operator==(timeline_view, timeline_view) noexcept = default;
+  /// Views of one queue or signal are equal, and the others are in some order that does not change.
+  friend std::strong_ordering operator<=>(timeline_view a, timeline_view b) noexcept {
+    return std::compare_three_way{}(a.base(), b.base());
+  }
+  friend bool operator==(timeline_view a, timeline_view b) noexcept { return a.base() == b.base(); }
 
  private:
   friend detail::internals;
   friend detail::point_view;
 
   explicit timeline_view(detail::timeline* viewed) noexcept : state_{viewed} {}
+
+  [[nodiscard]] const detail::timeline* base() const noexcept { return state_ != nullptr ? &state_->base() : nullptr; }
 
   detail::timeline* state_ = nullptr;
 };

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <exception>
 #include <initializer_list>
+#include <source_location>
 #include <span>
 
 #include <hawser/base/detail/deadline.hpp>
@@ -29,11 +30,14 @@ struct point_list : std::span<const point> {
   point_list(std::initializer_list<point> points) noexcept : span{points} {}
 };
 
+/// `point_view::status`, or `point_view::observe` if the program is to learn the result.
+using look_at = wait_status (point_view::*)() const noexcept;
+
 /// The first failure; otherwise `pending` while any point is; otherwise `reached`.
-[[nodiscard]] inline wait_result poll_all(point_list points) noexcept {
+[[nodiscard]] inline wait_result poll_all(point_list points, look_at look = &point_view::observe) noexcept {
   wait_result result{.status = wait_status::reached, .index = points.size()};
   for (std::size_t i = 0; i < points.size(); ++i) {
-    const wait_status status = points[i].status();
+    const wait_status status = (view_of(points[i]).*look)();
     if (status == wait_status::pending) {
       result.status = status;
     } else if (status != wait_status::reached) {
@@ -44,14 +48,15 @@ struct point_list : std::span<const point> {
 }
 
 /// The first point that is reached; otherwise the first failure; otherwise `pending`.
-[[nodiscard]] inline wait_result poll_any(point_list points) noexcept {
+[[nodiscard]] inline wait_result poll_any(point_list points, look_at look = &point_view::observe) noexcept {
   wait_result result{.status = wait_status::pending, .index = points.size()};
   for (std::size_t i = 0; i < points.size(); ++i) {
-    const wait_status status = points[i].status();
-    if (status == wait_status::reached) return {.status = status, .index = i};
-    if (status != wait_status::pending && result.status == wait_status::pending)
+    const wait_status status = view_of(points[i]).status();
+    if (status == wait_status::reached || (status != wait_status::pending && result.status == wait_status::pending))
       result = {.status = status, .index = i};
+    if (status == wait_status::reached) break;
   }
+  if (result.status != wait_status::pending) static_cast<void>((view_of(points[result.index]).*look)());
   return result;
 }
 
@@ -62,29 +67,37 @@ struct point_list : std::span<const point> {
   return count;
 }
 
-inline wait_result block_for_all(point_list points, deadline limit) {
+inline wait_result block_for_all(point_list points, deadline limit, const wait_site* site = nullptr) {
   if (count_own(points) != 0) refuse_self_wait();
-  block_until(points, [points] { return poll_all(points).status != wait_status::pending; }, limit);
+  const auto done = [points] { return poll_all(points, &point_view::status).status != wait_status::pending; };
+  block_until(points, done, limit, site);
   return poll_all(points);
 }
 
-inline wait_result block_for_any(point_list points, deadline limit) {
+inline wait_result block_for_any(point_list points, deadline limit, const wait_site* site = nullptr) {
   if (points.empty()) throw_error(errc::invalid_argument, "wait_any: the list of points is empty");
   if (count_own(points) == points.size()) refuse_self_wait();
-  block_until(points, [points] { return poll_any(points).status != wait_status::pending; }, limit);
+  const auto done = [points] { return poll_any(points, &point_view::status).status != wait_status::pending; };
+  block_until(points, done, limit, site);
   return poll_any(points);
 }
 
-inline std::size_t index_or_throw(point_list points, wait_result result) {
-  if (result.status != wait_status::reached) std::rethrow_exception(points[result.index].error());
-  return result.index;
+/// Returns the index, or throws the failure. A signal that had lost its peers may have been shared again meanwhile.
+inline std::size_t wait_by(wait_result (*block)(point_list, deadline, const wait_site*), point_list points,
+                           const wait_site& site) {
+  for (;;) {
+    const wait_result result = block(points, never, &site);
+    if (result.status == wait_status::reached) return result.index;
+    if (result.status == wait_status::pending) continue;
+    if (const std::exception_ptr cause = points[result.index].error()) std::rethrow_exception(cause);
+  }
 }
 
 }  // namespace detail
 
 /// Blocks until every point is reached. Throws as soon as one fails, without waiting for the others.
-inline void wait_all(detail::point_list points) {
-  detail::index_or_throw(points, detail::block_for_all(points, detail::never));
+inline void wait_all(detail::point_list points, std::source_location where = std::source_location::current()) {
+  detail::wait_by(detail::block_for_all, points, {.from = {"wait_all", where}});
 }
 
 /// Returns `pending` if time ran out. A failure is returned, not thrown.
@@ -101,8 +114,8 @@ inline void wait_all(detail::point_list points) {
 
 /// Blocks until a point is reached and returns the lowest such index. Throws the failure of a point that fails while
 /// none is reached, and `errc::invalid_argument` for an empty list.
-inline std::size_t wait_any(detail::point_list points) {
-  return detail::index_or_throw(points, detail::block_for_any(points, detail::never));
+inline std::size_t wait_any(detail::point_list points, std::source_location where = std::source_location::current()) {
+  return detail::wait_by(detail::block_for_any, points, {.from = {"wait_any", where}});
 }
 
 /// A failure is returned with its index, not thrown.

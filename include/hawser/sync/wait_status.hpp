@@ -7,7 +7,7 @@
 
 namespace hawser {
 
-/// Where a point stands. Only `pending` ever changes.
+/// Where a point stands. Only `pending` ever changes, and `peer_lost` for a signal that is then shared again.
 enum class wait_status : std::uint8_t {
   reached,    ///< What the point stands for has happened, and its writes are visible to the caller.
   pending,    ///< Not yet; from a timed wait, time ran out.

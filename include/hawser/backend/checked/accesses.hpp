@@ -48,6 +48,7 @@ struct cpu_use {
   byte_range range;
   access_mode mode = access_mode::read;
   access by;
+  bool is_flushed = false;  ///< A command has been shown what the guard had written.
 };
 
 /// Locked. Whether the program has ordered the moment before the caller's.
@@ -90,23 +91,29 @@ class accesses {
   /// A guard counts as an access for as long as it is open.
   void open(const cpu_use& guard) { open_.push_back(guard); }
 
+  /// The open guard that `event` is a further step of; null if there is none.
+  [[nodiscard]] cpu_use* guard_of(const cpu_use& event) noexcept {
+    const auto found = std::ranges::find_if(open_, [&event](const cpu_use& each) {
+      return each.range == event.range && each.by.from.call == event.by.from.call &&
+             each.by.from.where.line() == event.by.from.where.line();
+    });
+    return found != open_.end() ? &*found : nullptr;
+  }
+
   /// Returns the guard as it was opened.
   std::optional<cpu_use> close(const cpu_use& end) {
-    const auto found = std::ranges::find_if(open_, [&end](const cpu_use& each) {
-      return each.range == end.range && each.by.from.call == end.by.from.call &&
-             each.by.from.where.line() == end.by.from.where.line();
-    });
-    if (found == open_.end()) return std::nullopt;
+    const cpu_use* const found = guard_of(end);
+    if (found == nullptr) return std::nullopt;
     const cpu_use guard = *found;
-    open_.erase(found);
+    open_.erase(open_.begin() + (found - open_.data()));
     return guard;
   }
 
   /// The earliest guard that may be writing in `range`; null if there is none.
-  [[nodiscard]] const access* open_writer(byte_range range) const noexcept {
+  [[nodiscard]] const cpu_use* open_writer(byte_range range) const noexcept {
     const auto found = std::ranges::find_if(
         open_, [range](const cpu_use& each) { return each.by.writes && overlap(each.range, range); });
-    return found != open_.end() ? &found->by : nullptr;
+    return found != open_.end() ? &*found : nullptr;
   }
 
  private:
@@ -127,6 +134,7 @@ class accesses {
     for (const cpu_use& guard : open_) {
       const byte_range part = common(guard.range, range);
       const bool own = next.by_cpu && guard.by.queue == next.queue;
+      if (guard.is_flushed && !next.writes) continue;  // what it writes from then on is found in the cache
       if (part.size != 0 && !own && (guard.by.writes || next.writes)) visit(guard.by, part, buffer_at(part.offset));
     }
   }

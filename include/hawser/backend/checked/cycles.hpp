@@ -55,7 +55,7 @@ class cycle_detector {
   cycle_detector() {
     for (const listed& each : world::get().queues) {
       const auto& queue = static_cast<const queue_record&>(each);
-      if (!queue.steps().empty() && !queue.timeline().failed()) cursors_.push_back({.queue = &queue});
+      if (!queue.steps().empty() && !queue.has_stopped()) cursors_.push_back({.queue = &queue});
     }
   }
 

@@ -21,10 +21,6 @@
 
 namespace hawser::detail::checked {
 
-[[nodiscard]] inline std::string line_of(std::source_location where) {
-  return concat(std::string_view{where.file_name()}, ":", where.line());
-}
-
 /// The making of a buffer.
 struct buffer_origin {
   friend bool operator==(const buffer_origin& a, const buffer_origin& b) noexcept { return a.event == b.event; }

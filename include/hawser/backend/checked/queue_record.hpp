@@ -54,6 +54,7 @@ class queue_record : public listed {
   }
 
   [[nodiscard]] timeline_view timeline() const noexcept { return progress_.timeline(); }
+  [[nodiscard]] bool has_stopped() const noexcept { return progress_.has_stopped(); }
   [[nodiscard]] std::uint64_t number() const noexcept { return self_.number; }
   [[nodiscard]] const std::deque<order_step>& steps() const noexcept { return steps_; }
 

@@ -66,7 +66,9 @@ class shadow : public listed {
   /// Before a command touches the device's copy.
   void device_access(byte_range range, access_mode mode, const access& next) {
     if (range.size == 0) return;
-    if (cache_ && accesses_.open_writer(cache_->lines_of(range)) == nullptr) {
+    if (const cpu_use* const guard = accesses_.open_writer(lines_of(range)); guard != nullptr && guard->is_flushed) {
+      report_dirty(range, words::open_writer, next);
+    } else if (cache_ && guard == nullptr) {
       report_dirty(range, words::unsynced, next);
       if (next.writes) report_dirty_neighbours(range, cache_->lines_of(range), next);
     }
@@ -82,6 +84,8 @@ class shadow : public listed {
       return;  // with no sync to end, a guard may rightly stay open across commands, and only its beginning counts
     } else if (event.step == cpu_step::end) {
       end_access(*cache_);
+    } else if (event.step == cpu_step::flush) {
+      flush_access(*cache_);
     } else if (event.step == cpu_step::pointer) {
       lend_pointer(*cache_);
     } else {
@@ -172,8 +176,8 @@ class shadow : public listed {
 
   /// What gave the CPU the pointer through which it has written these bytes, as far as that can be known.
   [[nodiscard]] const access& author_of(byte_range written, const facts& known) const noexcept {
-    if (const access* const guard = accesses_.open_writer(written); guard != nullptr && *guard != latest_.by)
-      return *guard;
+    if (const cpu_use* const guard = accesses_.open_writer(written); guard != nullptr && guard->by != latest_.by)
+      return guard->by;
     return known.pointer ? known.pointer : known.guard;
   }
 
@@ -198,15 +202,39 @@ class shadow : public listed {
     if (cache_) accesses_.open(latest_);
   }
 
-  void end_access(cache& lines) {
-    const std::optional<cpu_use> guard = accesses_.close(latest_);
-    if (!guard) return;
-    if (guard->mode == access_mode::write) lines.write_back_all(guard->range);
-    access whole = guard->by;
+  /// The guard's access so far, as of the latest step.
+  [[nodiscard]] access until_now(const cpu_use& guard) const noexcept {
+    access whole = guard.by;
     whole.queue = latest_.by.queue;
     whole.when = latest_.by.when;
+    return whole;
+  }
+
+  void flush_access(cache& lines) {
+    cpu_use* const guard = accesses_.guard_of(latest_);
+    if (guard == nullptr) return;
+    end_flushed(lines, *guard);
+    if (!std::exchange(guard->is_flushed, true)) record_access(lines, *guard);
+  }
+
+  void end_access(cache& lines) {
+    const std::optional<cpu_use> guard = accesses_.close(latest_);
+    if (guard) guard->is_flushed ? end_flushed(lines, *guard) : record_access(lines, *guard);
+  }
+
+  /// Only what it has written since its flush can conflict with the commands that read.
+  void end_flushed(cache& lines, const cpu_use& guard) {
+    if (!guard.is_flushed) return;
+    access later = until_now(guard);
+    later.event = latest_.by.event;
+    lines.for_each_dirty(guard.range, [&](byte_range written) { judge(written, false, later); });
+  }
+
+  void record_access(cache& lines, const cpu_use& guard) {
+    if (guard.mode == access_mode::write) lines.write_back_all(guard.range);
+    const access whole = until_now(guard);
     const bool lent_pointer = !std::string_view{whole.from.call}.starts_with("copy_");
-    accesses_.update(guard->range, [&](byte_range /*part*/, facts& known) {
+    accesses_.update(guard.range, [&](byte_range /*part*/, facts& known) {
       known.record(whole);
       if (whole.writes) known.reported = false;
       if (lent_pointer && (whole.writes || !known.guard.writes)) known.guard = whole;

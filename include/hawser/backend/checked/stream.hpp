@@ -27,11 +27,10 @@ class stream {
     const std::uint64_t ticket =
         inner_.try_submit_task([] { return std::unique_ptr<command_syncs>{}; },
                                [&] { return task<B, Command>{command, inner_.submitted() + 1, record_, copies_}; });
-    if (Command::kind == command_kind::signal && ticket != 0) look_for_cycle(ticket);
+    if (Command::kind == command_kind::signal) look_for_cycle(ticket);
     return ticket;
   }
 
-  [[nodiscard]] std::uint64_t submitted() const noexcept { return inner_.submitted(); }
   [[nodiscard]] auto native() const noexcept { return inner_.native(); }
 
  private:

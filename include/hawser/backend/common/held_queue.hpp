@@ -50,7 +50,7 @@ template <class Device, class Draft>
 class held_queue {
  public:
   held_queue(Device& device, std::size_t size, queue_progress progress) noexcept
-      : size_{size}, progress_{progress}, device_{&device} {}
+      : submitted_{progress.completed()}, size_{size}, progress_{progress}, device_{&device} {}
 
   /// Throws `errc::out_of_resources`.
   void start() {
@@ -142,7 +142,7 @@ class held_queue {
   }
 
   // Written under the queue's lock.
-  alignas(sharing_distance) std::atomic<std::uint64_t> submitted_{0};
+  alignas(sharing_distance) std::atomic<std::uint64_t> submitted_;
   slot_limit limit_;
   bool asleep_ = false;
   std::atomic<bool> holds_{false};  ///< Whether `held_` has any, for the thread to read without the lock.

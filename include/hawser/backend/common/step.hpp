@@ -58,6 +58,12 @@ template <class Command, class Make>
   return made;
 }
 
+/// Whether a `wait` has nothing to do. A failure does not count as seen by the program.
+[[nodiscard]] inline bool is_reached(const point& target) noexcept {
+  const timeline_view on = target.timeline();
+  return !on || (on.status(target.value()) == wait_status::reached && target.status() == wait_status::reached);
+}
+
 /// Moves what it needs out of a `call` or a `wait`, which are the same on every GPU.
 template <class Command>
 [[nodiscard]] std::unique_ptr<step> make_host_step(Command& command) {

@@ -34,6 +34,7 @@ struct [[gnu::visibility("default")]] api {
   static constexpr std::uint64_t most_threads_in_grid = UINT64_MAX;
 
   static std::string text_of(status code) { return concat(::cudaGetErrorName(code), ", ", ::cudaGetErrorString(code)); }
+  static status peek_error() noexcept { return ::cudaPeekAtLastError(); }
   static void clear_error() noexcept { static_cast<void>(::cudaGetLastError()); }
 
   static status count_devices(int& count) noexcept { return ::cudaGetDeviceCount(&count); }

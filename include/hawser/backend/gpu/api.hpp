@@ -74,6 +74,7 @@ concept vendor_api = requires(typename Api::status status, typename Api::stream 
   { Api::most_threads_in_grid } -> std::convertible_to<std::uint64_t>;
   { Api::text_of(status) } -> std::convertible_to<std::string>;
   Api::clear_error();
+  status = Api::peek_error();
 
   status = Api::count_devices(number);
   status = Api::get_device(number);

@@ -40,9 +40,10 @@ class feeder {
 
   /// Returns the ticket, or 0 if the queue is full. `make()` returns a function that issues the command to a stream.
   template <class Make>
-  [[nodiscard]] std::uint64_t try_issue(Make make, const handling& how) {
+  [[nodiscard]] std::uint64_t try_issue(Make make, handling how) {
     const std::uint64_t ticket = held_.next_ticket();
     if (ticket == 0) return 0;
+    how.follows_named = progress_.is_named(ticket - 1);
     if (held_.is_holding()) [[unlikely]]
       return hold_issue(ticket, make, how);
     const device_scope<Api> current{ordinal_};
@@ -97,7 +98,8 @@ class feeder {
     const auto wait = [&source](typename Api::stream stream) {
       if (source) check<Api>(Api::wait(stream, source->native()), "wait");
     };
-    stream_.issue(ticket, wait, {.uses_device = source != nullptr, .dependency = source ? &target : nullptr});
+    stream_.issue(ticket, wait,
+                  {.uses_device = source != nullptr, .follows_named = true, .dependency = source ? &target : nullptr});
   }
 
   // What `held_queue` asks of a device.

@@ -34,6 +34,7 @@ struct [[gnu::visibility("default")]] stream_list {
 struct handling {
   bool uses_device = true;
   bool has_followers = false;  ///< Somebody waits for it who holds no point.
+  bool follows_named = false;  ///< An access may come to wait for the command before it.
   const stopwatch* watch = nullptr;
   const point* dependency = nullptr;
 };
@@ -41,7 +42,7 @@ struct handling {
 /// A stream, and the events that tell how far it has got.
 ///
 /// An event costs about as much as a launch, so a command gets one only if somebody could tell the difference. That is
-/// known when the next command comes: if no point of the queue exists by then, none can ever name this command. The
+/// known when the next command comes: if no point or access record names this one by then, none ever will. The
 /// queue's thread fences the last one.
 ///
 /// Those who issue or fence hold the queue's lock, and have the device current. One thread collects, without that lock.
@@ -96,7 +97,7 @@ class fenced_stream : public boost::intrusive::list_base_hook<> {
   /// Runs `function(stream)` unless the queue has failed. What it throws fails the command.
   template <class Function>
   void issue(std::uint64_t ticket, Function& function, const handling& how) noexcept {
-    if (fenced() != issued() && progress_.has_points()) fence_tail();
+    if (fenced() != issued() && (how.follows_named || progress_.has_points())) fence_tail();
     if (how.uses_device || is_exposed() || how.watch != nullptr) last_work_.store(ticket, std::memory_order_relaxed);
     if (how.watch != nullptr || how.dependency != nullptr) [[unlikely]]
       return issue_with_own_fence(ticket, function, how);
@@ -199,7 +200,7 @@ class fenced_stream : public boost::intrusive::list_base_hook<> {
       if (tries == 32) return nullptr;
       yield_cpu();
     }
-    if (progress_.timeline().failed()) return nullptr;
+    if (progress_.has_stopped()) return nullptr;
     if (ticket > fenced()) fence_tail();
     return fences_.event_for(ticket);
   }

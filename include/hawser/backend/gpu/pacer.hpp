@@ -26,7 +26,7 @@ class pacer {
 
   /// Whether an idle queue should sleep until a submitter wakes it, which costs that submitter a system call.
   [[nodiscard]] bool is_drowsy() const noexcept {
-    return progress_.timeline().failed() || clock::now() > changed_at_ + wakeful;
+    return progress_.has_stopped() || clock::now() > changed_at_ + wakeful;
   }
 
   /// `streams` says that commands keep coming. A poll would then hold up their submitter inside the runtime.

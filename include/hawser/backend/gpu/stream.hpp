@@ -65,8 +65,6 @@ class stream {
     }
   }
 
-  [[nodiscard]] std::uint64_t submitted() const noexcept { return state_->order.submitted(); }
-
   /// Work that is issued to it overtakes the commands that are held behind a wait or a call; `call_native` does not.
   [[nodiscard]] native_stream native() const noexcept {
     state_->order.device_side().expose();
@@ -224,7 +222,21 @@ class stream {
   struct native_call {  // NOLINT(cppcoreguidelines-pro-type-member-init): it has no default constructor
     void operator()(native_stream target) {
       progress.enter();
-      run_then([&] { Function{std::move(function)}(target); }, [this] { progress.leave(); });
+      run_then([&] { issue(Function{std::move(function)}, target); }, [this] { progress.leave(); });
+    }
+
+    /// An error that the thread had left unread is not the function's, and stays for the program.
+    static void issue(Function once, native_stream target) {
+      const typename Api::status unread = Api::peek_error();
+      typename Api::status status = Api::success;
+      if constexpr (std::same_as<std::remove_cvref_t<decltype(once(target))>, typename Api::status>) {
+        status = once(target);
+      } else {
+        static_cast<void>(once(target));
+      }
+      const typename Api::status left = Api::peek_error();
+      if (status == Api::success && left != unread && left != Api::not_ready) status = left;
+      check<Api>(status, "call_native");
     }
 
     Function function;
@@ -239,8 +251,10 @@ class stream {
 
   template <class Command>
   std::uint64_t try_wait(Command& command) {
-    const bool is_in_order = command.target.timeline() == state_->progress.timeline();
-    if (is_in_order || command.target.status() == wait_status::reached) return try_submit_blank(command);
+    const timeline_view on = command.target.timeline();
+    if (on && on.error(command.target.value()))  // as a point from before a reset may have
+      return state_->order.try_submit_step([&command] { return make_host_step(command); });
+    if (on == state_->progress.timeline() || is_reached(command.target)) return try_submit_blank(command);
     if constexpr (!timed_command<Command>) {
       if (const std::optional<std::uint64_t> ticket = state_->order.try_wait_on_device(command.target)) return *ticket;
     }

@@ -42,6 +42,7 @@ struct [[gnu::visibility("default")]] api {
   static constexpr std::uint64_t most_threads_in_grid = UINT32_MAX;  ///< Along each side.
 
   static std::string text_of(status code) { return ::hipGetErrorName(code); }
+  static status peek_error() noexcept { return ::hipPeekAtLastError(); }
   static void clear_error() noexcept { static_cast<void>(::hipGetLastError()); }
 
   static status count_devices(int& count) noexcept { return ::hipGetDeviceCount(&count); }

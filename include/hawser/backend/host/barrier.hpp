@@ -9,24 +9,28 @@
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/host/counter.hpp>
 #include <hawser/base/error.hpp>
+#include <hawser/queue/progress.hpp>
 #include <hawser/sync/detail/blocking.hpp>
 
-// Each function blocks until its barrier is met or `own`, the packet's own point_view, has been cancelled.
+// Each function blocks until its barrier is met, or the ring has stopped.
 
 namespace hawser::detail::host {
 
-/// Blocks until one of `points` is no longer pending. Default points are left out.
-inline void block_for_change(std::span<const point_view> points) {
-  block_until(points, [points] {
-    return std::any_of(points.begin(), points.end(),
-                       [](point_view each) { return each.timeline != nullptr && !each.pending(); });
+/// Blocks until one of `points` is no longer pending, or the ring has stopped. The last must be free for that, and
+/// other default points are left out.
+inline void block_for_change(std::span<point_view> points, queue_progress ring) {
+  points.back() = {ring.timeline(), unreachable};
+  block_until(points, [points, ring] {
+    return ring.has_stopped() || std::any_of(points.begin(), points.end(), [](point_view each) {
+             return each.timeline != nullptr && !each.pending();
+           });
   });
 }
 
 template <aql::packet_type Type>
-void await_barrier(aql::barrier_packet<Type> barrier, point_view own) {
+void await_barrier(aql::barrier_packet<Type> barrier, queue_progress ring) {
   constexpr bool needs_all = Type == aql::packet_type::barrier_and;
-  while (own.pending()) {
+  while (!ring.has_stopped()) {
     std::array<point_view, barrier.dependencies.size() + 1> points{};
     std::size_t unmet = 0;
     for (aql::signal_handle& dependency : barrier.dependencies) {
@@ -44,23 +48,22 @@ void await_barrier(aql::barrier_packet<Type> barrier, point_view own) {
     }
     if (unmet == 0 && needs_all) return;
     if (unmet == 0) throw_error(errc::bad_packet, "aql: a barrier-OR with no dependency would never end");
-    points[unmet] = own;
-    block_for_change(points);
+    block_for_change(points, ring);
   }
 }
 
-inline void await_barrier(const aql::barrier_value_packet& barrier, point_view own) {
+inline void await_barrier(const aql::barrier_value_packet& barrier, queue_progress ring) {
   if (barrier.format != aql::barrier_value_packet::amd_format) {
     throw_error(errc::bad_packet, "aql: bad packet format: unknown vendor format ", barrier.format);
   }
   if (barrier.condition > aql::condition::greater_equal) {
     throw_error(errc::bad_packet, "aql: unknown condition ", static_cast<std::uint32_t>(barrier.condition));
   }
-  while (barrier.signal && own.pending()) {
+  while (barrier.signal && !ring.has_stopped()) {
     const counter& signal = counter::from(barrier.signal);
-    const point_view change = signal.next_change();
+    std::array points{signal.next_change(), point_view{}};
     if (meets(signal.load() & barrier.mask, barrier.condition, barrier.value)) return;
-    block_for_change(std::array{change, own});
+    block_for_change(points, ring);
   }
 }
 

@@ -20,7 +20,7 @@ namespace hawser::detail::host {
 /// Each ends before the next starts and memory is coherent, so every barrier bit and fence scope is honoured.
 class packet_executor {
  public:
-  static constexpr bool publishes_by_index = false;  ///< A producer may keep a reservation for as long as it likes.
+  static constexpr bool publishes_under_lock = false;  ///< A producer may keep a reservation for as long as it likes.
 
   explicit packet_executor(aql::ring_options options) : ring_{options.size}, options_{std::move(options)} {}
 
@@ -43,7 +43,7 @@ class packet_executor {
  private:
   [[nodiscard]] bool try_to_run(const aql::packet& packet, std::uint64_t ticket, run_context& context) const noexcept
       try {
-    if (const point_view own{context.progress.timeline(), ticket}; own.pending()) prepare(packet, own);
+    if (!context.progress.has_stopped()) prepare(packet, ticket - 1, context.progress);
     if (!context.progress.start(ticket)) return false;
     if (packet.type() == aql::packet_type::kernel_dispatch) {
       run_dispatch(packet.as<aql::kernel_dispatch_packet>(), context.threads);
@@ -56,15 +56,15 @@ class packet_executor {
   }
 
   /// What comes before a packet counts as started: its checks, and a barrier's wait.
-  void prepare(const aql::packet& packet, point_view own) const {
+  void prepare(const aql::packet& packet, std::uint64_t id, queue_progress ring) const {
     switch (packet.type()) {
       case aql::packet_type::kernel_dispatch: return check_dispatch(packet.as<aql::kernel_dispatch_packet>(), options_);
-      case aql::packet_type::barrier_and: return await_barrier(packet.as<aql::barrier_and_packet>(), own);
-      case aql::packet_type::barrier_or: return await_barrier(packet.as<aql::barrier_or_packet>(), own);
-      case aql::packet_type::vendor_specific: return await_barrier(packet.as<aql::barrier_value_packet>(), own);
+      case aql::packet_type::barrier_and: return await_barrier(packet.as<aql::barrier_and_packet>(), ring);
+      case aql::packet_type::barrier_or: return await_barrier(packet.as<aql::barrier_or_packet>(), ring);
+      case aql::packet_type::vendor_specific: return await_barrier(packet.as<aql::barrier_value_packet>(), ring);
       default:
         throw_error(errc::bad_packet, "aql: bad packet format: the ring does not take packets of type ",
-                    static_cast<unsigned>(packet.type()), ", found at id ", own.value - 1);
+                    static_cast<unsigned>(packet.type()), ", found at id ", id);
     }
   }
 

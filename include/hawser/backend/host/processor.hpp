@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 
 #include <hawser/backend/host/job.hpp>
 #include <hawser/backend/host/team.hpp>
@@ -35,8 +36,8 @@ struct run_context {
 /// `awake_` says that the ring is posted or being served. The doorbell sets it after publishing, and the worker clears
 /// it before one last look at the ring. Both exchange it, so whichever comes second sees what the other did.
 ///
-/// If `Ring::publishes_by_index`, the write index stands in for the doorbell's exchange. The producer stores that and
-/// then reads the flag, and the worker clears the flag and then reads the index, all in sequentially consistent order.
+/// If `Ring::publishes_under_lock`, the queue's lock stands in for the doorbell's exchange. The producer publishes and
+/// reads the flag under it, and the worker looks at the ring and clears the flag under it.
 template <class Ring>
 class processor final : job {
  public:
@@ -55,7 +56,7 @@ class processor final : job {
   }
 
   void ring_doorbell() noexcept {
-    if (Ring::publishes_by_index && awake_.load()) [[likely]]
+    if (Ring::publishes_under_lock && awake_.load(std::memory_order_relaxed)) [[likely]]
       return;
     if (!awake_.exchange(true, std::memory_order_acq_rel)) [[unlikely]]
       workers_->post(*this);
@@ -115,13 +116,22 @@ class processor final : job {
   /// Fails if an entry came in whose doorbell counted on this worker. Another worker may have taken the ring up and
   /// left again meanwhile, so `id` is read anew.
   bool try_to_leave(std::uint64_t& id) noexcept {
-    context_.progress.leave();
-    awake_.exchange(false);
-    const bool is_owed = Ring::publishes_by_index ? ring_->write_index() > id : ready(id);
-    if (!is_owed || awake_.exchange(true, std::memory_order_acq_rel)) return true;
-    id = context_.progress.completed();
-    context_.progress.enter();
-    if (!ready(id)) nap(batch_period);  // its producer seems to be off its CPU
+    if constexpr (Ring::publishes_under_lock) {
+      if (const std::unique_lock lock{context_.progress, std::try_to_lock}; lock && !ready(id)) {
+        context_.progress.leave();
+        awake_.store(false, std::memory_order_release);
+        return true;
+      }
+    } else {
+      context_.progress.leave();
+      awake_.exchange(false);
+      if (!ready(id) || awake_.exchange(true, std::memory_order_acq_rel)) return true;
+      id = context_.progress.completed();
+      context_.progress.enter();
+    }
+    // Its producer is about to publish, or else is off its CPU.
+    for (unsigned left = 32; left != 0 && !ready(id); --left) relax();
+    if (!ready(id)) nap(batch_period);
     return false;
   }
 

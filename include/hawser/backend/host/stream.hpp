@@ -22,19 +22,19 @@ template <class B>
 class stream {
  public:
   stream(context& device, const queue_options& options, queue_progress progress)
-      : ring_{options.size, progress}, processor_{device.workers(), ring_, progress} {}
+      : ring_{options.size}, processor_{device.workers(), ring_, progress} {}
 
   template <class Command>
-  [[nodiscard]] std::uint64_t try_submit(Command& command) {
+  [[nodiscard, gnu::always_inline]] std::uint64_t try_submit(Command& command) {
     return try_submit_task([&command] { return command_syncs::of(command); },
                            [&command] { return make_task<B>(command); });
   }
 
-  /// Submits any task; see `task_ring::try_add`.
+  /// Submits any task; see `task_ring::add`.
   template <class MakeSyncs, class MakeTask>
-  [[nodiscard]] std::uint64_t try_submit_task(MakeSyncs make_syncs, MakeTask make) {
-    const std::uint64_t ticket = ring_.try_add(make_syncs, make);
-    if (ticket != 0) processor_.ring_doorbell();
+  [[nodiscard, gnu::always_inline]] std::uint64_t try_submit_task(MakeSyncs make_syncs, MakeTask make) {
+    const std::uint64_t ticket = ring_.add(make_syncs, make);
+    processor_.ring_doorbell();
     return ticket;
   }
 

@@ -13,7 +13,6 @@
 #include <hawser/base/detail/address.hpp>
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/queue/command_syncs.hpp>
-#include <hawser/queue/detail/slot_limit.hpp>
 #include <hawser/queue/progress.hpp>
 
 namespace hawser::detail::host {
@@ -24,7 +23,7 @@ namespace hawser::detail::host {
 /// annex, and only one that is larger still goes on the heap. The slot then points to it.
 class task_ring {
  public:
-  static constexpr bool publishes_by_index = true;
+  static constexpr bool publishes_under_lock = true;
 
   /// Laid out as an AQL agent-dispatch packet, whose return address is `run` and whose arguments are the task.
   struct alignas(cache_line) slot {
@@ -35,20 +34,18 @@ class task_ring {
   };
 
   /// `size` is a power of two.
-  task_ring(std::size_t size, queue_progress progress)
-      : slots_{new slot[size]}, annexes_{new annex[size]}, size_{size}, progress_{progress} {}
+  explicit task_ring(std::size_t size) : slots_{new slot[size]}, annexes_{new annex[size]}, size_{size} {}
 
   [[nodiscard]] const slot* data() const noexcept { return slots_.get(); }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  [[nodiscard]] std::uint64_t write_index() const noexcept { return write_index_.load(); }
+  [[nodiscard]] std::uint64_t write_index() const noexcept { return write_index_.load(std::memory_order_relaxed); }
 
   /// Adds the task that `make()` returns, to run between the syncs that `make_syncs()` returns, and returns its ticket.
-  /// If the ring is full it calls neither, and returns 0.
+  /// There must be room, which the queue sees to.
   template <class MakeSyncs, class Make>
-  [[nodiscard]] std::uint64_t try_add(MakeSyncs make_syncs, Make make) {
+  [[nodiscard, gnu::always_inline]] std::uint64_t add(MakeSyncs make_syncs, Make make) {
     using task = decltype(make());
     const std::uint64_t id = write_index_.load(std::memory_order_relaxed);
-    if (!limit_.admits(id + 1, size_, [this] { return progress_.completed(); })) return 0;
     prefetch(id + prefetch_distance);
     std::unique_ptr<command_syncs> syncs = make_syncs();
     slot& next = slots_[index_of(id)];
@@ -62,9 +59,8 @@ class task_ring {
     }
     next.run = &execute<task>;
     next.syncs = syncs.release();
-    write_index_.store(id + 1, std::memory_order_relaxed);  // so that it is never behind a command that has run
+    write_index_.store(id + 1, std::memory_order_relaxed);
     next.head.store(task_head, std::memory_order_release);
-    write_index_.store(id + 1);
     return id + 1;
   }
 
@@ -152,10 +148,8 @@ class task_ring {
   alignas(sharing_distance) std::unique_ptr<slot[]> slots_;
   std::unique_ptr<annex[]> annexes_;
   std::size_t size_;
-  queue_progress progress_;
   // The submitters'.
   alignas(sharing_distance) std::atomic<std::uint64_t> write_index_{0};
-  slot_limit limit_;
 };
 
 }  // namespace hawser::detail::host

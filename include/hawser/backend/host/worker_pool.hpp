@@ -15,6 +15,7 @@
 #include <hawser/os/spin_lock.hpp>
 #include <hawser/os/spinner.hpp>
 #include <hawser/os/thread.hpp>
+#include <hawser/os/thread_census.hpp>
 
 namespace hawser::detail::host {
 
@@ -140,6 +141,7 @@ class worker_pool {
     std::unique_lock lock{lock_};
     while (jobs_.empty()) {
       ++asleep_;
+      thread_census::add_idle();
       lock.unlock();
       while (::sem_wait(&wake_ups_) != 0) {
       }
@@ -165,6 +167,7 @@ class worker_pool {
     unsigned count = coming < wanted ? std::min(wanted - coming, asleep_) : 0;
     asleep_ -= count;
     waking_ += count;
+    if (count != 0) thread_census::remove_idle(count);
     lock.unlock();
     if (count != 0) arrivals_.note_wake();
     for (; count != 0; --count) ::sem_post(&wake_ups_);

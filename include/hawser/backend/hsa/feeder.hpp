@@ -33,7 +33,7 @@ class feeder {
   ~feeder() { held_.stop(); }
 
   [[nodiscard]] hsa_queue_t* native() const noexcept { return ring_.queue().native(); }
-  [[nodiscard]] std::uint64_t submitted() const noexcept { return held_.submitted(); }
+  [[nodiscard]] bool is_broken() const noexcept { return ring_.failure() != nullptr; }
   [[nodiscard]] code_in_use& code() noexcept { return code_; }
 
   /// Returns the ticket, or 0 if the queue is full. `write(ticket, packet)` writes a packet's body and returns its
@@ -146,8 +146,8 @@ class feeder {
   std::uint64_t handed_over_ = 0;  ///< The latest command that the GPU was given.
   code_in_use code_;
   // The thread's.
-  alignas(sharing_distance) std::uint64_t completed_ = 0;
-  std::uint64_t completed_before_ = 0;  ///< At the look before the last.
+  alignas(sharing_distance) std::uint64_t completed_ = progress_.completed();
+  std::uint64_t completed_before_ = completed_;  ///< At the look before the last.
   std::uint64_t packets_completed_ = 0;
   bool abandoned_ = false;
   timestamps stamps_;

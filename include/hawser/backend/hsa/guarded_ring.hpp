@@ -33,7 +33,6 @@ class guarded_ring {
  public:
   guarded_ring(context& device, const aql::ring_options& options, queue_progress progress)
       : progress_{progress},
-        own_{progress.timeline()},
         on_error_{options.on_error},
         queue_{device.hardware(), options, [this](std::exception_ptr error) { fail(std::move(error)); }} {
     thread_.start("aql::ring", *this, [](guarded_ring& self) { self.keep_watch(); });
@@ -54,7 +53,7 @@ class guarded_ring {
   }
 
   void ring_doorbell(std::uint64_t id) noexcept {
-    if (own_.failed()) [[unlikely]]
+    if (progress_.has_stopped()) [[unlikely]]
       return changes_->increment();
     rung_.store(table_->now(), std::memory_order_relaxed);
     queue_.ring_doorbell(id);
@@ -64,15 +63,15 @@ class guarded_ring {
   /// Waits for the packets up to the first gap, with a barrier in that gap or after them. Producers have finished.
   void drain() noexcept {
     const std::uint64_t written = queue_.write_index();
-    if (written == 0 || own_.failed()) return;
+    if (written == 0 || progress_.has_stopped()) return;
     queue_.ring_doorbell(written - 1);
     const std::uint64_t id = await_standstill(written);
-    if (own_.failed()) return;
+    if (progress_.has_stopped()) return;
     for (std::uint64_t later = id + 1; later < written; ++later) invalidate(queue_.slot(later));
     if (id == written) ::hsa_queue_store_write_index_screlease(queue_.native(), id + 1);
     write_packet(queue_.slot(id), aql::barrier_and_packet{.completion_signal = drained_.handle()});
     queue_.ring_doorbell(std::max(id, written - 1));
-    poll_until([this] { return drained_.load() < 1 || own_.failed(); });
+    poll_until([this] { return drained_.load() < 1 || progress_.has_stopped(); });
   }
 
  private:
@@ -80,7 +79,7 @@ class guarded_ring {
   static constexpr std::chrono::milliseconds gap_patience{50};
 
   void fail(std::exception_ptr error) noexcept {
-    if (!own_.failed()) faulted_ = true;
+    if (!progress_.has_stopped()) faulted_ = true;
     progress_.fail(1, std::move(error));
   }
 
@@ -100,7 +99,7 @@ class guarded_ring {
     deadline moved = clock::now();
     poll_until([&] {
       const std::uint64_t previous = std::exchange(id, queue_.read_index());
-      if (id >= written || own_.failed()) return true;
+      if (id >= written || progress_.has_stopped()) return true;
       if (id != previous || is_published(queue_.slot(id))) moved = clock::now();
       return clock::now() - moved > gap_patience;
     });
@@ -110,9 +109,9 @@ class guarded_ring {
   [[nodiscard]] point_view next_change() const noexcept { return {changes_.get(), changes_->counter().load() + 1}; }
 
   void keep_watch() noexcept {  // NOLINT(bugprone-exception-escape): only a forked child's wait throws
-    block_until(std::array{point_view{own_, 1}, point_view{changes_.get(), 1}},
-                [this] { return own_.failed() || thread_.stopping(); });
-    if (!own_.failed()) return;
+    block_until(std::array{point_view{progress_.timeline(), unreachable}, point_view{changes_.get(), 1}},
+                [this] { return progress_.has_stopped() || thread_.stopping(); });
+    if (!progress_.has_stopped()) return;
     queue_.inactivate();
     progress_.enter();
     if (faulted_) report(on_error_, progress_.error());
@@ -140,7 +139,6 @@ class guarded_ring {
   }
 
   queue_progress progress_;
-  timeline_view own_;
   std::function<void(std::exception_ptr)> on_error_;
   counter_table* table_ = &counter_table::get();
   std::atomic<std::uint64_t> rung_{0};  ///< On the table's clock.

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <type_traits>
 
 #include <hawser/backend/common/step.hpp>
 #include <hawser/backend/hsa/copier.hpp>
@@ -35,7 +37,16 @@ template <class B, class Command>
     };
   } else {
     static_assert(Command::kind == command_kind::call_native);
-    return [ring, function = command.template bind<B>()]() mutable { ring->lend(function); };
+    return [ring, function = command.template bind<B>()]() mutable {
+      const auto issue = [&function](hsa_queue_t* queue) {
+        if constexpr (std::same_as<std::remove_cvref_t<decltype(function(queue))>, hsa_status_t>) {
+          check(function(queue), "call_native");
+        } else {
+          static_cast<void>(function(queue));
+        }
+      };
+      ring->lend(issue);
+    };
   }
 }
 

@@ -40,22 +40,27 @@ class stream {
       return try_submit_blank(command);
     } else {
       if constexpr (Command::kind == command_kind::wait) {
-        if (command.target.status() == wait_status::reached) return try_submit_blank(command);
+        if (is_reached(command.target)) return try_submit_blank(command);
       }
       return state_->order.try_submit_step([&](packet_writer& ring) { return step_of<B>(command, *copies_, ring); });
     }
   }
 
-  [[nodiscard]] std::uint64_t submitted() const noexcept { return state_->order.submitted(); }
+  /// A ring that the GPU has stopped takes no more packets, so it is replaced, and `native()` changes.
+  void reset() {
+    if (state_->order.is_broken()) state_.reset(new state{*home_, state_->size, state_->progress});
+  }
 
   /// For its priority and CU mask. Packets may be written to it only inside `call_native`.
   [[nodiscard]] hsa_queue_t* native() const noexcept { return state_->order.native(); }
 
  private:
   struct state {
-    state(const gpu& home, std::size_t size, queue_progress progress)
-        : arguments{home, progress}, order{home, size, progress} {}
+    state(const gpu& home, std::size_t packets, queue_progress reports)
+        : size{packets}, progress{reports}, arguments{home, reports}, order{home, packets, reports} {}
 
+    std::size_t size;
+    queue_progress progress;
     kernarg_arena arguments;
     feeder order;
   };

@@ -37,6 +37,12 @@ struct internals {
     return source.with_latest(read);
   }
 
+  /// Gives a `call` command what it needs of the queue that is taking it.
+  template <class Command, class... Args>
+  static void prepare(Command& command, Args&... args) {
+    command.prepare(args...);
+  }
+
   /// Throws what submitting to a queue, or advancing a signal, would throw on this thread. Does nothing else.
   template <class T>
   static void admit(const T& object, const char* call) {

@@ -19,6 +19,12 @@
 
 namespace hawser::detail {
 
+#ifdef HAWSER_DETAIL_TSAN
+inline constexpr bool thread_sanitizer = true;
+#else
+inline constexpr bool thread_sanitizer = false;
+#endif
+
 /// Before an operation that releases.
 inline void note_release([[maybe_unused]] void* object) noexcept {
 #ifdef HAWSER_DETAIL_TSAN

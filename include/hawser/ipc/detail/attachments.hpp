@@ -28,7 +28,8 @@ class attachments final : public attachment_base {
     signal_holder,
     signal_observer,
     watcher_pool,
-    counting_signal
+    counting_signal,
+    lease_file
   };
 
   /// The live object of that identity and role, or else `make()`, which must not come back here.

@@ -35,7 +35,8 @@ struct datagram {
       20 + (message::max_handles * (8 + ipc_handle::max_bytes)) + message::max_bytes;
 
   std::vector<std::byte> bytes;
-  std::vector<int> descriptors;  ///< Borrowed.
+  std::vector<int> descriptors;  ///< Borrowed from the handles, or from `rights`.
+  std::vector<unique_fd> rights{};
 };
 
 /// Throws `errc::invalid_argument` for a message beyond the limits.
@@ -51,16 +52,41 @@ struct datagram {
   out.put(static_cast<std::uint32_t>(handles.size()));
   for (const ipc_handle& handle : handles) {
     if (handle.bytes().empty()) throw_error(errc::invalid_argument, call, ": a handle is empty, or was moved from");
+    const std::span<const unique_fd> files = handle_parts::descriptors(handle);
     limit(handle.bytes().size(), ipc_handle::max_bytes, " bytes in a handle");
-    limit(handle.descriptors().size(), ipc_handle::max_descriptors, " descriptors in a handle");
-    out.put(static_cast<std::uint32_t>(handle.descriptors().size()));
+    limit(files.size(), ipc_handle::max_descriptors, " descriptors in a handle");
+    out.put(static_cast<std::uint32_t>(files.size()));
     out.put_field(handle.bytes());
-    for (const unique_fd& file : handle.descriptors()) result.descriptors.push_back(file.get());
+    if (const handled_right* const right = handle_parts::right(handle)) {
+      result.descriptors.push_back(result.rights.emplace_back(right->open_traveller(call)).get());
+    } else {
+      for (const unique_fd& file : files) result.descriptors.push_back(file.get());
+    }
   }
   out.put_field(bytes);
   result.bytes = out.finish();
   return result;
 }
+
+/// Counts the rights in a message as having left the process, unless it was not sent after all.
+class departure {
+ public:
+  explicit departure(handle_list handles) noexcept : handles_{handles} { count(1); }
+  departure(const departure&) = delete;
+  departure& operator=(const departure&) = delete;
+  ~departure() { count(-1); }
+
+  void confirm() noexcept { handles_ = {}; }
+
+ private:
+  void count(int change) const noexcept {
+    for (const ipc_handle& each : handles_) {
+      if (const handled_right* const right = handle_parts::right(each)) right->peers().note_travel(change, [] {});
+    }
+  }
+
+  std::span<const ipc_handle> handles_;
+};
 
 /// Throws `errc::bad_handle` for anything that `encode_message` would not have made. The handles are not looked into.
 [[nodiscard]] inline message decode_message(const char* call, std::span<const std::byte> bytes,

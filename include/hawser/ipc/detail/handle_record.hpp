@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,7 +14,7 @@
 
 namespace hawser::detail {
 
-inline constexpr format handle_format{.name = "handle", .magic = "HAWSERHD", .version = 1};
+inline constexpr format handle_format{.name = "handle", .magic = "HAWSERHD", .version = 2};
 
 /// Null if there is no such object.
 [[nodiscard]] constexpr const char* name_of(ipc_object object) noexcept {
@@ -28,7 +29,8 @@ inline constexpr format handle_format{.name = "handle", .magic = "HAWSERHD", .ve
 /// The bytes of a handle, as `docs/formats.md` describes them.
 struct handle_record {
   [[nodiscard]] std::vector<std::byte> encode() const {
-    wire_writer out{handle_format};
+    // Version 2 only adds the lease, so that release 1 can read all other handles.
+    wire_writer out{{.name = handle_format.name, .magic = handle_format.magic, .version = lease ? 2U : 1U}};
     out.put(static_cast<std::uint8_t>(object));
     out.put(static_cast<std::uint8_t>(wait_only));
     out.put(descriptors);
@@ -36,6 +38,7 @@ struct handle_record {
     out.put(offset_bytes);
     out.put(size_bytes);
     put_origin(out, source, token);
+    if (lease) out.put(*lease);
     return out.finish();
   }
 
@@ -57,6 +60,7 @@ struct handle_record {
     record.source.device_uuid = in.take_text();
     record.source.kind = in.take_text();
     record.token = in.take_field();
+    if (in.version >= 2) record.lease = in.take<std::uint64_t>();
     in.expect_end();
 
     if (name_of(record.object) == nullptr) in.refuse("is to an unknown type of object, ", object);
@@ -64,8 +68,10 @@ struct handle_record {
     if (attached < record.descriptors) {
       in.refuse("is truncated: it has ", attached, " of its ", record.descriptors, " descriptors");
     }
-    if (attached > std::min<std::size_t>(record.descriptors, 1))
+    if (attached > std::min<std::size_t>(record.descriptors, record.lease ? 2 : 1))
       in.refuse("is damaged: it has ", attached, " descriptors");
+    if (record.lease && (record.object != ipc_object::buffer || attached == 0 || *record.lease > PTRDIFF_MAX))
+      in.refuse("is damaged: it has a lease that it cannot have");
     if (record.object == ipc_object::buffer) record.check_range(in);
     return record;
   }
@@ -78,6 +84,7 @@ struct handle_record {
   std::uint64_t size_bytes = 0;
   object_origin source;
   std::vector<std::byte> token;
+  std::optional<std::uint64_t> lease;  ///< For a pool's block: the byte that its last descriptor has locked.
 
  private:
   void check_range(const wire_reader& in) const {

@@ -34,7 +34,10 @@ class holder {
     }
     // The lock was free, so a claim that is still there is a dead process's, and the lock would now hide that.
     if (const std::optional<pid_t> dead = names.claimant(slot_)) page.report_death(*dead);
+    const std::lock_guard lock{page.peers()->mutex};
     names.claim(slot_);
+    page.peers()->own_slots[slot_] = true;
+    page.plans().rights.fetch_add(1);
   }
 
   holder(const holder&) = delete;
@@ -45,7 +48,12 @@ class holder {
       anchor_.release();  // it is not mapped here, but something else may be
       return;
     }
-    page_->holders().unclaim(slot_);
+    {
+      const std::lock_guard lock{page_->peers()->mutex};
+      page_->plans().rights.fetch_sub(1);
+      page_->peers()->own_slots[slot_] = false;
+      page_->holders().unclaim(slot_);
+    }
     anchor_ = {};
     page_->check_holders();
   }

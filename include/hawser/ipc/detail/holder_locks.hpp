@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,6 +11,7 @@
 
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
+#include <hawser/ipc/detail/rights.hpp>
 #include <hawser/ipc/detail/signal_layout.hpp>
 #include <hawser/os/byte_lock.hpp>
 
@@ -33,12 +35,16 @@ class holder_locks {
   holder_locks(signal_layout& page, const unique_fd& file) noexcept : page_{&page}, file_{&file} {}
 
   /// An open file that stands for the right to advance.
-  [[nodiscard]] unique_fd open_right(const char* call) const {
-    unique_fd right = reopen(call, *file_);
-    if (!try_lock(call, right, F_RDLCK, right_byte)) {
-      throw_error(errc::bad_handle, call, ": the signal's file has a lock that is not Hawser's");
+  [[nodiscard]] unique_fd open_right(const char* call) const { return open_own_right(call, file_->get()); }
+
+  /// Whether there is a right outside this process, whose slots are `own`. Release 1's holders show only by their
+  /// slots.
+  [[nodiscard]] bool has_peers(const std::bitset<most_holders>& own) const noexcept {
+    if (locked(own_byte())) return true;
+    for (std::size_t slot = 0; slot < most_holders; ++slot) {
+      if (!own[slot] && claimant(slot)) return true;
     }
-    return right;
+    return false;
   }
 
   /// Locks a slot for `right`, which may then claim it.
@@ -72,7 +78,6 @@ class holder_locks {
   }
 
  private:
-  static constexpr std::int64_t right_byte = 0;
   static constexpr unsigned pid_shift = 32;
 
   static std::int64_t byte_of(std::size_t slot) noexcept { return static_cast<std::int64_t>(slot) + 1; }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <hawser/ipc/detail/wire.hpp>
+#include <hawser/memory/detail/aliases.hpp>
 #include <hawser/memory/detail/shared_object.hpp>
 
 namespace hawser::detail {
@@ -31,6 +32,12 @@ inline void put_origin(wire_writer& out, const object_origin& source, std::span<
   out.put(std::uint64_t{status.st_dev});
   out.put(std::uint64_t{status.st_ino});
   return out.finish();
+}
+
+/// Equal for all openings of one file.
+[[nodiscard]] inline std::vector<std::byte> identity_of(const unique_fd& file) {
+  const alias_key key = key_of_file(file.get());
+  return {key.begin(), key.end()};
 }
 
 }  // namespace hawser::detail

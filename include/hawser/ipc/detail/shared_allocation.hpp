@@ -9,6 +9,7 @@
 #include <hawser/device/shareable.hpp>
 #include <hawser/ipc/detail/attachments.hpp>
 #include <hawser/ipc/detail/identity.hpp>
+#include <hawser/memory/detail/aliases.hpp>
 #include <hawser/memory/detail/allocation.hpp>
 #include <hawser/memory/detail/shared_object.hpp>
 #include <hawser/memory/observer.hpp>
@@ -17,9 +18,10 @@
 
 namespace hawser::detail {
 
-/// Lists a shareable allocation, so that attaching it on its own device leads back to it.
+/// Lists a shareable allocation, so that attaching it on its own device leads back to it, and on another to its record.
 template <class B, class Kind>
-void list_allocation(const storage<B, Kind>& whole) {
+void list_allocation(storage<B, Kind>& whole) {
+  publish_alias(whole, whole.shared->source.id, 0);
   static_cast<void>(
       attachments_of(whole.device()).obtain(attachments::role::allocation, identity_of(*whole.shared), [&whole] {
         return whole.owner.lock();
@@ -40,6 +42,7 @@ template <class B, class Kind>
       throw_error(errc::bad_handle, "attach_buffer: the handle's memory is too small: it has ", found, " bytes of ",
                   request.size_bytes);
     }
+    import_alias(made->whole(), object.source.id);
     made->whole().shared = std::make_shared<const shared_object>(std::move(object));
     made->whole().owner = made;
     made->whole().tell(allocation_event{.range = {.offset = 0, .size = request.size_bytes}, .from = from});

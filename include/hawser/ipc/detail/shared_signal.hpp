@@ -36,8 +36,9 @@ template <class B>
 /// The state behind `signal{dev, shareable}`.
 template <class B>
 [[nodiscard]] std::shared_ptr<const signal_state> make_shared_signal(with_ipc /*tag*/, const device<B>& dev) {
-  const shared_object object{.source = make_origin("signal", dev, "", signal_layout::size),
-                             .exported = {.file = make_signal_file("signal"), .token = {}}};
+  shared_object object{.source = make_origin("signal", dev, "", signal_layout::size),
+                       .exported = {.file = make_signal_file("signal"), .token = {}}};
+  signal_peers::sign(object.source.id);
   return attach_shared_signal("signal", dev, object, true);
 }
 

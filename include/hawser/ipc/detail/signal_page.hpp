@@ -8,6 +8,7 @@
 #include <cstring>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <utility>
 
@@ -15,6 +16,7 @@
 #include <hawser/ipc/detail/holder_locks.hpp>
 #include <hawser/ipc/detail/shared_failure.hpp>
 #include <hawser/ipc/detail/signal_layout.hpp>
+#include <hawser/ipc/detail/signal_peers.hpp>
 #include <hawser/ipc/detail/watcher_pool.hpp>
 #include <hawser/memory/detail/shared_object.hpp>
 #include <hawser/os/futex.hpp>
@@ -53,6 +55,7 @@ struct signal_mapping {
 
   shared_object opened;
   mapping pages;
+  std::shared_ptr<signal_peers> peers_known = signal_peers::of(opened.source.id);
   signal_layout* page = std::launder(reinterpret_cast<signal_layout*>(pages.bytes().data()));
 };
 
@@ -65,10 +68,13 @@ class signal_page final : signal_mapping, public remote_counter {
         remote_counter{{.value = &page->value,
                         .wanted = &page->wanted,
                         .wakes = &page->wake_futex,
-                        .causes = {&page->failures[0].cause, &page->failures[1].cause}}},
+                        .causes = {&page->failures[0].cause, &page->failures[1].cause}},
+                       peers_known->plans,
+                       peers_known->deserted},
         watchers_{std::move(watchers)} {}
 
   [[nodiscard]] const shared_object& object() const noexcept { return opened; }
+  [[nodiscard]] const std::shared_ptr<signal_peers>& peers() const noexcept { return peers_known; }
   [[nodiscard]] holder_locks holders() const noexcept { return {*page, opened.exported.file}; }
 
   [[nodiscard]] std::exception_ptr error(std::size_t failure) const noexcept override {
@@ -93,7 +99,30 @@ class signal_page final : signal_mapping, public remote_counter {
       report_death(*found.dead);
     } else if (found.empty) {
       fail(abandoned_at(value().load()), 0);
+    } else if (!plans().advances.load() && plans().rights.load() != 0) {
+      const std::unique_lock lock{peers_known->mutex, std::try_to_lock};
+      if (lock && (peers_known->travellers != 0 || peers_known->came_from_a_peer))
+        peers_known->deserted.store(!holders().has_peers(peers_known->own_slots));
     }
+  }
+
+  /// With no right of its own, the process waits for a peer or is told that none is left.
+  [[nodiscard]] bool may_change() noexcept override {
+    if (const std::unique_lock lock{peers_known->mutex, std::try_to_lock};
+        !lock || plans().rights.load() == 0 || holders().has_peers(peers_known->own_slots))
+      return true;
+    check_holders();
+    return false;
+  }
+
+  /// For a process that is making a handle with the right: forgets the peers that have gone.
+  void expect_new_peers() const noexcept {
+    if (peers_known->process.forked()) return;
+    const std::lock_guard lock{peers_known->mutex};
+    if (holders().has_peers(peers_known->own_slots)) return;
+    peers_known->travellers = 0;
+    peers_known->came_from_a_peer = false;
+    peers_known->deserted.store(false);
   }
 
   void want(std::uint64_t target) noexcept override {

@@ -21,7 +21,7 @@ namespace hawser::detail {
 struct format {
   const char* name;
   std::string_view magic;  ///< Eight characters.
-  std::uint32_t version;   ///< What this release writes, and the newest that it reads.
+  std::uint32_t version;   ///< The newest that this release reads.
 };
 
 class wire_writer {
@@ -67,7 +67,7 @@ class wire_reader {
       refuse("is foreign: it does not start with ", kind.magic);
     }
     static_cast<void>(take_bytes(kind.magic.size()));
-    const auto version = take<std::uint32_t>();
+    version = take<std::uint32_t>();
     if (version == 0) refuse("is damaged: it has version 0");
     if (version > kind.version) {
       refuse("has the newer version ", version, ", and this process reads up to ", kind.version, "; upgrade Hawser");
@@ -108,6 +108,8 @@ class wire_reader {
   [[noreturn]] void refuse(const Parts&... reason) const {
     throw_error(errc::bad_handle, call_, ": the ", name_, " ", reason...);
   }
+
+  std::uint32_t version = 0;
 
  private:
   const char* call_;

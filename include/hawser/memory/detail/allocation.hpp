@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/internals.hpp>
+#include <hawser/base/unique_fd.hpp>
 #include <hawser/device/concepts.hpp>
 #include <hawser/device/device.hpp>
 #include <hawser/device/kind.hpp>
@@ -13,6 +15,14 @@
 #include <hawser/sync/detail/tracked.hpp>
 
 namespace hawser::detail {
+
+/// Keeps a pool from using a block again: an open file with a lock on one byte, wherever that file goes.
+struct block_lease {
+  static constexpr std::size_t file_size = 4096;
+
+  unique_fd file;  ///< None if there is no lease.
+  std::uint64_t byte = 0;
+};
 
 /// What the handles to a buffer share: a claim on all of a storage or on a pool's block of one, and the record of its
 /// uses. Buffers are ranges of the storage.
@@ -42,6 +52,9 @@ class allocation : public tracked {
   [[nodiscard]] cache_syncs* syncs() const noexcept { return storage_->syncs(); }
 
   [[nodiscard]] virtual std::size_t capacity_bytes() const = 0;
+
+  /// For a handle. `self` owns this. Throws `errc::out_of_resources`.
+  [[nodiscard]] virtual block_lease lease(const std::shared_ptr<allocation>& /*self*/) { return {}; }
 
  protected:
   explicit allocation(storage<B, Kind>* claimed) noexcept : storage_{claimed} {}

@@ -59,6 +59,13 @@ class backend_syncs final : public cache_syncs {
 
   [[nodiscard]] std::size_t capacity() const override { return target_->memory().capacity_bytes(); }
 
+  [[nodiscard]] bool moves_data() const override { return !is_coherent(); }
+
+  void introduce([[maybe_unused]] timeline& order) override {
+    if constexpr (requires { target_->device().context()->on_signal(timeline_view{}); })
+      target_->device().context()->on_signal(internals::make<timeline_view>(&order));
+  }
+
   void tell(const cpu_event& event) override { target_->tell(event); }
 
   void begin_on_backend(byte_range range, access_mode mode) override {

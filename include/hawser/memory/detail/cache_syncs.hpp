@@ -86,11 +86,26 @@ class cache_syncs {
     }
   }
 
+  /// Lets the device see what an open guard has written so far.
+  [[gnu::cold]] void flush_guard(byte_range range, access_mode mode, const call_site& from) {
+    tell({.step = cpu_step::flush, .range = range, .mode = mode, .from = from});
+    whole_ ? flush(range) : end_on_backend(range, access_mode::write);
+  }
+
+  /// Whether each sync covers the whole allocation.
+  [[nodiscard]] bool whole() const noexcept { return whole_; }
+
+  /// False while the memory is coherent, and its accesses come here only to be observed.
+  [[nodiscard]] virtual bool moves_data() const = 0;
+
+  [[nodiscard]] virtual std::size_t capacity() const = 0;
+
+  /// Shows the backend a timeline that will order accesses to this memory, as a signal would.
+  virtual void introduce(timeline& order) = 0;
+
  protected:
   explicit cache_syncs(bool whole) noexcept : whole_{whole} {}
   ~cache_syncs() = default;
-
-  [[nodiscard]] bool whole() const noexcept { return whole_; }
 
   /// Ends what `sync_for_cpu` began on a whole allocation, and returns whether there was anything.
   bool end_manual_access(byte_range range) {
@@ -100,7 +115,6 @@ class cache_syncs {
   }
 
  private:
-  [[nodiscard]] virtual std::size_t capacity() const = 0;
   virtual void tell(const cpu_event& event) = 0;
   virtual void begin_on_backend(byte_range range, access_mode mode) = 0;
   virtual void end_on_backend(byte_range range, access_mode mode) = 0;

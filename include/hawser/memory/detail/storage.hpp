@@ -9,6 +9,7 @@
 #include <hawser/memory/detail/backend_memory.hpp>
 #include <hawser/memory/detail/backend_syncs.hpp>
 #include <hawser/memory/detail/cache_syncs.hpp>
+#include <hawser/memory/detail/ordered_memory.hpp>
 #include <hawser/memory/detail/shared_object.hpp>
 
 namespace hawser::detail {
@@ -22,11 +23,13 @@ struct storage_sharing {
 
 /// One allocation of a backend's, put together from the parts that its kind needs.
 template <memory_backend B, memory_kind Kind>
-class storage : public storage_sharing, public backend_memory<B> {
+class storage : public storage_sharing, public ordered_memory, public backend_memory<B> {
  public:
   /// `obtain(context)` returns the memory.
   template <class Obtain>
-  storage(const hawser::device<B>& dev, Obtain obtain) : backend_memory<B>{dev, obtain}, syncs_{*this} {}
+  storage(const hawser::device<B>& dev, Obtain obtain) : backend_memory<B>{dev, obtain}, syncs_{*this} {
+    if constexpr (has_syncs) set_syncs(&syncs_);
+  }
 
   /// Null if the CPU's access needs no sync, and is not observed.
   [[nodiscard]] cache_syncs* syncs() noexcept {

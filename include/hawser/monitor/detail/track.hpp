@@ -93,7 +93,7 @@ class track {
   /// `ticket` is `unreachable` if the command was not queued.
   static void end(entry& begun, instant now, std::uint64_t ticket) noexcept {
     begun.command.when.end = now;
-    begun.ticket.store(ticket != 0 ? ticket : unreachable, std::memory_order_release);
+    begun.ticket.store(ticket != 0 && ticket != refused_ticket ? ticket : unreachable, std::memory_order_release);
   }
 
   /// Calls `take(submission, times)` for commands that have ended: all of them, or else those before the first that has

@@ -66,6 +66,10 @@ class block final : public allocation<B, Kind> {
 
   [[nodiscard]] std::size_t capacity_bytes() const override { return segment_->size; }
 
+  [[nodiscard]] block_lease lease(const std::shared_ptr<allocation<B, Kind>>& self) override {
+    return segment_->home->pool->lease(self, *segment_);
+  }
+
  private:
   segment* segment_;
 };

@@ -9,6 +9,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <source_location>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,6 +20,7 @@
 #include <hawser/os/process.hpp>
 #include <hawser/os/spin_lock.hpp>
 #include <hawser/pool/detail/arena.hpp>
+#include <hawser/pool/detail/leases.hpp>
 #include <hawser/pool/options.hpp>
 #include <hawser/sync/detail/blocking.hpp>
 #include <hawser/sync/point.hpp>
@@ -49,14 +51,14 @@ class core {
   [[nodiscard]] std::size_t alignment() const noexcept { return alignment_; }
 
   /// A segment of `asked + slack` bytes or more, which may be `busy` on `queue`. The sum must not overflow.
-  [[nodiscard]] segment& take(std::size_t asked, std::size_t slack, const ledger* queue) {
+  [[nodiscard]] segment& take(std::size_t asked, std::size_t slack, const ledger* queue, std::source_location where) {
     refuse_if_forked("allocate");
     const request wanted{.asked = asked, .size = aligned(asked + slack), .queue = queue};
     std::unique_lock lock{lock_};
     if (segment* const found = arena_.take(wanted.size, most_for(wanted), queue)) [[likely]]
       return hand_out(*found, asked);
     lock.unlock();
-    return take_slowly(wanted);
+    return take_slowly(wanted, where);
   }
 
   /// A forked child leaves everything as it is, since another thread may have been changing it.
@@ -66,13 +68,21 @@ class core {
     stats_.live_bytes -= dropped.asked;
     --stats_.live_blocks;
     arena_.give_back(dropped);
+    if (waiters_ != 0) [[unlikely]]
+      drops_->increment();
     if (closed_) [[unlikely]]
       wind_down(lock);
+  }
+
+  /// For a handle to a block. A forked child's pool is never used again.
+  [[nodiscard]] block_lease lease(std::shared_ptr<tracked> block, segment& taken) {
+    return process_.forked() ? block_lease{} : leases_.grant(std::move(block), taken);
   }
 
   /// For when the last handle to the pool goes.
   void close() noexcept {
     if (process_.inherited()) return;
+    leases_.close();
     std::unique_lock lock{lock_};
     closed_ = true;
     wind_down(lock);
@@ -80,12 +90,14 @@ class core {
 
   [[nodiscard]] pool_stats stats() {
     refuse_if_forked("pool::stats");
+    leases_.collect();
     const std::lock_guard lock{lock_};
     return stats_;
   }
 
   void trim(std::size_t keep_bytes) {
     refuse_if_forked("pool::trim");
+    leases_.collect();
     const std::lock_guard growing{growth_};
     release_idle(keep_bytes);
   }
@@ -141,22 +153,46 @@ class core {
     return found;
   }
 
-  [[gnu::noinline]] segment& take_slowly(const request& wanted) {
-    // The wait is cut short in case another thread drops a block meanwhile.
-    constexpr std::chrono::milliseconds patience{10};
+  /// Has dropped blocks raise `drops_` while it lives.
+  class waiter {
+   public:
+    explicit waiter(core& pool) noexcept : pool_{&pool} { count(1); }
+    waiter(const waiter&) = delete;
+    waiter& operator=(const waiter&) = delete;
+    ~waiter() { count(-1); }
+
+   private:
+    void count(int change) const noexcept {
+      const std::lock_guard lock{pool_->lock_};
+      pool_->waiters_ += change;
+    }
+
+    core* pool_;
+  };
+
+  /// Other processes say nothing when they let go of a block, and may never. So those are polled for, and only briefly.
+  [[gnu::noinline]] segment& take_slowly(const request& wanted, std::source_location where) {
+    constexpr std::chrono::milliseconds poll{2};
+    const deadline patience = clock::now() + std::chrono::seconds{1};
+    const wait_site site{.from = {"allocate from a full pool", where}};
+    const waiter waiting{*this};
     for (;;) {
-      const attempt latest = try_everything(wanted);
+      const std::size_t leased_bytes = leases_.collect();
+      const auto next_drop = internals::make<point>(drops_, drops_->counter().load() + 1);
+      attempt latest = try_everything(wanted, leased_bytes, leased_bytes != 0 && clock::now() < patience);
       if (latest.found != nullptr) return *latest.found;
+      latest.worth_waiting_for.push_back(next_drop);
       const auto one_ended = [&latest] {
         return std::any_of(latest.worth_waiting_for.begin(), latest.worth_waiting_for.end(),
                            [](const point& each) { return view_of(each).passed(); });
       };
-      block_until(latest.worth_waiting_for, one_ended, clock::now() + patience);
+      const bool polls = leased_bytes != 0;
+      block_until(latest.worth_waiting_for, one_ended, polls ? clock::now() + poll : never, polls ? nullptr : &site);
     }
   }
 
-  /// Throws unless it finds a segment, or something to wait for.
-  attempt try_everything(const request& wanted) {
+  /// Throws unless it finds a segment or something to wait for, or is to try again anyway.
+  attempt try_everything(const request& wanted, std::size_t leased_bytes, bool tries_again) {
     const std::lock_guard growing{growth_};
     attempt result;
     std::unique_lock lock{lock_};
@@ -185,12 +221,14 @@ class core {
     lock.unlock();
 
     if (would_make_room(now.idle_bytes, wanted, room) && try_to_regroup(wanted, room, result)) return result;
-    if (later.largest >= wanted.size) return result;
+    if (later.largest >= wanted.size || tries_again) return result;
     if (later.idle_bytes > now.idle_bytes && would_make_room(later.idle_bytes, wanted, room)) return result;
     throw_error(
         errc::out_of_memory, "allocate: the pool cannot supply ", wanted.asked, " bytes: ", figures.live_bytes,
         " are live of ", figures.reserved_bytes, " reserved, the largest free block has ", now.largest, ", and ",
-        wanted.size > room ? concat("the limit is ", limit_) : "the device refuses more (" + result.refusal + ")");
+        wanted.size > room ? concat("the limit is ", limit_) : "the device refuses more (" + result.refusal + ")",
+        leased_bytes != 0 ? concat("; handles and attachments keep ", leased_bytes, " bytes that you have dropped")
+                          : "");
   }
 
   /// A queue's own command would wait for itself.
@@ -207,9 +245,9 @@ class core {
         return view_of(one).timeline == &each.queue->timeline();
       });
       if (same == points.end()) {
-        points.push_back(each.queue->at(each.ticket));
+        points.push_back(each.queue->end_of(each.ticket));
       } else if (each.ticket < same->value()) {
-        *same = each.queue->at(each.ticket);
+        *same = each.queue->end_of(each.ticket);
       }
     });
     return points;
@@ -266,7 +304,7 @@ class core {
   }
 
   bool try_to_grow(std::size_t size, const request& wanted, attempt& result) {
-    if (size > limit_ - stats().reserved_bytes) return false;
+    if (const std::lock_guard lock{lock_}; size > limit_ - stats_.reserved_bytes) return false;
     std::list<slab> one = try_to_obtain(size, result.refusal);
     if (one.empty()) return false;
     const std::unique_lock lock = adopt(one);
@@ -302,6 +340,7 @@ class core {
 
   spin_lock lock_;
   bool closed_ = false;
+  int waiters_ = 0;
   pool_stats stats_;
   process_stamp process_;
   std::size_t alignment_;
@@ -310,6 +349,8 @@ class core {
   supplier supply_;
   std::mutex growth_;
   arena arena_;
+  leases leases_;
+  timeline_ptr drops_ = timeline::make();
 };
 
 }  // namespace hawser::detail::pooling

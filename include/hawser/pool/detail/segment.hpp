@@ -48,6 +48,7 @@ struct alignas(cache_line) segment {  // NOLINT(*-member-init): `room` is raw st
   slab* home = nullptr;
   standing state = standing::live;
   bool is_busy = false;       ///< Whether `busy` has anything.
+  bool is_leased = false;     ///< Guarded by the pool's `leases`.
   bool leads_others = false;  ///< For `fit_index`, as is the next.
   std::uint16_t bin = 0;
 

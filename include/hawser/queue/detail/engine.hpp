@@ -1,13 +1,11 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <exception>
 #include <memory>
 #include <utility>
 
 #include <hawser/base/detail/internals.hpp>
-#include <hawser/os/thread.hpp>
+#include <hawser/queue/detail/background_drains.hpp>
 #include <hawser/queue/progress.hpp>
 #include <hawser/sync/detail/ledger.hpp>
 
@@ -38,24 +36,25 @@ struct engine {
 template <auto Drain>
 struct engine_deleter {
   template <class Engine>
-  // NOLINTNEXTLINE(bugprone-exception-escape): only a forked child's wait throws
-  void operator()(Engine* self) const noexcept {
+  [[gnu::cold]] void operator()(Engine* self) const noexcept {
     if (self->ledger->timeline().context().process.inherited()) {
       delete self;  // the commands are the parent's
       return;
     }
     if (std::uncaught_exceptions() > self->exceptions_at_start) self->ledger->cancel();
-    // NOLINTNEXTLINE(bugprone-exception-escape): only a forked child's wait throws
-    constexpr auto shut_down = [](Engine& doomed) noexcept {
-      Drain(doomed);
-      doomed.ledger->close();
-      delete &doomed;
-    };
     if (!self->progress().is_entered()) return shut_down(*self);
 
-    // One of the engine's own commands owned it, and must return before the rest can run. With no thread to wait on,
-    // leaking is safe.
-    if (pthread_t thread{}; start_thread(thread, *self, shut_down) == 0) ::pthread_detach(thread);
+    // One of the engine's own commands owned it, and must return before the rest can run.
+    background_drains::start(self, [](void* doomed) noexcept { shut_down(*static_cast<Engine*>(doomed)); });
+  }
+
+ private:
+  template <class Engine>
+  // NOLINTNEXTLINE(bugprone-exception-escape): only a forked child's wait throws
+  [[gnu::cold]] static void shut_down(Engine& doomed) noexcept {
+    Drain(doomed);
+    doomed.ledger->close();
+    delete &doomed;
   }
 };
 

@@ -14,6 +14,9 @@ namespace hawser::detail {
 /// A value that no counter of commands ever gets to.
 inline constexpr std::uint64_t unreachable = std::numeric_limits<std::uint64_t>::max();
 
+/// The ticket of every command that is submitted after its queue has failed.
+inline constexpr std::uint64_t refused_ticket = unreachable - 1;
+
 /// Makes `counter` at least `value`. Sequentially consistent.
 ///
 /// It guesses the old value. Loading that would fetch the line from a spinning waiter once to read, and again to write.

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
-#include <system_error>
 #include <utility>
 
 #include <hawser/base/error.hpp>
@@ -19,7 +18,7 @@ namespace hawser::detail {
 /// Which targets of a rising value have failed, and why. Thread-safe.
 ///
 /// A failure has a bound. Targets above it have failed whatever the value does later, and targets up to it are reached
-/// as usual. So a cancelled queue fails what has not started at once, lets the running command finish, and goes on
+/// as usual. So a cancelled queue fails what has not started, lets the running command finish, and goes on
 /// counting the commands that it throws away.
 ///
 /// The flag is sequentially consistent, as the value must be. A reader loads the value and then the flag; `add` sets
@@ -28,6 +27,7 @@ class failure_record {
  public:
   struct failure {
     std::uint64_t bound = unreachable;
+    std::uint64_t shows_at = 0;  ///< Targets stay pending until the value gets to them or to this.
     wait_status status = wait_status::failed;
     std::exception_ptr error;
   };
@@ -37,34 +37,28 @@ class failure_record {
   /// The highest target that has not failed.
   [[nodiscard]] std::uint64_t bound() const noexcept { return any() ? lowest_bound() : unreachable; }
 
-  /// Null unless `target` has failed. The status and the error of the result never change.
+  /// Null unless `target` has failed. Only the bound of the result ever changes.
   [[nodiscard]] const failure* of(std::uint64_t target) const noexcept { return any() ? find(target) : nullptr; }
 
-  /// Fails every target that has not failed yet and is above both `spared` and `*reached`, and returns that bound.
-  /// `reached` may be null.
-  [[gnu::noinline]] std::uint64_t add(std::uint64_t spared, const std::atomic<std::uint64_t>* reached,
-                                      std::exception_ptr error) noexcept {
+  /// Fails every target that has not failed yet and is above both `spared` and `*reached`, and returns that bound. The
+  /// failure shows once the value gets to `*running`. Either pointer may be null.
+  [[gnu::cold]] std::uint64_t add(std::uint64_t spared, const std::atomic<std::uint64_t>* reached,
+                                  const std::atomic<std::uint64_t>* running, std::exception_ptr error) noexcept {
     const std::lock_guard lock{mutex_};
     any_.store(true);
     const std::uint64_t bound = reached != nullptr ? std::max(spared, reached->load()) : spared;
-    if (count_ == 0 || bound < failures_[count_ - 1].bound) {
-      if (count_ != failures_.size()) failures_[count_++] = {.status = status_for(error), .error = std::move(error)};
-      failures_[count_ - 1].bound = bound;
+    if (count_ != 0 && bound >= failures_[count_ - 1].bound) return bound;
+    if (count_ != failures_.size()) {
+      failure& added = failures_[count_++];
+      if (running != nullptr) added.shows_at = running == reached ? bound : std::max(bound, running->load());
+      if (has_code(error, errc::peer_lost)) added.status = wait_status::peer_lost;
+      added.error = std::move(error);
     }
+    failures_[count_ - 1].bound = bound;
     return bound;
   }
 
  private:
-  static wait_status status_for(const std::exception_ptr& error) noexcept {
-    try {
-      std::rethrow_exception(error);
-    } catch (const std::system_error& cause) {
-      return cause.code() == errc::peer_lost ? wait_status::peer_lost : wait_status::failed;
-    } catch (...) {
-      return wait_status::failed;
-    }
-  }
-
   [[gnu::noinline]] const failure* find(std::uint64_t target) const noexcept {
     const std::lock_guard lock{mutex_};
     for (const failure& recorded : failures_) {

@@ -5,17 +5,23 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <mutex>
+#include <stop_token>
 #include <utility>
 
 #include <hawser/base/detail/cpu.hpp>
-#include <hawser/os/spin_lock.hpp>
 #include <hawser/sync/detail/blocking.hpp>
+#include <hawser/sync/detail/error_sink.hpp>
+#include <hawser/sync/detail/queue_lock.hpp>
 #include <hawser/sync/detail/signal_schedule.hpp>
 #include <hawser/sync/detail/timeline.hpp>
 #include <hawser/sync/detail/watch_list.hpp>
 #include <hawser/sync/point.hpp>
 
 namespace hawser::detail {
+
+/// Until it is set, no bytes in the process have a failure.
+[[gnu::visibility("default")]] inline constinit std::atomic<bool> a_queue_has_stopped{false};
 
 /// Something to do once a command has ended and before its point says so.
 struct completion_callback : watch_node {
@@ -26,50 +32,86 @@ struct completion_callback : watch_node {
 /// what follows from that. Commands are numbered from 1, and a command's ticket is its point's value. Thread-safe.
 ///
 /// `start` stores `started_` and then looks for a failure; `cancel` marks the failure and then reads `started_`. Both
-/// are sequentially consistent, so they agree on whether the command runs.
+/// are sequentially consistent, so they agree on whether the command runs. In the same way, either `stop` or `complete`
+/// finds that the last running command has ended, and tells those who wait for the failure.
 class ledger {
  public:
-  explicit ledger(std::shared_ptr<const call_watch> device) { timeline().context().calls = std::move(device); }
+  explicit ledger(std::shared_ptr<const call_watch> device) {
+    timeline().context().calls = std::move(device);
+    timeline().context().of_a_queue = true;
+  }
+
   ledger(const ledger&) = delete;
   ledger& operator=(const ledger&) = delete;
-  ~ledger() { timeline().drop_references(spare_references_); }
+  ~ledger() { points_->drop_references(spare_references_); }
 
+  /// It counts the commands that have ended, and never fails.
   [[nodiscard]] detail::timeline& timeline() const noexcept { return *timeline_.get(); }
-  [[nodiscard]] point at(std::uint64_t ticket) const noexcept { return internals::make<point>(timeline_, ticket); }
 
-  /// The queue's lock. A submitter holds it from before its command has a ticket until it has a point.
-  [[nodiscard]] spin_lock& lock() noexcept { return lock_; }
+  /// The point that is reached when the command has ended, whether or not it failed.
+  [[nodiscard]] point end_of(std::uint64_t ticket) const noexcept { return internals::make<point>(timeline_, ticket); }
+
+  /// The point of the latest command, or a failed one if the queue has stopped.
+  [[nodiscard, gnu::noinline]] point last_point() noexcept {
+    const std::lock_guard lock{mutex_};
+    return internals::make<point>(points_, stopped() ? refused_ticket : submitted());
+  }
+
+  /// A submitter holds it from before its command has a ticket until it has a point.
+  [[nodiscard]] queue_lock& lock() noexcept { return lock_; }
+
+  /// For the holder of the lock: the generation that new points are on.
+  [[nodiscard]] const timeline_ptr& points() const noexcept { return points_; }
 
   /// The point of a command, for the holder of the lock. References are bought in bulk, so this is no atomic operation.
   [[nodiscard]] point issue_point(std::uint64_t ticket) noexcept {
     constexpr std::size_t bulk = 1 << 16;
     if (spare_references_ == 0) [[unlikely]]
-      timeline().add_references(spare_references_ = bulk);
+      points_->add_references(spare_references_ = bulk);
     --spare_references_;
-    return internals::make<point>(timeline_ptr{timeline_.get(), false}, ticket);
+    return internals::make<point>(timeline_ptr{points_.get(), false}, ticket);
   }
 
-  /// For the holder of the lock: whether any point of the queue exists.
-  [[nodiscard]] bool has_points() const noexcept { return timeline().references() != 1 + spare_references_; }
+  /// For the holder of the lock: says that an access record names the command, and may go on doing so.
+  void note_named(std::uint64_t ticket) noexcept { last_named_ = ticket; }
 
+  /// For the holder of the lock: the latest such command.
+  [[nodiscard]] std::uint64_t last_named() const noexcept { return last_named_; }
+
+  /// For the holder of the lock: whether any point of the queue exists.
+  [[nodiscard]] bool has_points() const noexcept {
+    constexpr std::size_t own_references = 2;  // this one's, and that of the `generation`
+    return points_->references() > own_references + spare_references_;
+  }
+
+  /// For the holder of the lock, who must then give the stream the commands up to `ticket`.
+  void announce(std::uint64_t ticket) noexcept { submitted_.store(ticket, std::memory_order_release); }
+
+  [[nodiscard]] std::uint64_t submitted() const noexcept { return submitted_.load(std::memory_order_acquire); }
   [[nodiscard]] std::uint64_t started() const noexcept { return started_.load(); }
-  [[nodiscard]] std::uint64_t completed() const noexcept { return timeline().counter().load(); }
+  [[nodiscard]] std::uint64_t completed() const noexcept { return completed_->load(); }
 
   /// Whether the command has let go of its memory.
   [[nodiscard]] bool ended(std::uint64_t ticket) const noexcept { return ended_.load() >= ticket; }
 
-  /// Declares that every command has ended and no more will come, not even one whose submission threw halfway.
-  void close() noexcept {
-    ended_.store(unreachable - 1);
-    wind_up(unreachable - 1);
+  /// Declares that every command has ended and no more will come.
+  [[gnu::cold]] void close() noexcept {
+    ended_.store(refused_ticket);
+    wind_up(refused_ticket);
     closed_.store(true, std::memory_order_release);
+    errors.close();
   }
 
   [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_acquire); }
 
+  /// Whether the queue has failed or been cancelled, and not been reset since.
+  [[nodiscard]] bool stopped() const noexcept { return stopped_.load(); }
+
+  [[nodiscard]] bool has_failed(std::uint64_t ticket) noexcept { return stopped() && is_beyond_bound(ticket); }
+
   [[nodiscard]] bool start(std::uint64_t ticket) noexcept {
     started_.store(ticket);
-    return ticket <= timeline().bound();
+    return !has_failed(ticket);
   }
 
   /// Signals are advanced and dropped buffers freed first, so that whoever sees the point reached sees that too.
@@ -78,17 +120,48 @@ class ledger {
     if (signals_.due(ticket) || callbacks_.due(ticket)) [[unlikely]]
       wind_up(ticket);
     timeline().publish(ticket);
+    if (stopped()) [[unlikely]]
+      reveal();
   }
 
-  void fail(std::uint64_t ticket, std::exception_ptr error) noexcept { stop(ticket - 1, nullptr, std::move(error)); }
+  [[gnu::cold]] void fail(std::uint64_t ticket, std::exception_ptr error) noexcept {
+    unseen_failures::is_passing_on = false;
+    const std::lock_guard lock{mutex_};
+    if (ticket <= points_->bound()) errors.keep(error);
+    stop(std::move(error), ticket - 1, false);
+  }
 
-  void cancel() noexcept {
-    stop(0, &started_, make_error(errc::cancelled, "the queue was cancelled before this command"));
+  [[gnu::cold]] void cancel() noexcept {
+    std::unique_lock lock{mutex_};
+    stop(make_error(errc::cancelled, "the queue was cancelled before this command"), 0, true);
+    std::stop_source running = stop_source_;
+    lock.unlock();
+    running.request_stop();
+  }
+
+  /// For the holder of the lock: a token that `cancel` stops.
+  [[nodiscard]] std::stop_token stop_token() {
+    const std::lock_guard lock{mutex_};
+    if (!stop_source_.stop_possible()) stop_source_ = {};
+    return stop_source_.get_token();
+  }
+
+  /// For the holder of the lock, once every command has ended: puts new points on `fresh`, a new generation.
+  [[gnu::cold]] void restart(timeline_ptr fresh) noexcept {
+    const std::lock_guard lock{mutex_};
+    points_->reveal();
+    points_->drop_references(std::exchange(spare_references_, 0));
+    points_ = std::move(fresh);
+    stop_source_ = std::stop_source{std::nostopstate};
+    started_.store(completed());
+    stopped_.store(false);
   }
 
   /// Why the queue stopped; null if it has not.
-  [[nodiscard]] std::exception_ptr error() const noexcept {
-    return timeline().failed() ? timeline().error(timeline().bound() + 1) : nullptr;
+  [[nodiscard, gnu::cold]] std::exception_ptr error() noexcept {
+    if (!stopped()) return nullptr;
+    const std::lock_guard lock{mutex_};
+    return points_->failed() ? points_->error(points_->bound() + 1) : nullptr;
   }
 
   /// For the holder of the lock.
@@ -96,12 +169,17 @@ class ledger {
     const std::uint64_t ticket = entry.ticket;
     signals_.add(std::move(entry));
     timeline().waiters().note_awaited(ticket);
-    if (ended(ticket)) signals_.settle_up_to(ticket, timeline());
-    if (timeline().failed()) signals_.fail_doomed(timeline());
+    if (ended(ticket)) settle_signals(ticket);
+    if (!stopped()) return;
+    const std::lock_guard lock{mutex_};
+    signals_.fail_doomed(*points_);
   }
 
-  /// For a `signal` command that is submitted after a failure.
-  void refuse(const queued_signal& entry) noexcept { signals_.fail_refused(entry, timeline()); }
+  /// For the holder of the lock, and a `signal` command that is submitted after a failure.
+  void refuse(const queued_signal& entry) noexcept {
+    const std::lock_guard lock{mutex_};
+    signals_.fail_refused(entry, *points_);
+  }
 
   /// Arranges for `action` to run when the command ends. Returns false, and does not, if it has ended already.
   [[nodiscard]] bool defer(completion_callback& action, std::uint64_t ticket) noexcept {
@@ -109,15 +187,36 @@ class ledger {
     return callbacks_.add_unless_reached(action, ticket, ended_);
   }
 
+  error_sink errors;
+
  private:
-  [[gnu::noinline]] void stop(std::uint64_t spared, const std::atomic<std::uint64_t>* reached,
-                              std::exception_ptr error) noexcept {
-    timeline().fail_above(spared, reached, std::move(error));
-    signals_.fail_doomed(timeline());
+  /// The caller holds `mutex_`.
+  void stop(std::exception_ptr error, std::uint64_t spared, bool spare_started) noexcept {
+    a_queue_has_stopped.store(true, std::memory_order_relaxed);
+    stopped_.store(true);
+    points_->stop(std::move(error), spared, started_, spare_started);
+    points_->reveal();
+    timeline().waiters().notify(unreachable, unreachable);
+    signals_.fail_doomed(*points_);
+  }
+
+  [[gnu::cold]] bool is_beyond_bound(std::uint64_t ticket) noexcept {
+    const std::lock_guard lock{mutex_};
+    return ticket > points_->bound();
+  }
+
+  [[gnu::cold]] void reveal() noexcept {
+    const std::lock_guard lock{mutex_};
+    points_->reveal();
+  }
+
+  void settle_signals(std::uint64_t ticket) noexcept {
+    const point failed = stopped() ? last_point() : point{};
+    signals_.settle_up_to(ticket, view_of(failed).timeline);
   }
 
   [[gnu::noinline]] void wind_up(std::uint64_t ticket) noexcept {
-    if (signals_.due(ticket)) signals_.settle_up_to(ticket, timeline());
+    if (signals_.due(ticket)) settle_signals(ticket);
     while (callbacks_.due(ticket)) {
       auto* const action = static_cast<completion_callback*>(callbacks_.take(0, ticket, [](watch_node& /*node*/) {}));
       if (action != nullptr) action->run(*action);
@@ -126,15 +225,24 @@ class ledger {
 
   // Read by both sides.
   alignas(sharing_distance) timeline_ptr timeline_ = detail::timeline::make();
+  const std::atomic<std::uint64_t>* completed_ = &timeline_->counter();
+  timeline_ptr points_ = detail::timeline::make_generation(*timeline_);  ///< Replaced under both locks.
+  std::atomic<bool> stopped_{false};
   std::atomic<bool> closed_{false};
+
   // Written by submitters.
-  alignas(sharing_distance) spin_lock lock_;
+  alignas(sharing_distance) queue_lock lock_;
+  std::atomic<std::uint64_t> submitted_{0};
+  std::uint64_t last_named_ = 0;
   std::size_t spare_references_ = 0;
+
   // Written by the thread that runs the commands.
   alignas(sharing_distance) std::atomic<std::uint64_t> started_{0};
   std::atomic<std::uint64_t> ended_{0};
   alignas(sharing_distance) signal_schedule signals_;
   watch_list callbacks_;
+  std::mutex mutex_;  ///< For stopping, and whatever depends on how the queue stopped.
+  std::stop_source stop_source_{std::nostopstate};
 };
 
 }  // namespace hawser::detail

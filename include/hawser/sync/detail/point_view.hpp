@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include <hawser/sync/detail/timeline.hpp>
+#include <hawser/sync/detail/unseen_failures.hpp>
 #include <hawser/sync/timeline_view.hpp>
 #include <hawser/sync/wait_status.hpp>
 
@@ -20,12 +21,12 @@ struct point_view {
     return timeline != nullptr ? timeline->status(value) : wait_status::reached;
   }
 
-  /// The status, for when the program is to learn it. The timeline's observer is told.
+  /// The status, for when the program is to learn it. The timeline's observer is told, and a failure counts as seen.
   [[nodiscard]] wait_status observe() const noexcept {
     const wait_status found = status();
     if (timeline != nullptr && found != wait_status::pending) {
-      if (order_observer* const told = timeline->context().observer()) [[unlikely]]
-        told->seen(value);
+      if (found != wait_status::reached || timeline->context().observer() != nullptr) [[unlikely]]
+        announce(found);
     }
     return found;
   }
@@ -41,6 +42,12 @@ struct point_view {
 
   detail::timeline* timeline = nullptr;
   std::uint64_t value = 0;
+
+ private:
+  [[gnu::noinline]] void announce(wait_status found) const noexcept {
+    if (order_observer* const told = timeline->context().observer()) told->seen(value);
+    if (found != wait_status::reached) unseen_failures::note_seen(timeline->error(value));
+  }
 };
 
 [[nodiscard]] inline point_view view_of(point_view self) noexcept { return self; }

@@ -12,6 +12,7 @@
 #include <hawser/base/detail/deadline.hpp>
 #include <hawser/os/futex.hpp>
 #include <hawser/sync/detail/counter.hpp>
+#include <hawser/sync/detail/signal_plans.hpp>
 
 namespace hawser {
 class point;
@@ -59,7 +60,10 @@ class remote_counter {
 
   [[nodiscard]] const std::atomic<std::uint64_t>& value() const noexcept { return *words_.value; }
 
+  [[nodiscard]] signal_plans& plans() const noexcept { return *plans_; }
+
   void raise(std::uint64_t value) noexcept {
+    plans_->note_advance();
     raise_to(*words_.value, value);
     if (words_.wanted->load() <= value) [[unlikely]]
       wake_all();
@@ -80,6 +84,13 @@ class remote_counter {
 
   /// Fails the counter if one of those who may advance it has died, or if none is left.
   virtual void check_holders() noexcept = 0;
+
+  /// Whether another process may yet advance the counter. If none can, the holders have been checked. In doubt, true.
+  [[nodiscard]] virtual bool may_change() noexcept = 0;
+
+  /// Whether this process has left the advancing to peers, and all of them had gone at the latest check of the holders.
+  /// Sharing the signal again undoes it.
+  [[nodiscard]] bool deserted() const noexcept { return deserted_->load() && !plans_->advances.load(); }
 
   /// Checks the holders once in a tick of the coarse clock, which is cheap enough for a spinning thread. Returns
   /// whether it did.
@@ -116,13 +127,16 @@ class remote_counter {
     std::array<const std::atomic<std::uint64_t>*, most_failures> causes;  ///< Each is 0 until it is recorded.
   };
 
-  explicit remote_counter(const shared_words& words) noexcept : words_{words} {}
+  remote_counter(const shared_words& words, signal_plans& plans, const std::atomic<bool>& deserted) noexcept
+      : words_{words}, plans_{&plans}, deserted_{&deserted} {}
   virtual ~remote_counter() = default;
 
   virtual void wake_all() noexcept = 0;
 
  private:
   shared_words words_;
+  signal_plans* plans_;
+  const std::atomic<bool>* deserted_;
   std::atomic<std::int64_t> last_check_{0};
 };
 

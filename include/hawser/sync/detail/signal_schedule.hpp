@@ -43,12 +43,13 @@ class signal_schedule {
 
   [[nodiscard]] bool due(std::uint64_t ended) const noexcept { return earliest_.load() <= ended; }
 
-  /// Advances or fails the signals of the commands up to `ended`, each as its point on `queue` fared.
-  void settle_up_to(std::uint64_t ended, const timeline& queue) noexcept {
+  /// Advances or fails the signals of the commands up to `ended`, each as its point fared. `stopped` has those
+  /// points, and is null if none has failed.
+  void settle_up_to(std::uint64_t ended, const timeline* stopped) noexcept {
     const std::lock_guard lock{mutex_};
     for (; !entries_.empty() && entries_.front().ticket <= ended; entries_.pop_front()) {
       const queued_signal& next = entries_.front();
-      if (std::exception_ptr error = queue.error(next.ticket)) {
+      if (std::exception_ptr error = stopped != nullptr ? stopped->error(next.ticket) : nullptr) {
         next.fail(std::move(error));
       } else {
         next.timeline().raise(next.value);

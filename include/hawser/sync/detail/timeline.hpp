@@ -24,6 +24,9 @@ namespace hawser::detail {
 ///
 /// The timeline of a shared signal is a copy of a `remote_counter`. Changes go there, and whoever finds a target
 /// undecided brings the copy up to date. So what is decided here stays decided, whatever a peer writes.
+///
+/// A queue's own timeline counts the commands that have ended, and never fails. Its points are on a *generation* of
+/// that base, which has the same value, waiters and context but failures of its own, and which `reset` replaces.
 class timeline {
  public:
   [[nodiscard, gnu::noinline]] static boost::intrusive_ptr<timeline> make(
@@ -31,19 +34,37 @@ class timeline {
     return new timeline{std::move(remote)};
   }
 
+  /// A generation of `base`, for the commands after those that have ended.
+  [[nodiscard, gnu::cold]] static boost::intrusive_ptr<timeline> make_generation(timeline& base) {
+    boost::intrusive_ptr<timeline> made = make();
+    made->base_ = &base;
+    made->start_ = base.value_.load();
+    base.add_references(1);
+    return made;
+  }
+
+  /// Itself, unless it is a generation.
+  [[nodiscard]] timeline& base() const noexcept { return *base_; }
+
+  /// The value that a generation began with.
+  [[nodiscard]] std::uint64_t start() const noexcept { return start_; }
+
   /// Null unless this is a shared signal's.
   [[nodiscard]] remote_counter* remote() const noexcept { return remote_.get(); }
 
-  [[nodiscard]] waiter_list& waiters() noexcept { return waiters_; }
-  [[nodiscard]] timeline_context& context() noexcept { return context_; }
+  [[nodiscard]] waiter_list& waiters() const noexcept { return base_->waiters_; }
+  [[nodiscard]] timeline_context& context() const noexcept { return base_->context_; }
+
+  /// For a signal. All attachments of a shared one in this process have the same.
+  [[nodiscard]] signal_plans& plans() const noexcept { return remote_ ? remote_->plans() : context().plans; }
 
   /// The counter that those who advance write to.
   [[nodiscard]] const std::atomic<std::uint64_t>& native() const noexcept {
-    return remote_ ? remote_->value() : value_;
+    return remote_ ? remote_->value() : counter();
   }
 
   /// The raw counter of a timeline that is not shared. It may run past a failure.
-  [[nodiscard]] const std::atomic<std::uint64_t>& counter() const noexcept { return value_; }
+  [[nodiscard]] const std::atomic<std::uint64_t>& counter() const noexcept { return base_->value_; }
 
   /// Whether the counter has got to `target`, which may have failed all the same.
   [[nodiscard]] bool passed(std::uint64_t target) noexcept {
@@ -62,21 +83,29 @@ class timeline {
   /// The highest target that is reached.
   [[nodiscard]] std::uint64_t value() noexcept {
     if (remote_) catch_up();
-    const std::uint64_t raw = value_.load();
+    const std::uint64_t raw = counter().load();
     return std::min(raw, bound());
   }
 
   [[nodiscard]] wait_status status(std::uint64_t target) noexcept {
-    if (remote_ && !passed(target) && remote_->check_holders_if_due()) catch_up();
-    const wait_status unless_failed = passed(target) ? wait_status::reached : wait_status::pending;
-    const failure_record::failure* const found = failures_.of(target);
-    return found != nullptr ? found->status : unless_failed;
+    const bool has_passed = passed_here(target);
+    if (failed() || (remote_ && !has_passed)) return status_slowly(target);
+    return has_passed ? wait_status::reached : wait_status::pending;
   }
 
-  /// Why `target` failed, or null. Only `status` looks at other processes.
-  [[nodiscard]] std::exception_ptr error(std::uint64_t target) const noexcept {
+  /// Why `target` has failed, whether or not that shows yet; or null. Only `status` looks at other processes.
+  [[nodiscard, gnu::noinline]] std::exception_ptr error(std::uint64_t target) const noexcept {
     const failure_record::failure* const found = failures_.of(target);
     return found != nullptr ? found->error : nullptr;
+  }
+
+  /// The error that goes with `status`: null unless that is a failure.
+  [[nodiscard, gnu::noinline]] std::exception_ptr shown_error(std::uint64_t target) noexcept {
+    if (const wait_status found = status(target); found == wait_status::pending || found == wait_status::reached)
+      return nullptr;
+    if (std::exception_ptr recorded = error(target)) return recorded;
+    return make_error(errc::peer_lost, "signal: at value ", value_.load(), " of ", target,
+                      ", every other process that could advance it has died or dropped it");
   }
 
   /// Sets the value. For a timeline with one writer.
@@ -105,7 +134,7 @@ class timeline {
     const std::uint64_t value = remote_->value().load();
     if (const unsigned recorded = remote_->failures(); (recorded & ~copied_failures_.load()) != 0) [[unlikely]] {
       for (std::size_t i = 0; i < remote_counter::most_failures; ++i) {
-        if ((recorded & (1U << i)) != 0) fail_above(remote_->bound(i), &value_, remote_->error(i));
+        if ((recorded & (1U << i)) != 0) fail_here(remote_->error(i), remote_->bound(i));
       }
       copied_failures_.fetch_or(recorded);
     }
@@ -113,31 +142,35 @@ class timeline {
     notify_up_to(value);
   }
 
-  /// Fails, in this process, every target above both `spared` and `*reached`, unless it has failed already. `reached`
-  /// may be null, and is read only once the failure shows.
-  [[gnu::noinline]] void fail_above(std::uint64_t spared, const std::atomic<std::uint64_t>* reached,
-                                    std::exception_ptr error) noexcept {
-    const std::uint64_t bound = failures_.add(spared, reached, std::move(error));
-    if (bound != unreachable) notify(bound + 1, unreachable);
+  /// For a generation: fails every target above `spared`, or with `spare_started` above `started`. That shows, and the
+  /// watchers must be told by `reveal`, once the commands that have started have ended.
+  void stop(std::exception_ptr error, std::uint64_t spared, const std::atomic<std::uint64_t>& started,
+            bool spare_started) noexcept {
+    failures_.add(spared, spare_started ? &started : nullptr, &started, std::move(error));
   }
 
-  /// Fails every target that is neither reached nor at most `spared`.
+  /// For a generation that has been stopped: tells the watchers, if the failure shows.
+  [[gnu::cold]] void reveal() noexcept {
+    if (status(refused_ticket) != wait_status::pending) base_->notify(counter().load() + 1, unreachable);
+  }
+
+  /// For a signal: fails every target that is neither reached nor at most `spared`.
   void fail(std::exception_ptr error, std::uint64_t spared = 0) noexcept {
-    if (!remote_) return fail_above(spared, &value_, std::move(error));
+    if (!remote_) return fail_here(std::move(error), spared);
     remote_->fail(error, spared);
     catch_up();
   }
 
   /// Lists the watcher unless the counter has passed `target`. Look at the status afterwards: the watcher is not told
   /// of a failure that came first, nor of anything in another process until somebody looks.
-  void watch(watcher& node, std::uint64_t target) noexcept { waiters_.add(node, target, value_); }
+  void watch(watcher& node, std::uint64_t target) const noexcept { waiters().add(node, target, counter()); }
 
   /// How many `timeline_ptr`s there are, with those that have been paid for in advance.
   [[nodiscard]] std::size_t references() const noexcept { return references_.load(std::memory_order_acquire); }
 
   void add_references(std::size_t count) noexcept { references_.fetch_add(count, std::memory_order_relaxed); }
 
-  void drop_references(std::size_t count) noexcept {
+  void drop_references(std::size_t count) noexcept {  // NOLINT(misc-no-recursion)
     if (references_.fetch_sub(count, std::memory_order_acq_rel) == count) [[unlikely]]
       destroy();
   }
@@ -145,7 +178,30 @@ class timeline {
  private:
   explicit timeline(std::shared_ptr<remote_counter> remote) noexcept : remote_{std::move(remote)} {}
 
-  [[nodiscard]] bool passed_here(std::uint64_t target) const noexcept { return value_.load() >= target; }
+  [[nodiscard]] bool passed_here(std::uint64_t target) const noexcept { return counter().load() >= target; }
+
+  [[gnu::cold]] void fail_here(std::exception_ptr error, std::uint64_t spared) noexcept {
+    const std::uint64_t bound = failures_.add(spared, &value_, nullptr, std::move(error));
+    if (bound != unreachable) notify(bound + 1, unreachable);
+  }
+
+  [[gnu::noinline]] wait_status status_slowly(std::uint64_t target) noexcept {
+    const bool is_deserted = remote_ && !passed(target) && look_for_peers();
+    const bool has_passed = passed_here(target);
+    if (const failure_record::failure* const found = failures_.of(target)) [[unlikely]]
+      return has_passed || passed_here(found->shows_at) ? found->status : wait_status::pending;
+    if (has_passed) return wait_status::reached;
+    return is_deserted ? wait_status::peer_lost : wait_status::pending;
+  }
+
+  /// Returns whether the signal is deserted. Read the value afterwards, as the last peer may have raised it.
+  bool look_for_peers() noexcept {
+    if (remote_->check_holders_if_due()) catch_up();
+    if (!remote_->deserted()) return false;
+    catch_up();
+    if (!failed()) notify(0, unreachable);
+    return true;
+  }
 
   void notify_up_to(std::uint64_t value) noexcept {
     if (waiters_.due(value)) [[unlikely]]
@@ -157,7 +213,10 @@ class timeline {
     waiters_.notify(first, last);
   }
 
-  [[gnu::noinline]] void destroy() noexcept { delete this; }
+  [[gnu::noinline]] void destroy() noexcept {  // NOLINT(misc-no-recursion): a base is no generation
+    if (base_ != this) base_->drop_references(1);
+    delete this;
+  }
 
   friend void intrusive_ptr_add_ref(timeline* self) noexcept { self->add_references(1); }
   friend void intrusive_ptr_release(timeline* self) noexcept { self->drop_references(1); }
@@ -168,6 +227,8 @@ class timeline {
   alignas(sharing_distance) std::atomic<std::size_t> references_{0};
   // Written only at failures.
   alignas(sharing_distance) std::shared_ptr<remote_counter> remote_;
+  timeline* base_ = this;
+  std::uint64_t start_ = 0;
   std::atomic<unsigned> copied_failures_{0};
   failure_record failures_;
   waiter_list waiters_;

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <source_location>
+#include <utility>
+#include <vector>
+
+#include <hawser/base/call_site.hpp>
+#include <hawser/base/error.hpp>
+#include <hawser/device/concepts.hpp>
+#include <hawser/memory/detail/ordered_memory.hpp>
+#include <hawser/os/thread_role.hpp>
+#include <hawser/queue/detail/declared_access.hpp>
+#include <hawser/queue/detail/guard_check.hpp>
+#include <hawser/queue/detail/known_waits.hpp>
+#include <hawser/sync/detail/gate.hpp>
+#include <hawser/sync/detail/hold_graph.hpp>
+
+namespace hawser::detail {
+
+/// One thing that a command must wait for.
+struct dependency {
+  enum class kind : std::uint8_t {
+    command,
+    held_command,    ///< Through a gate, in case a `signal` puts it second.
+    nested_command,  ///< Through a gate, in case the `call` that is submitting waits for the result.
+    guard,
+    own_guard,  ///< It is not waited for, but must have ended when the command starts.
+  };
+
+  kind is = kind::command;
+  gate::cause earlier{};  ///< Of a guard, only its line.
+  gate_ptr through{};
+  timeline_ptr guard_end{};
+  std::source_location where;  ///< Of the access that needs it.
+};
+
+/// Works out what one command must wait for, while its buffers' records are locked. A queue keeps one for all its
+/// commands.
+class dependencies {
+ public:
+  /// Who is asking.
+  struct submitter {
+    const generation* queue = nullptr;
+    const known_waits* waits = nullptr;
+    access_stamp stamp;
+    std::uint64_t known_completed = 0;  ///< It may be out of date.
+    bool is_behind_a_wait = false;
+    const char* call = nullptr;
+  };
+
+  void clear() noexcept {
+    list.clear();
+    overtaken_.clear();
+    met_others = false;
+  }
+
+  /// Throws `errc::invalid_argument` for a write under the caller's own guard.
+  [[gnu::noinline]] void add(const submitter& who, const declared_access& access) {
+    const cache_syncs* const syncs = access.memory->needed_syncs();
+    const byte_span exact = access.memory->span_of(access.range);
+    const byte_span covered = access.memory->covered_by(access.range, syncs);
+    access_record& record = access.memory->record();
+    record.marks.look(covered, [&](marked_span& span) {
+      span.forget_ended(false, who.queue, who.known_completed);
+      const bool needs_contents = access.mode != access_mode::write && span.bytes.overlaps(exact);
+      for (const queue_marks& each : span.marks) {
+        if (each.queue.get() == who.queue) continue;
+        met_others = true;
+        if (each.write) add_command(who, access, each, each.write, needs_contents && each.wrote_last());
+        if (each.read && access.writes()) add_command(who, access, each, each.read, false);
+      }
+    });
+    for (open_guard* each = record.guards; each != nullptr; each = each->next) {
+      if (each->covered.overlaps(covered)) add_guard(who, access, *each);
+    }
+  }
+
+  /// Gives the dependencies that need one their gate.
+  void make_gates() {
+    for (dependency& each : list) {
+      if (each.is == dependency::kind::held_command || each.is == dependency::kind::nested_command)
+        each.through = gate::make(each.earlier);
+    }
+  }
+
+  /// Records that the command writes bytes that another queue has written.
+  [[gnu::noinline]] void supersede(queue_marks& other) const noexcept {
+    const bool has_ended = other.has_ended(other.write);
+    for (const generation* const each : overtaken_) {
+      if (each == other.queue.get() && !has_ended) return;
+    }
+    gate_ptr through;
+    for (const dependency& each : list) {
+      if (each.through && each.earlier.queue == other.queue && !has_ended) through = each.through;
+    }
+    if (other.is_latest || !through) other.overtaken_through = std::move(through);
+    other.is_latest = false;
+  }
+
+  std::vector<dependency> list;
+  bool met_others = false;  ///< Another queue's marks, or a guard.
+
+ private:
+  [[gnu::noinline]] void add_command(const submitter& who, const declared_access& access, const queue_marks& marks,
+                                     const access_mark& mark, bool passes_failure) {
+    const timeline& points = *marks.queue->points;
+    std::uint64_t ticket = passes_failure ? mark.ticket : marks.queue->last_for(mark.ticket);
+    dependency::kind is = dependency::kind::command;
+    if (who.waits->cover(points, ticket, passes_failure)) return;
+    if (marks.counter().context().runner.is_this_thread() && !marks.has_ended(mark) && ticket != refused_ticket) {
+      is = dependency::kind::nested_command;
+    } else if (const hold held = hold_graph::hold_of(marks.counter(), marks.queue->last_for(ticket))) {
+      if (mark.by.thread() == who.stamp.thread() || !held.is_ours_to_end) {
+        is = dependency::kind::held_command;
+      } else {
+        if (&mark == &marks.write) overtaken_.push_back(marks.queue.get());
+        ticket = held.from - 1;
+        if (mark.since > ticket || who.waits->cover(points, ticket, passes_failure)) return;
+      }
+    }
+
+    merge(is, {marks.queue, ticket, mark.since, passes_failure, mark.where}, access.where);
+  }
+
+  /// Keeps only the later of two commands of one queue, unless the other alone passes its failure on.
+  void merge(dependency::kind is, gate::cause next, std::source_location where) {
+    const auto covers = [](const gate::cause& a, const gate::cause& b) {
+      return a.ticket >= b.ticket && (a.passes_failure || !b.passes_failure);
+    };
+    for (dependency& each : list) {
+      gate::cause& known = each.earlier;
+      if (each.is != is || known.queue != next.queue || !(covers(known, next) || covers(next, known))) continue;
+      next.since = known.since = std::min(known.since, next.since);
+      if (!covers(known, next)) known = std::move(next);
+      return;
+    }
+    list.push_back({.is = is, .earlier = std::move(next), .where = where});
+  }
+
+  [[gnu::cold]] void add_guard(const submitter& who, const declared_access& access, open_guard& guard) {
+    met_others = true;
+    if (!access.writes()) {
+      if (guard.has_begun && guard.mode != access_mode::read)
+        guard.syncs->flush_guard(guard.range, guard.mode, guard.from);
+      return;
+    }
+    const bool is_own = guard.thread == number_of_this_thread();
+    if (is_own && !who.is_behind_a_wait)
+      std::rethrow_exception(under_own_guard({who.call, access.where}, guard.from.where));
+    if (!guard.end) {
+      guard.end = timeline::make();
+      guard.syncs->introduce(*guard.end);
+    }
+    list.push_back({.is = is_own ? dependency::kind::own_guard : dependency::kind::guard,
+                    .earlier = {.queue = nullptr, .where = guard.from.where},
+                    .guard_end = guard.end,
+                    .where = access.where});
+  }
+
+  std::vector<const generation*> overtaken_;  ///< The queues whose held writes the command goes ahead of.
+};
+
+}  // namespace hawser::detail
