@@ -21,7 +21,7 @@ int main() try {
   return hawser::with_backend<locked_backend, hawser::host_backend>([&q](const auto& dev) {
     const auto key = hawser::allocate<std::uint8_t>(dev, 32, hawser::cached);
     q.fill(key, 0xFF);
-    q.launch(hawser::range{key.size()}, mask{}, hawser::inout(key)).wait();
+    q.launch(hawser::range{key.size()}, mask{}, hawser::inout(key));
     std::printf("%zu bytes of %s, in an allocation of %zu\n", key.size(), dev.name().c_str(), key.capacity_bytes());
     return key.read()[31] == 0xC9 ? 0 : 1;
   });

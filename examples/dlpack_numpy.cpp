@@ -32,7 +32,7 @@ extern "C" DLManagedTensor* make_table(std::uint16_t rows, std::uint16_t columns
   const hawser::device<hawser::host_backend> dev;
   const auto cells = hawser::allocate<float>(dev, std::size_t{rows} * columns, hawser::cached);
   hawser::queue q{dev};
-  q.launch(hawser::range{columns, rows}, times_table{}, std::size_t{columns}, hawser::out(cells)).wait();
+  q.launch(hawser::range{columns, rows}, times_table{}, std::size_t{columns}, hawser::out(cells));
   *address = cells.device_address();
   return hawser::export_dlpack<DLManagedTensor>(cells, {rows, columns}).release();
 } catch (const std::exception& failure) {

@@ -5,7 +5,7 @@
 //   ffmpeg -i clip.mp4 -f yuv4mpegpipe - | ./edges - edges.y4m
 //
 // Several frames are in flight, each in a lane of buffers. The main thread reads. Four queues upload, filter, download
-// and write, and each waits for the point of the step before it.
+// and write. Each step says which buffers it reads and writes, and that is all that orders them.
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -328,13 +328,12 @@ class progress {
 };
 
 template <class Picture, class Edges>
-hawser::point launch_filter(hawser::any_queue auto& q, frame_size size, const Picture& picture, const Edges& edges) {
+void launch_filter(hawser::any_queue auto& q, frame_size size, const Picture& picture, const Edges& edges) {
   const auto [width, height] = size;
   if (width > 2 && height > 2) {
     q.launch(hawser::range{width - 2, height - 2}, filter_interior{}, in(picture), out(edges), width);
   }
-  return q.launch(hawser::range{filter_border::count(width, height)}, filter_border{}, in(picture), out(edges), width,
-                  height);
+  q.launch(hawser::range{filter_border::count(width, height)}, filter_border{}, in(picture), out(edges), width, height);
 }
 
 /// One frame's buffers.
@@ -347,7 +346,7 @@ struct lane {
   hawser::buffer<pixel, backend, hawser::cached_t> staging;  ///< The frame on its way in, and then on its way out.
   hawser::buffer<pixel, backend, hawser::device_local_t> picture;
   hawser::buffer<pixel, backend, hawser::device_local_t> edges;
-  hawser::point written;  ///< When the lane is free again.
+  hawser::point written;  ///< Fails if the frame could not be written.
 };
 
 /// Filters frames from `read(luma, line)` until it returns false, and hands each to `write(line, edges)`.
@@ -364,7 +363,7 @@ void filter_video(hawser::monitor<>& monitor, frame_size size, Read read, Write 
 
   for (std::size_t frame = 0;; ++frame) {
     lane& next = lanes[frame % lanes.size()];
-    next.written.wait();
+    next.written.wait();  // stop at a failure, which overwriting the lane would pass over
     std::string line;
     try {
       if (!read(next.staging.overwrite(), line)) break;
@@ -373,13 +372,14 @@ void filter_video(hawser::monitor<>& monitor, frame_size size, Read read, Write 
       throw;
     }
 
-    kernels.wait(uploads.copy(next.staging, next.picture));
-    downloads.wait(launch_filter(kernels, size, next.picture, next.edges));
-    writes.wait(downloads.copy(next.edges, next.staging));
-    next.written = writes.call([&write, &meter, line, result = next.staging] {
-      write(line, result.read());
+    uploads.copy(next.staging, next.picture);
+    launch_filter(kernels, size, next.picture, next.edges);
+    downloads.copy(next.edges, next.staging);
+    const auto write_frame = [&write, &meter, line, size](const pixel* edges) {
+      write(line, std::span{edges, size.pixels()});
       meter.count_frame();
-    });
+    };
+    next.written = writes.call(write_frame, in(next.staging));
   }
   writes.finish();
   meter.show("\n");

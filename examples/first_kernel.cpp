@@ -28,10 +28,9 @@ int main() try {
   std::ranges::fill(x.overwrite(), 1.5F);  // the guard syncs the cache when it ends
   q.fill(y, 1.0F);
   q.launch(hawser::range{count}, axpy{}, 2.0F, hawser::in(x), hawser::inout(y));
-  const hawser::point done =
-      q.reduce(hawser::range{count}, hawser::out(sum), 0.0, std::plus{}, element{}, hawser::in(y));
+  q.reduce(hawser::range{count}, hawser::out(sum), 0.0, std::plus{}, element{}, hawser::in(y));
 
-  done.wait();  // guards do not wait for the queue
+  // A guard waits for the command that writes its bytes, and throws if that failed.
   std::printf("%s says that the sum is %.0f\n", dev.name().c_str(), sum.read()[0]);
   return sum.read()[0] == 4.0 * count ? 0 : 1;
 } catch (const std::exception& failure) {

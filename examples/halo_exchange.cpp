@@ -47,7 +47,7 @@ bool solve(hawser::monitor<>& m, int rank, int ranks, bool dawdles) {
   auto heat = hawser::allocate<double>(dev, cells + 2, hawser::device_local);
   auto next = hawser::allocate<double>(dev, cells + 2, hawser::device_local);
   q.fill(heat, 0);
-  q.fill(heat.slice(1, 1), 1).wait();
+  q.fill(heat.slice(1, 1), 1);
 
   const auto region = m.region("solve");
   const std::array neighbours{(rank + ranks - 1) % ranks, (rank + 1) % ranks};
@@ -63,12 +63,12 @@ bool solve(hawser::monitor<>& m, int rank, int ranks, bool dawdles) {
       }
       heat.copy_from_host({&edge, 1}, side == 0 ? cells + 1 : 0);
     }
-    q.launch(hawser::range{cells}, diffuse{}, in(heat), out(next.slice(1, cells))).wait();
+    q.launch(hawser::range{cells}, diffuse{}, in(heat), out(next.slice(1, cells)));
     std::swap(heat, next);
   }
 
   double sum = 0;
-  q.reduce(hawser::range{cells}, out(next), 0, std::plus{}, cell{}, in(heat.slice(1, cells))).wait();
+  q.reduce(hawser::range{cells}, out(next), 0, std::plus{}, cell{}, in(heat.slice(1, cells)));
   next.copy_to_host({&sum, 1});
   const auto talking = m.in_communication();
   MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);

@@ -26,13 +26,14 @@ int main(int argc, char** argv) try {
   q.fill(values, 1.5F);
   q.timed(watch).launch(hawser::grid{(count + threads - 1) / threads, threads}, scale, hawser::inout(values), 2.0F,
                         count);
-  q.copy(values, result).wait();
+  q.copy(values, result);
+  const bool is_right = std::ranges::count(result.read(), 3.0F) == count;
 
   if (const auto times = watch.reading()) {
     std::printf("%s ran the kernel in %.1f us\n", dev.name().c_str(),
                 std::chrono::duration<double, std::micro>{times->elapsed()}.count());
   }
-  return std::ranges::count(result.read(), 3.0F) == count ? 0 : 1;
+  return is_right ? 0 : 1;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "%s\n", failure.what());
   return 1;

@@ -157,11 +157,6 @@ struct minimal_backend {
     std::uint64_t try_submit(command::signal& /*signal*/) { return try_add(do_nothing); }
     std::uint64_t try_submit(command::marker& /*marker*/) { return try_add(do_nothing); }
 
-    [[nodiscard]] std::uint64_t submitted() const noexcept {
-      const std::lock_guard lock{mutex_};
-      return submitted_;
-    }
-
    private:
     struct step {
       point dependency;
