@@ -86,7 +86,7 @@ need_opt_ins() {
 
 # Installs the benchmarks' peers and tools.
 need_benchmarks() {
-  need pkg-config libbenchmark-dev libconcurrentqueue-dev libmimalloc2.0 libtbb-dev ocl-icd-opencl-dev pocl-opencl-icd \
+  need pkg-config libbenchmark-dev libconcurrentqueue-dev libmimalloc2.0 libstarpu-dev libtbb-dev ocl-icd-opencl-dev pocl-opencl-icd \
     ffmpeg python3-imageio time valgrind
 }
 

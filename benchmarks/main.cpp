@@ -25,7 +25,15 @@ std::vector<job> jobs() {
         {"moodycamel", 2},
         {"moodycamel, bulk dequeue"},
         {"TBB"},
+        {"OpenMP tasks"},
+        {"StarPU"},
         {"PoCL", 50}}},
+      {"ring of slices",
+       "A producer and a consumer over 8 slices, for each task",
+       nanoseconds,
+       31,
+       {{"hawser"}, {"hawser, with hand-placed waits", 1}, {"OpenMP tasks", 8}, {"StarPU", 8}}},
+      {"slices", "A launch on one of so many slices in use", nanoseconds, 5, {{"1,000"}, {"10,000"}, {"100,000"}}},
       {"round trip", "Launch and wait", nanoseconds, 31, {{"hawser"}, {"two spinning words", 1 / 1.2}, {"PoCL"}}},
       {"one core", "Launch and wait, all on one core", nanoseconds, 31, {{"hawser"}, {"condition variable", 1 / 1.5}}},
       {"queues streamed", "Streamed launches, by queues", nanoseconds, 31, by_queues},
@@ -115,6 +123,8 @@ std::vector<job> jobs() {
 int main(int argc, char** argv) {
   register_launches();
   register_launch_peers();
+  register_order();
+  register_order_peers();
   register_opencl();
   register_arrays();
   register_memory();

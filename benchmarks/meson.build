@@ -2,9 +2,10 @@ wanted = programs['benchmarks']
 google_benchmark = dependency('benchmark', required: wanted)
 tbb = dependency('tbb', required: wanted)
 opencl = dependency('OpenCL', required: wanted)
+starpu = dependency('starpu-1.3', include_type: 'system', required: wanted)
 moodycamel = cpp.has_header('concurrentqueue/blockingconcurrentqueue.h', required: wanted)
 has_openmp = cpp.has_header('omp.h', args: '-fopenmp', required: wanted)
-if not (google_benchmark.found() and tbb.found() and opencl.found() and moodycamel and has_openmp)
+if not (google_benchmark.found() and tbb.found() and opencl.found() and starpu.found() and moodycamel and has_openmp)
   subdir_done()
 endif
 
@@ -18,9 +19,10 @@ peers = static_library(
   'launch_peers.cpp',
   'opencl.cpp',
   'openmp.cpp',
+  'order_peers.cpp',
   'process_peers.cpp',
   cpp_args: best_flags,
-  dependencies: [hawser_dep, google_benchmark, tbb, opencl, openmp],
+  dependencies: [hawser_dep, google_benchmark, tbb, opencl, openmp, starpu],
 )
 
 executable('instructions', 'instructions.cpp', dependencies: [hawser_host_dep, google_benchmark])
@@ -37,6 +39,7 @@ executable(
   'main.cpp',
   'memory.cpp',
   'monitoring.cpp',
+  'order.cpp',
   'processes.cpp',
   'programs.cpp',
   'resources.cpp',

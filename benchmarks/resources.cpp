@@ -64,11 +64,12 @@ double resident_bytes() {
   return static_cast<double>(pages) * ::getpagesize();
 }
 
-/// Launches, signals, waits, calls, and fills of buffers that are dropped at once.
-void submit_commands(one_queue& all, std::uint64_t& value, std::size_t count) {
+/// Launches, signals, waits, calls, and fills of buffers that are dropped at once and of ever new slices.
+void submit_commands(one_queue& all, const auto& wide, std::uint64_t& value, std::size_t count) {
   constexpr std::size_t round = 100;
   for (std::size_t done = 0; done < count; done += round) {
-    for (std::size_t i = 0; i < round - 4; ++i) all.q.launch(hawser::range{1}, add_one{}, inout(all.counts));
+    for (std::size_t i = 0; i < round - 5; ++i) all.q.launch(hawser::range{1}, add_one{}, inout(all.counts));
+    all.q.fill(wide.slice(done / round % 65521, 1 + (done / round % 13)), 0);
     all.q.signal(all.s, ++value);
     all.q.wait(all.s.at(value));
     all.q.call([] {});
@@ -79,10 +80,12 @@ void submit_commands(one_queue& all, std::uint64_t& value, std::size_t count) {
 
 void growth(benchmark::State& state) {
   one_queue all;
+  const auto wide = hawser::allocate<char>(all.dev, 1 << 17, hawser::cached);
+  all.q.fill(wide, 0);
   std::uint64_t value = 0;
-  submit_commands(all, value, 1'000'000);
+  submit_commands(all, wide, value, 1'000'000);
   const double before = resident_bytes();
-  while (state.KeepRunning()) submit_commands(all, value, 100'000'000);
+  while (state.KeepRunning()) submit_commands(all, wide, value, 100'000'000);
   state.counters["figure"] = resident_bytes() - before;
 }
 
