@@ -143,8 +143,9 @@ class queue : public queue_members<queue<B>, B> {
     const std::lock_guard lock{ledger.lock(), std::adopt_lock};
     std::uint64_t ticket = self.order.template admit_quickly<!cpu_backend<B>>(ledger, command, stamp);
     if (ticket == 0) [[unlikely]] {
-      ticket = detail::admit_slowly(ledger, self.order, detail::declared_accesses(command), stamp,
-                                    {detail::name_of(kind), command.where()}, Waits);
+      auto accesses = detail::declared_accesses(command);
+      ticket =
+          detail::admit_slowly(ledger, self.order, accesses, stamp, {detail::name_of(kind), command.where()}, Waits);
       if (ticket == 0) return {};
       if (ticket == detail::refused_ticket) [[unlikely]] {
         if constexpr (kind == command_kind::signal) ledger.refuse(take_signal(command, ticket));

@@ -88,6 +88,14 @@ class mark_map {
     }
   }
 
+  /// Visits one span.
+  template <class Visit>
+  void apply(const Visit& visit, marked_span& span) {
+    const bool was_marked = !span.marks.empty();
+    visit(span);
+    marked_ += static_cast<std::size_t>(!span.marks.empty()) - static_cast<std::size_t>(was_marked);
+  }
+
   /// Drops the spans that have nothing left to say, if it is time to.
   void sweep() noexcept {
     if (count_ >= next_sweep_) [[unlikely]]
@@ -111,12 +119,6 @@ class mark_map {
   [[nodiscard, gnu::noinline]] marked_span* after(marked_span& span) noexcept {
     const auto next = ++spans_.iterator_to(span);
     return next != spans_.end() ? &*next : nullptr;
-  }
-
-  void apply(visitor visit, marked_span& span) {
-    const bool was_marked = !span.marks.empty();
-    visit(span);
-    marked_ += static_cast<std::size_t>(!span.marks.empty()) - static_cast<std::size_t>(was_marked);
   }
 
   /// Returns a span that begins with `bytes` and ends within them. `next` is the first that ends after they begin.

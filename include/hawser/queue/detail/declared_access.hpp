@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <source_location>
+#include <span>
 #include <tuple>
 #include <utility>
 
@@ -23,6 +24,10 @@ struct declared_access {
   byte_range range;
   access_mode mode = access_mode::read;
   std::source_location where;
+
+  // Only while its record is locked.
+  declared_access* next_locked = nullptr;
+  marked_span* own_span = nullptr;  ///< The span of exactly these bytes, if there is one.
 };
 
 /// A `reduce` writes only the first element of its result, which is its first operand.
@@ -50,6 +55,16 @@ template <class Command, class Visit, std::size_t... Index>
 template <class Command, class Visit>
 [[gnu::always_inline]] inline void for_each_access(const Command& command, Visit visit) noexcept {
   visit_accesses(command, visit, std::make_index_sequence<std::tuple_size_v<operands_of<Command>>>{});
+}
+
+/// Moves the accesses that belong in a record to the front, and returns those.
+[[nodiscard]] inline std::span<declared_access> recorded(std::span<declared_access> all) noexcept {
+  std::size_t count = 0;
+  for (const declared_access& each : all) {
+    if (each.range.size == 0 || each.memory->is_inherited()) continue;
+    if (&all[count++] != &each) all[count - 1] = each;
+  }
+  return all.first(count);
 }
 
 template <class Command>

@@ -32,9 +32,10 @@ struct dependency {
   };
 
   kind is = kind::command;
-  gate::cause earlier{};  ///< Of a guard, only its line.
+  const generation* queue = nullptr;  ///< Only to compare with.
+  gate::cause earlier{};              ///< It names its queue only if it needs a gate. Of a guard, it has only the line.
   gate_ptr through{};
-  timeline_ptr guard_end{};
+  timeline_ptr on{};           ///< Where the earlier command's point is, or a guard's end.
   std::source_location where;  ///< Of the access that needs it.
 };
 
@@ -48,6 +49,7 @@ class dependencies {
     const known_waits* waits = nullptr;
     access_stamp stamp;
     std::uint64_t known_completed = 0;  ///< It may be out of date.
+    bool forgets_ended = true;          ///< Otherwise it may wait for what has ended.
     bool is_behind_a_wait = false;
     const char* call = nullptr;
   };
@@ -59,13 +61,15 @@ class dependencies {
   }
 
   /// Throws `errc::invalid_argument` for a write under the caller's own guard.
-  [[gnu::noinline]] void add(const submitter& who, const declared_access& access) {
+  void add(const submitter& who, declared_access& access) {
     const cache_syncs* const syncs = access.memory->needed_syncs();
     const byte_span exact = access.memory->span_of(access.range);
     const byte_span covered = access.memory->covered_by(access.range, syncs);
     access_record& record = access.memory->record();
+    access.own_span = nullptr;
     record.marks.look(covered, [&](marked_span& span) {
-      span.forget_ended(false, who.queue, who.known_completed);
+      if (span.bytes == exact) access.own_span = &span;
+      if (who.forgets_ended) span.forget_ended(false, who.queue, who.known_completed);
       const bool needs_contents = access.mode != access_mode::write && span.bytes.overlaps(exact);
       for (const queue_marks& each : span.marks) {
         if (each.queue.get() == who.queue) continue;
@@ -89,13 +93,12 @@ class dependencies {
 
   /// Records that the command writes bytes that another queue has written.
   [[gnu::noinline]] void supersede(queue_marks& other) const noexcept {
-    const bool has_ended = other.has_ended(other.write);
     for (const generation* const each : overtaken_) {
-      if (each == other.queue.get() && !has_ended) return;
+      if (each == other.queue.get() && !other.has_ended(other.write)) return;
     }
     gate_ptr through;
     for (const dependency& each : list) {
-      if (each.through && each.earlier.queue == other.queue && !has_ended) through = each.through;
+      if (each.through && each.queue == other.queue.get() && !other.has_ended(other.write)) through = each.through;
     }
     if (other.is_latest || !through) other.overtaken_through = std::move(through);
     other.is_latest = false;
@@ -123,22 +126,42 @@ class dependencies {
       }
     }
 
-    merge(is, {marks.queue, ticket, mark.since, passes_failure, mark.where}, access.where);
+    dependency& next = entry_for(is, *marks.queue, ticket, passes_failure, access.where);
+    next.earlier.since = std::min(next.earlier.since, mark.since);
+    if (next.on && covers(next.earlier.ticket, next.earlier.passes_failure, ticket, passes_failure)) return;
+    next.earlier.ticket = ticket;
+    next.earlier.passes_failure = passes_failure;
+    next.earlier.where = mark.where;
+    next.on = passes_failure ? marks.queue->points.get() : &marks.counter();
+    if (is != dependency::kind::command) next.earlier.queue = marks.queue;
   }
 
-  /// Keeps only the later of two commands of one queue, unless the other alone passes its failure on.
-  void merge(dependency::kind is, gate::cause next, std::source_location where) {
-    const auto covers = [](const gate::cause& a, const gate::cause& b) {
-      return a.ticket >= b.ticket && (a.passes_failure || !b.passes_failure);
-    };
+  /// The later of two commands of one queue stands for both, unless the other alone passes its failure on.
+  static bool covers(std::uint64_t ticket, bool passes_failure, std::uint64_t other, bool other_passes) noexcept {
+    return ticket >= other && (passes_failure || !other_passes);
+  }
+
+  /// The dependency that covers this command or is covered by it, or else a new one that is `on` nothing yet.
+  dependency& entry_for(dependency::kind is, const generation& queue, std::uint64_t ticket, bool passes_failure,
+                        std::source_location where) {
     for (dependency& each : list) {
-      gate::cause& known = each.earlier;
-      if (each.is != is || known.queue != next.queue || !(covers(known, next) || covers(next, known))) continue;
-      next.since = known.since = std::min(known.since, next.since);
-      if (!covers(known, next)) known = std::move(next);
-      return;
+      const gate::cause& known = each.earlier;
+      if (each.is != is || each.queue != &queue) continue;
+      if (covers(known.ticket, known.passes_failure, ticket, passes_failure) ||
+          covers(ticket, passes_failure, known.ticket, known.passes_failure))
+        return each;
     }
-    list.push_back({.is = is, .earlier = std::move(next), .where = where});
+    dependency& made = append(is, where);
+    made.queue = &queue;
+    made.earlier.since = unreachable;
+    return made;
+  }
+
+  dependency& append(dependency::kind is, std::source_location where) {
+    dependency& made = list.emplace_back();
+    made.is = is;
+    made.where = where;
+    return made;
   }
 
   [[gnu::cold]] void add_guard(const submitter& who, const declared_access& access, open_guard& guard) {
@@ -155,10 +178,9 @@ class dependencies {
       guard.end = timeline::make();
       guard.syncs->introduce(*guard.end);
     }
-    list.push_back({.is = is_own ? dependency::kind::own_guard : dependency::kind::guard,
-                    .earlier = {.queue = nullptr, .where = guard.from.where},
-                    .guard_end = guard.end,
-                    .where = access.where});
+    dependency& made = append(is_own ? dependency::kind::own_guard : dependency::kind::guard, access.where);
+    made.earlier.where = guard.from.where;
+    made.on = guard.end;
   }
 
   std::vector<const generation*> overtaken_;  ///< The queues whose held writes the command goes ahead of.

@@ -117,9 +117,10 @@ struct queue_state : engine<typename B::context, typename B::stream> {
 
 /// As `sequencer::admit`. With `waits`, it lets go of the lock for as long as the ring is full.
 [[gnu::noinline]] inline std::uint64_t admit_slowly(ledger& queue, sequencer& order,
-                                                    std::span<const declared_access> accesses, access_stamp stamp,
+                                                    std::span<declared_access> accesses, access_stamp stamp,
                                                     const call_site& from, bool waits) {
   queue.lock().stop_noting();
+  accesses = recorded(accesses);
   for (;;) {
     const std::uint64_t ticket = order.admit(accesses, stamp, from.call);
     if (ticket != 0 || !waits) return ticket;

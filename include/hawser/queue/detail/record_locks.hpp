@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
+#include <utility>
 
 #include <hawser/base/detail/address.hpp>
 #include <hawser/memory/detail/access_record.hpp>
@@ -13,37 +13,29 @@ namespace hawser::detail {
 class record_locks {
  public:
   /// `queue` is as for `access_record::lock_for`.
-  [[gnu::noinline]] record_locks(std::span<const declared_access> accesses, const generation* queue) noexcept
-      : accesses_{accesses} {
-    for (access_record* each = after(nullptr); each != nullptr; each = after(each)) each->lock_for(queue);
+  record_locks(std::span<declared_access> accesses, const generation* queue) noexcept {
+    for (declared_access& each : accesses) insert(each);
+    for (const declared_access* each = first_; each != nullptr; each = each->next_locked)
+      each->memory->record().lock_for(queue);
   }
 
   record_locks(const record_locks&) = delete;
   record_locks& operator=(const record_locks&) = delete;
 
-  [[gnu::noinline]] ~record_locks() {
-    for (access_record* each = after(nullptr); each != nullptr; each = after(each)) each->unlock();
-  }
-
-  /// Visits the accesses that are in a record.
-  template <class Visit>
-  void for_each(Visit visit) const {
-    for (const declared_access& each : accesses_) {
-      if (each.range.size != 0 && !each.memory->is_inherited()) visit(each);
-    }
+  ~record_locks() {
+    for (const declared_access* each = first_; each != nullptr; each = each->next_locked)
+      each->memory->record().unlock();
   }
 
  private:
-  [[nodiscard]] access_record* after(const access_record* previous) const noexcept {
-    access_record* next = nullptr;
-    for_each([&](const declared_access& each) {
-      const std::uint64_t place = address_of(&each.memory->record());
-      if (place > address_of(previous) && (next == nullptr || place < address_of(next))) next = &each.memory->record();
-    });
-    return next;
+  void insert(declared_access& access) noexcept {
+    const auto place = [](const declared_access& of) { return address_of(&of.memory->record()); };
+    declared_access** link = &first_;
+    while (*link != nullptr && place(**link) < place(access)) link = &(*link)->next_locked;
+    if (*link == nullptr || place(**link) != place(access)) access.next_locked = std::exchange(*link, &access);
   }
 
-  std::span<const declared_access> accesses_;
+  declared_access* first_ = nullptr;  ///< Of a list with one access for each record.
 };
 
 }  // namespace hawser::detail

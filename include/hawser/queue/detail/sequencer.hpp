@@ -68,9 +68,8 @@ class sequencer {
   }
 
   /// Returns the ticket that the caller must now give the command; 0 if there is no room, or `refused_ticket` if the
-  /// queue has stopped.
-  [[gnu::noinline]] std::uint64_t admit(std::span<const declared_access> accesses, access_stamp stamp,
-                                        const char* call) {
+  /// queue has stopped. `accesses` are those that are `recorded`.
+  [[gnu::noinline]] std::uint64_t admit(std::span<declared_access> accesses, access_stamp stamp, const char* call) {
     needs_.clear();
     if (queue_->stopped()) return refuse(accesses, stamp), refused_ticket;
     if (!room_.fits()) return 0;
@@ -81,7 +80,7 @@ class sequencer {
     std::uint64_t next = first;
     try {
       const bool fits = enter(accesses, stamp, call);
-      for (const dependency& each : needs_.list) {
+      for (dependency& each : needs_.list) {
         if (!fits && (!room_.admits_wait(next) || each.is != dependency::kind::command)) continue;
         if (!fits) queue_->announce(next);
         submit_wait(each, next, call);
@@ -162,44 +161,59 @@ class sequencer {
 
   /// Finds the dependencies and, if there is room for them and the command, announces and marks that. Otherwise it
   /// keeps them only if there will never be room, so that they are waited for a part at a time.
-  bool enter(std::span<const declared_access> accesses, access_stamp stamp, const char* call) {
+  bool enter(std::span<declared_access> accesses, access_stamp stamp, const char* call) {
     const record_locks locks{accesses, current_.get()};
     // A hold makes it matter which of the queue's own earlier uses have ended.
     const bool is_held = queue_->timeline().context().held_from.load() != unreachable;
-    const dependencies::submitter who{
-        .queue = current_.get(),
-        .waits = &waits_,
-        .stamp = stamp,
-        .known_completed = is_held ? queue_->completed() : room_.completed(),
-        .is_behind_a_wait = last_wait_ > room_.completed() && last_wait_ > queue_->completed(),
-        .call = call};
-    locks.for_each([&](const declared_access& each) { needs_.add(who, each); });
-    if (!room_.fits(needs_.list.size())) {
+    dependencies::submitter who{.queue = current_.get(),
+                                .waits = &waits_,
+                                .stamp = stamp,
+                                .known_completed = is_held ? queue_->completed() : room_.completed(),
+                                .forgets_ended = is_held || unexamined_ == 0,
+                                .is_behind_a_wait = last_wait_ > room_.completed() && last_wait_ > queue_->completed(),
+                                .call = call};
+    for (;; needs_.clear(), who.forgets_ended = true) {
+      for (declared_access& each : accesses) needs_.add(who, each);
+      if (room_.fits(needs_.list.size())) break;
+      if (!who.forgets_ended) continue;
       if (needs_.list.size() < room_.capacity() / 2) needs_.clear();
       return false;
     }
+    if (!who.forgets_ended) --unexamined_;
+    if (who.forgets_ended) unexamined_ = needs_.list.empty() ? 0 : most_unexamined;
     needs_.make_gates();
     const std::uint64_t ticket = queue_->submitted() + needs_.list.size() + 1;
     queue_->announce(ticket);
-    locks.for_each([&](const declared_access& each) { mark(each, ticket, stamp); });
-    locks.for_each([&](const declared_access& each) { tidy(each); });
+    mark(accesses, ticket, stamp, who.forgets_ended);
+    for (const declared_access& each : accesses) tidy(each);
     return true;
   }
 
-  [[gnu::noinline]] void mark(const declared_access& access, std::uint64_t ticket, access_stamp stamp) {
-    access.memory->record().marks.change(access.memory->span_of(access.range), [&](marked_span& span) {
-      queue_marks* own = nullptr;
-      for (queue_marks& each : span.marks) {
-        if (each.queue == current_) {
-          own = &each;
-        } else if (access.writes() && each.write) {
-          needs_.supersede(each);
+  /// A refused command marks only what it would have written.
+  [[gnu::noinline]] void mark(std::span<declared_access> accesses, std::uint64_t ticket, access_stamp stamp,
+                              bool forgets_ended) {
+    const bool is_refused = ticket == refused_ticket;
+    bool keeps_spans = !is_refused;  // no span is split or merged, so those that were found stay
+    for (const declared_access& each : accesses) keeps_spans &= each.own_span != nullptr;
+    for (const declared_access& access : accesses) {
+      if (is_refused && !access.writes()) continue;
+      const auto mark_span = [&](marked_span& span) {
+        queue_marks* own = nullptr;
+        for (queue_marks& each : span.marks) {
+          if (each.queue == current_) {
+            own = &each;
+          } else if (access.writes() && each.write) {
+            needs_.supersede(each);
+          }
         }
-      }
-      if (own == nullptr) own = &span.marks.emplace_back(current_);
-      own->add(access.writes(), ticket, stamp, access.where);
-      if (access.writes() && span.marks.size() > 1) span.forget_ended(ticket != refused_ticket, current_.get());
-    });
+        if (own == nullptr) own = &span.marks.emplace_back(current_);
+        own->add(access.writes(), ticket, stamp, access.where);
+        if (forgets_ended && access.writes() && span.marks.size() > 1) span.forget_ended(!is_refused, current_.get());
+      };
+      mark_map& marks = access.memory->record().marks;
+      keeps_spans ? marks.apply(mark_span, *access.own_span)
+                  : marks.change(access.memory->span_of(access.range), mark_span);
+    }
   }
 
   void tidy(const declared_access& access) noexcept {
@@ -213,26 +227,23 @@ class sequencer {
   }
 
   /// What a refused command would have written is no good either.
-  [[gnu::cold]] void refuse(std::span<const declared_access> accesses, access_stamp stamp) {
+  [[gnu::cold]] void refuse(std::span<declared_access> accesses, access_stamp stamp) {
     if (!infers_) return;
     current_->last.store(queue_->submitted());
     const record_locks locks{accesses, nullptr};
-    locks.for_each([&](const declared_access& each) {
-      if (each.writes()) mark(each, refused_ticket, stamp);
-    });
+    mark(accesses, refused_ticket, stamp, true);
   }
 
-  void submit_wait(const dependency& need, std::uint64_t ticket, const char* call) {
+  void submit_wait(dependency& need, std::uint64_t ticket, const char* call) {
     command::wait wait{target_of(need, ticket, call), need.where};
     room_.add_wait(ticket);
     give(wait);
   }
 
-  point target_of(const dependency& need, std::uint64_t ticket, const char* call) {
+  point target_of(dependency& need, std::uint64_t ticket, const char* call) {
     if (need.is == dependency::kind::command) [[likely]] {
-      timeline& on = need.earlier.passes_failure ? *need.earlier.queue->points : need.earlier.queue->queue->timeline();
-      waits_.add(on, need.earlier.ticket);
-      return internals::make<point>(timeline_ptr{&on}, need.earlier.ticket);
+      waits_.add(*need.on, need.earlier.ticket);
+      return internals::make<point>(std::move(need.on), need.earlier.ticket);
     }
     return unusual_target_of(need, ticket, call);
   }
@@ -243,7 +254,7 @@ class sequencer {
       hold_graph::add_gate(holds_, ticket, need.through, need.where);
       return need.through->opening();
     }
-    timeline_ptr end = need.guard_end;
+    timeline_ptr end = need.on;
     if (need.is == dependency::kind::own_guard)
       end = guard_check::after(*queue_, ticket - 1, end, under_own_guard({call, need.where}, need.earlier.where));
     return internals::make<point>(std::move(end), std::uint64_t{1});
@@ -266,10 +277,15 @@ class sequencer {
     }
   }
 
+  /// Seeing whether another queue's command has ended takes a cache line from that queue's worker, and costs more than
+  /// a needless wait. So after a command that found one unfinished, this many do not look.
+  static constexpr unsigned most_unexamined = 15;
+
   ledger* queue_;
   generation_ptr current_;
   bool infers_;
   std::size_t previous_marks_ = 0;  ///< How many the latest command made.
+  unsigned unexamined_ = 0;         ///< How many more commands do not look.
   ring_room room_;
   stream_ref stream_;
   std::uint64_t last_wait_ = 0;  ///< The ticket of the program's latest `wait`.

@@ -63,7 +63,13 @@ class [[gnu::visibility("default")]] hold_graph {
     if (target.remote() != nullptr) target.plans().note_advance();
     if (queue.queue->timeline().context().held_from.load() == unreachable)
       return raise_to(target.plans().promised, value);
-    per_process<hold_graph>().add(queue, {.ticket = ticket, .on = &target, .value = value, .where = {}});
+    auto& all = per_process<hold_graph>();
+    const std::lock_guard lock{all.mutex_};
+    target.plans().held = std::max(target.plans().held, value);
+    all.append(queue, {.ticket = ticket, .on = &target, .value = value, .where = {}});
+    if (!all.has_gates_) return;
+    all.settle();
+    if (!queue.steps.empty()) stated_order::enforce(all.first_, queue);
   }
 
   /// For a queue whose commands have all ended.
@@ -90,8 +96,11 @@ class [[gnu::visibility("default")]] hold_graph {
  private:
   [[gnu::noinline]] void add(held_steps& queue, held_step step) {
     const std::lock_guard lock{mutex_};
-    const bool signals = !step.waits;
-    if (signals) step.on->plans().held = std::max(step.on->plans().held, step.value);
+    append(queue, std::move(step));
+  }
+
+  /// The caller holds the mutex.
+  [[gnu::noinline]] void append(held_steps& queue, held_step&& step) {
     has_gates_ |= step.through != nullptr;
     queue.steps.push_back(std::move(step));
     if (held_steps*& listed = queue.queue->timeline().context().holds; listed == nullptr) {
@@ -100,9 +109,6 @@ class [[gnu::visibility("default")]] hold_graph {
       queue.next = std::exchange(first_, &queue);
     }
     queue.settle();
-    if (!signals || !has_gates_) return;
-    settle();
-    if (!queue.steps.empty()) stated_order::enforce(first_, queue);
   }
 
   /// Brings every queue up to date, and unlists those that are free.
