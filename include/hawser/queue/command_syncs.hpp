@@ -31,6 +31,12 @@ class command_syncs {
     return std::unique_ptr<command_syncs>{made};
   }
 
+  command_syncs(const command_syncs&) = delete;
+  command_syncs& operator=(const command_syncs&) = delete;
+
+  /// Out of line, so that the usual null pointer costs one branch.
+  [[gnu::noinline]] ~command_syncs() = default;
+
   /// Lets the CPU see what devices wrote.
   void begin() {
     for (command_syncs* each = this; each != nullptr; each = each->next_.get()) {
