@@ -252,7 +252,7 @@ TEST_CASE_FIXTURE(with_gpu, "a call_native that throws fails the queue, after it
   append(q, 2);
   CHECK(THROWN_BY(q.finish()) == "boom");
   CHECK(order == ints{1});
-  CHECK(appended().empty());
+  CHECK(appended_before_failure().empty());
 }
 
 TEST_CASE_FIXTURE(with_gpu, "an interceptor sees a kernel's name, grid and buffers") {
