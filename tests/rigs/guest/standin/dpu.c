@@ -63,7 +63,7 @@ static void drop(struct buffer* old) {
 
 static long create_buffer(struct file* file, struct create_request __user* argument) {
   struct buffer* made;
-  u64 size;
+  u64 size, address;
 
   if (get_user(size, &argument->size)) return -EFAULT;
   made = kzalloc(sizeof(*made), GFP_KERNEL);
@@ -77,12 +77,13 @@ static long create_buffer(struct file* file, struct create_request __user* argum
     return edition == DPCMA ? 0 : -EFAULT;
   }
   made->owner = file;
-  made->address = made->physical + (edition == IOMMU ? IOMMU_SHIFT : 0);
+  address = made->address = made->physical + (edition == IOMMU ? IOMMU_SHIFT : 0);
+  size = made->size;
+  mutex_lock(&standin_lock);
   list_add(&made->link, &buffers);
   ++standin_counts.dpu_buffers;
-  return put_user(made->address, &argument->address)
-             ?: edition == DNNDK ? 0
-                                 : put_user(made->size, &argument->capacity);
+  mutex_unlock(&standin_lock);
+  return put_user(address, &argument->address) ?: edition == DNNDK ? 0 : put_user(size, &argument->capacity);
 }
 
 /* Whether the caller maps the buffer, through this driver or /dev/mem. Both leave the page's number in vm_pgoff. */
@@ -102,22 +103,19 @@ static long free_buffer(struct file* file, u64 __user* argument) {
   u64 address;
 
   if (get_user(address, argument)) return -EFAULT;
+  mutex_lock(&standin_lock);
   old = holding(file, address, 1);
   if (!old || is_mapped(old)) ++standin_counts.misuses;
   if (old) drop(old);
+  mutex_unlock(&standin_lock);
   return 0;
 }
 
-static long sync_buffer(struct file* file, struct sync_request __user* argument) {
-  struct sync_request request;
-  struct buffer* found;
+static void sync_range(struct file* file, struct sync_request request) {
+  struct buffer* const found = holding(file, request.address, 1);
   u64 offset;
 
-  if (edition == DNNDK) return ++standin_counts.misuses, 0;
-  if (copy_from_user(&request, argument, sizeof(request))) return -EFAULT;
-  if (request.direction != TO_DEVICE && request.direction != TO_CPU) return -EINVAL;
-  found = holding(file, request.address, 1);
-  if (!found) return 0;
+  if (!found) return;
   offset = is_later() ? 0 : request.address - found->address;
   record_sync(found->address + offset, request.size, request.direction);
   request.size = min(request.size, PAGE_ALIGN(found->size) - offset);
@@ -126,18 +124,26 @@ static long sync_buffer(struct file* file, struct sync_request __user* argument)
   } else {
     dma_sync_single_for_device(standin_device, found->physical + offset, request.size, DMA_TO_DEVICE);
   }
+}
+
+static long sync_buffer(struct file* file, struct sync_request __user* argument) {
+  struct sync_request request;
+
+  if (edition == DNNDK) return ++standin_counts.misuses, 0;
+  if (copy_from_user(&request, argument, sizeof(request))) return -EFAULT;
+  if (request.direction != TO_DEVICE && request.direction != TO_CPU) return -EINVAL;
+  mutex_lock(&standin_lock);
+  sync_range(file, request);
+  mutex_unlock(&standin_lock);
   return 0;
 }
 
+/* None of these touches the caller's memory under the lock, since a fault waits for an mmap that waits for the lock. */
 static long control(struct file* file, unsigned int code, unsigned long argument) {
-  long result = edition == DPCMA ? -EINVAL : _IOC_TYPE(code) == 'D' ? -EOPNOTSUPP : -ENOTTY;
-
-  mutex_lock(&standin_lock);
-  if (code == CREATE) result = create_buffer(file, (void __user*)argument);
-  if (code == FREE) result = free_buffer(file, (void __user*)argument);
-  if (code == SYNC) result = sync_buffer(file, (void __user*)argument);
-  mutex_unlock(&standin_lock);
-  return result;
+  if (code == CREATE) return create_buffer(file, (void __user*)argument);
+  if (code == FREE) return free_buffer(file, (void __user*)argument);
+  if (code == SYNC) return sync_buffer(file, (void __user*)argument);
+  return edition == DPCMA ? -EINVAL : _IOC_TYPE(code) == 'D' ? -EOPNOTSUPP : -ENOTTY;
 }
 
 /* The older drivers map any address at all. This maps any file's buffer. */

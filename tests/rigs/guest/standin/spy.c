@@ -2,6 +2,8 @@
 #include <linux/dma-buf.h>
 #include <linux/dma-resv.h>
 #include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/string.h>
 #include <linux/uaccess.h>
 #include <uapi/linux/dma-buf.h>
 
@@ -117,26 +119,30 @@ static long make_dma_buf(int mode) {
   return fd;
 }
 
-/* The requests that need the lock. */
-static long use_records(unsigned int code, unsigned long argument) {
-  if (code == SPY_FAIL_SYNCS) return syncs_to_fail = argument, 0;
-  if (code != SPY_SYNCS && code != SPY_COUNTS) return -ENOTTY;
-  if (copy_to_user((void __user*)argument, code == SPY_SYNCS ? (void*)&recorded : &standin_counts, _IOC_SIZE(code)))
-    return -EFAULT;
-  if (code == SPY_SYNCS) recorded.count = 0;
-  return 0;
+/* It copies to the caller outside the lock, since a fault waits for an mmap that waits for the lock. */
+static long show_records(unsigned int code, void __user* argument) {
+  void* copy;
+  long result;
+
+  mutex_lock(&standin_lock);
+  copy = kmemdup(code == SPY_SYNCS ? (void*)&recorded : &standin_counts, _IOC_SIZE(code), GFP_KERNEL);
+  if (copy && code == SPY_SYNCS) recorded.count = 0;
+  mutex_unlock(&standin_lock);
+  result = !copy ? -ENOMEM : copy_to_user(argument, copy, _IOC_SIZE(code)) ? -EFAULT : 0;
+  kfree(copy);
+  return result;
 }
 
 static long control(struct file* file, unsigned int code, unsigned long argument) {
-  long result;
-
   if (code == SPY_PAGE) return show_page((void __user*)argument);
   if (code == SPY_IMPORT) return show_import((void __user*)argument);
   if (code == SPY_DMA_BUF) return make_dma_buf(argument);
+  if (code == SPY_SYNCS || code == SPY_COUNTS) return show_records(code, (void __user*)argument);
+  if (code != SPY_FAIL_SYNCS) return -ENOTTY;
   mutex_lock(&standin_lock);
-  result = use_records(code, argument);
+  syncs_to_fail = argument;
   mutex_unlock(&standin_lock);
-  return result;
+  return 0;
 }
 
 static const struct file_operations operations = {.unlocked_ioctl = control, .compat_ioctl = control};
