@@ -71,8 +71,8 @@ TEST_CASE("pins are counted for the whole process") {
 TEST_CASE("the checked backend knows one order") {
   const hawser::device<plugin::checked> dev;
   const auto values = hawser::allocate<int>(dev, 64, hawser::cached);
-  hawser::queue first{dev};
-  hawser::queue second{dev};
+  hawser::queue first{dev, {.ordering = hawser::ordering::manual}};
+  hawser::queue second{dev, {.ordering = hawser::ordering::manual}};
   plugin::wait(first.fill(values, 1));
   second.fill(values, 2).wait();
   plugin::fill(first, values, 3).wait();
