@@ -13,13 +13,16 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <charconv>
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <ostream>
 #include <span>
 #include <stdexcept>
@@ -71,11 +74,18 @@ HAWSER_FN inline pixel sobel(const pixel* above, const pixel* row, const pixel* 
 
 /// Every pixel that has eight neighbours. With no test for the border, the loop over x vectorises.
 struct filter_interior {
+  /// All that it calls is inline, so the host may build it for AVX2. Other backends do not ask.
+  [[maybe_unused]] static constexpr bool wide_vectors = true;
+
   HAWSER_FN void operator()(std::size_t x, std::size_t y, const pixel* in, pixel* out, std::size_t width) const {
     const pixel* above = in + (y * width);
     out[((y + 1) * width) + x + 1] = sobel(above, above + width, above + (2 * width), x, x + 1, x + 2);
   }
 };
+
+// As in ffmpeg, coordinate -1 reads as 1 and coordinate n as n - 1.
+HAWSER_FN inline std::size_t after(std::size_t i, std::size_t n) { return i + 1 < n ? i + 1 : i; }
+HAWSER_FN inline std::size_t before(std::size_t i, std::size_t n) { return i != 0 ? i - 1 : after(0, n); }
 
 /// The top row, the bottom row, and then the two ends of each row between them.
 struct filter_border {
@@ -95,10 +105,39 @@ struct filter_border {
     out[(y * width) + x] = sobel(in + (before(y, height) * width), in + (y * width), in + (after(y, height) * width),
                                  before(x, width), x, after(x, width));
   }
+};
 
-  // As in ffmpeg, coordinate -1 reads as 1 and coordinate n as n - 1.
-  HAWSER_FN static std::size_t before(std::size_t i, std::size_t n) { return i != 0 ? i - 1 : after(0, n); }
-  HAWSER_FN static std::size_t after(std::size_t i, std::size_t n) { return i + 1 < n ? i + 1 : i; }
+struct frame_size {
+  std::size_t width = 0;
+  std::size_t height = 0;
+  unsigned bits = 8;  ///< Of a sample. One with more than 8 takes two bytes, the low one first.
+
+  [[nodiscard]] std::size_t pixels() const { return width * height; }
+  [[nodiscard]] std::size_t sample_bytes() const { return bits > 8 ? 2 : 1; }
+  [[nodiscard]] std::size_t bytes() const { return pixels() * sample_bytes(); }
+};
+
+/// Every pixel of a frame with 9 to 16 bits. It works in floats, as ffmpeg does, and so rounds as that does.
+struct filter_deep {
+  HAWSER_FN void operator()(std::size_t x, std::size_t y, const pixel* in, pixel* out, frame_size size) const {
+    const auto at = [&](std::size_t column, std::size_t row) {
+      const pixel* const sample = in + (2 * ((row * size.width) + column));
+      return sample[0] | (sample[1] << 8);
+    };
+    const std::size_t left = before(x, size.width);
+    const std::size_t right = after(x, size.width);
+    const std::size_t above = before(y, size.height);
+    const std::size_t below = after(y, size.height);
+    const auto column = [&](std::size_t i) { return at(i, above) + (2 * at(i, y)) + at(i, below); };
+    const auto row = [&](std::size_t i) { return at(left, i) + (2 * at(x, i)) + at(right, i); };
+    const auto across = static_cast<float>(column(right) - column(left));
+    const auto down = static_cast<float>(row(below) - row(above));
+    const auto strength = static_cast<unsigned>(std::sqrt((across * across) + (down * down)));
+    const unsigned most = (1U << size.bits) - 1;
+    const unsigned capped = strength < most ? strength : most;
+    out[2 * ((y * size.width) + x)] = static_cast<pixel>(capped);
+    out[(2 * ((y * size.width) + x)) + 1] = static_cast<pixel>(capped >> 8);
+  }
 };
 
 // Files
@@ -109,8 +148,13 @@ class file {
     return path == "-" ? file{"standard input", ::dup(STDIN_FILENO)} : file{path, ::open(path.c_str(), O_RDONLY)};
   }
 
-  /// Leaves what is in it, until `replace`.
-  static file open_to_replace(const std::string& path) {
+  /// Leaves what is in it, until `replace`. That may only be JSON, lest a slip in the arguments cost a video.
+  static file open_trace(const std::string& path) {
+    if (std::array<pixel, 1> first{};
+        std::filesystem::is_regular_file(path) && open_input(path).read(first) != 0 && first[0] != '{') {
+      throw std::runtime_error{path +
+                               ": is not a trace, so it is not replaced; the trace's name comes first after --trace"};
+    }
     return {path, ::open(path.c_str(), O_WRONLY | O_CREAT, 0666)};
   }
 
@@ -160,8 +204,10 @@ class file {
       check(::fstat(fd_.get(), &status_));
       return count - std::min(count, end - std::min(end, static_cast<std::size_t>(status_.st_size)));
     }
-    skipped_.resize(count);
-    return read(skipped_);
+    std::size_t done = 0;
+    for (std::size_t got = 1; done != count && got != 0; done += got)
+      got = read(std::span{skipped_}.first(std::min(count - done, skipped_.size())));
+    return done;
   }
 
   void write(std::span<const std::byte> bytes) const {
@@ -178,8 +224,10 @@ class file {
  private:
   file(std::string name, int fd) : name_{std::move(name)}, fd_{fd} {
     check(fd);
-    check(::fstat(fd, &status_));
-    if (S_ISFIFO(status_.st_mode)) ::fcntl(fd, F_SETPIPE_SZ, 1 << 20);  // fewer wake-ups, where it is allowed
+    // In the place of a standard stream that is closed, it would get the messages.
+    if (fd <= STDERR_FILENO) fd_ = hawser::unique_fd{static_cast<int>(check(::fcntl(fd, F_DUPFD, STDERR_FILENO + 1)))};
+    check(::fstat(fd_.get(), &status_));
+    if (S_ISFIFO(status_.st_mode)) ::fcntl(fd_.get(), F_SETPIPE_SZ, 1 << 20);  // fewer wake-ups, where it is allowed
   }
 
   [[nodiscard]] bool regular() const { return S_ISREG(status_.st_mode); }
@@ -192,17 +240,10 @@ class file {
   std::string name_;
   hawser::unique_fd fd_;
   struct stat status_{};
-  std::vector<pixel> skipped_;
+  std::vector<pixel> skipped_ = std::vector<pixel>(std::size_t{1} << 18);
 };
 
 // Y4M
-
-struct frame_size {
-  std::size_t width = 0;
-  std::size_t height = 0;
-
-  [[nodiscard]] std::size_t pixels() const { return width * height; }
-};
 
 class y4m_reader {
  public:
@@ -210,11 +251,13 @@ class y4m_reader {
     if (input.read(std::span{magic_}) != magic_.size() || !std::ranges::equal(magic_, std::string_view{"YUV4MPEG2 "})) {
       input.refuse("not a Y4M video: it does not start with YUV4MPEG2; try ffmpeg -i FILE -f yuv4mpegpipe");
     }
-    std::string colours = "420";
+    std::string colours;
+    std::string colours_by_extension = "420";
     for (const std::string& word : read_words("the header")) {
       if (word[0] == 'W') size_.width = parse_size("width", word);
       if (word[0] == 'H') size_.height = parse_size("height", word);
       if (word[0] == 'C') colours = word.substr(1);
+      if (word.starts_with("XYSCSS=")) colours_by_extension = word.substr(word.find('=') + 1);
       if (word[0] == 'F' || word[0] == 'I' || word[0] == 'A' || word.starts_with("XCOLORRANGE=")) kept_ += " " + word;
     }
     if (size_.pixels() == 0)
@@ -223,14 +266,18 @@ class y4m_reader {
       input.refuse("the size " + std::to_string(size_.width) + "x" + std::to_string(size_.height) +
                    " is too large: a frame may have " + std::to_string(most_pixels) + " pixels");
     }
-    chroma_bytes_ = chroma_bytes(colours);
+    parse_colours(colours.empty() ? colours_by_extension : colours);
   }
 
   [[nodiscard]] frame_size size() const { return size_; }
 
-  /// The header of a grey video with this one's size and timing.
+  /// The header of a grey video with this one's size, depth and timing. A depth that Y4M has no grey format for
+  /// counts as 16 bits.
   [[nodiscard]] std::string mono_header() const {
-    return "YUV4MPEG2 W" + std::to_string(size_.width) + " H" + std::to_string(size_.height) + kept_ + " Cmono\n";
+    const bool has_a_name = size_.bits <= 10 || size_.bits == 12;
+    const std::string depth = size_.bits == 8 ? "" : std::to_string(has_a_name ? size_.bits : 16);
+    return "YUV4MPEG2 W" + std::to_string(size_.width) + " H" + std::to_string(size_.height) + kept_ + " Cmono" +
+           depth + "\n";
   }
 
   /// Reads the next frame's luma, and its line for the output. Returns false at the end of the video.
@@ -282,16 +329,28 @@ class y4m_reader {
     return value;
   }
 
-  [[nodiscard]] std::size_t chroma_bytes(const std::string& colours) const {
-    const std::size_t half_width = (size_.width + 1) / 2;
-    if (colours == "mono") return 0;
-    if (colours == "420" || colours == "420jpeg" || colours == "420mpeg2" || colours == "420paldv") {
-      return 2 * half_width * ((size_.height + 1) / 2);
+  /// A name is a layout and then a siting, a depth or "alpha", as in 420jpeg, 422p10, mono16 and 444alpha.
+  void parse_colours(const std::string& name) {
+    std::string lower = name;
+    for (char& each : lower) each = static_cast<char>(std::tolower(each));
+    const std::string layout = lower.substr(0, lower.starts_with("mono") ? 4 : 3);
+    std::string rest = lower.substr(layout.size());
+    for (unsigned bits = 8; bits <= 16; ++bits) {
+      if (rest == (layout == "mono" ? "" : "p") + std::to_string(bits)) size_.bits = bits, rest.clear();
     }
-    if (colours == "422") return 2 * half_width * size_.height;
-    if (colours == "444") return 2 * size_.pixels();
-    input_->refuse("unsupported colour format or bit depth C" + colours +
-                   ": only 8-bit mono, 420, 422 and 444 work; try ffmpeg -pix_fmt yuv420p");
+    const auto planes = [this](std::size_t count, std::size_t across, std::size_t down) {
+      chroma_bytes_ =
+          count * ((size_.width + across - 1) / across) * ((size_.height + down - 1) / down) * size_.sample_bytes();
+    };
+    if (layout == "420" && (rest.empty() || rest == "jpeg" || rest == "mpeg2" || rest == "paldv"))
+      return planes(2, 2, 2);
+    if (layout == "444" && rest == "alpha") return planes(3, 1, 1);
+    if (layout == "444" && rest.empty()) return planes(2, 1, 1);
+    if (layout == "422" && rest.empty()) return planes(2, 2, 1);
+    if (layout == "411" && rest.empty()) return planes(2, 4, 1);
+    if (layout == "mono" && rest.empty()) return;
+    input_->refuse("unsupported colour format or bit depth C" + name +
+                   ": mono, 411, 420, 422 and 444 work, with 8 to 16 bits; try ffmpeg -pix_fmt yuv420p");
   }
 
   file* input_;
@@ -329,7 +388,11 @@ class progress {
 
 template <class Picture, class Edges>
 void launch_filter(hawser::any_queue auto& q, frame_size size, const Picture& picture, const Edges& edges) {
-  const auto [width, height] = size;
+  const auto [width, height, bits] = size;
+  if (bits > 8) {
+    q.launch(hawser::range{width, height}, filter_deep{}, in(picture), out(edges), size);
+    return;
+  }
   if (width > 2 && height > 2) {
     q.launch(hawser::range{width - 2, height - 2}, filter_interior{}, in(picture), out(edges), width);
   }
@@ -338,10 +401,10 @@ void launch_filter(hawser::any_queue auto& q, frame_size size, const Picture& pi
 
 /// One frame's buffers.
 struct lane {
-  lane(const hawser::device<backend>& dev, std::size_t pixels)
-      : staging{hawser::allocate<pixel>(dev, pixels, hawser::cached)},
-        picture{hawser::allocate<pixel>(dev, pixels, hawser::device_local)},
-        edges{hawser::allocate<pixel>(dev, pixels, hawser::device_local)} {}
+  lane(const hawser::device<backend>& dev, std::size_t bytes)
+      : staging{hawser::allocate<pixel>(dev, bytes, hawser::cached)},
+        picture{hawser::allocate<pixel>(dev, bytes, hawser::device_local)},
+        edges{hawser::allocate<pixel>(dev, bytes, hawser::device_local)} {}
 
   hawser::buffer<pixel, backend, hawser::cached_t> staging;  ///< The frame on its way in, and then on its way out.
   hawser::buffer<pixel, backend, hawser::device_local_t> picture;
@@ -349,7 +412,8 @@ struct lane {
   hawser::point written;  ///< Fails if the frame could not be written.
 };
 
-/// Filters frames from `read(luma, line)` until it returns false, and hands each to `write(line, edges)`.
+/// Filters frames from `read(luma, line)` until it returns false, and hands each to `write(line, edges)`. It has all
+/// its memory before it first calls `read`.
 template <class Read, class Write>
 void filter_video(hawser::monitor<>& monitor, frame_size size, Read read, Write write) {
   const hawser::device<backend> dev;
@@ -359,7 +423,7 @@ void filter_video(hawser::monitor<>& monitor, frame_size size, Read read, Write 
   hawser::proxy_queue kernels{hawser::queue{dev}, monitor.interceptor("kernels")};
   hawser::proxy_queue downloads{hawser::queue{dev}, monitor.interceptor("downloads")};
   hawser::proxy_queue writes{hawser::queue{dev}, monitor.interceptor("writes")};
-  std::array lanes{lane{dev, size.pixels()}, lane{dev, size.pixels()}, lane{dev, size.pixels()}};
+  std::array lanes{lane{dev, size.bytes()}, lane{dev, size.bytes()}, lane{dev, size.bytes()}};
 
   for (std::size_t frame = 0;; ++frame) {
     lane& next = lanes[frame % lanes.size()];
@@ -376,7 +440,7 @@ void filter_video(hawser::monitor<>& monitor, frame_size size, Read read, Write 
     launch_filter(kernels, size, next.picture, next.edges);
     downloads.copy(next.edges, next.staging);
     const auto write_frame = [&write, &meter, line, size](const pixel* edges) {
-      write(line, std::span{edges, size.pixels()});
+      write(line, std::span{edges, size.bytes()});
       meter.count_frame();
     };
     next.written = writes.call(write_frame, in(next.staging));
@@ -391,15 +455,18 @@ template <class Pipeline>
 void filter_file(Pipeline pipeline, const std::string& from, const std::string& to) {
   file input = file::open_input(from);
   y4m_reader video{input};
-  file output = file::open_output(to, input);
-  output.write(video.mono_header());
+  std::optional<file> opened;
+  const auto output = [&]() -> file& {
+    if (!opened) opened.emplace(file::open_output(to, input)).write(video.mono_header());
+    return *opened;
+  };
   pipeline(
-      video.size(), [&video](auto luma, std::string& line) { return video.read(luma, line); },
+      video.size(), [&](const auto& luma, std::string& line) { return output(), video.read(luma, line); },
       [&output](const std::string& line, const auto& edges) {
-        output.write(line);
-        output.write(std::as_bytes(std::span{edges}));
+        output().write(line);
+        output().write(std::as_bytes(std::span{edges}));
       });
-  output.close();
+  output().close();
 }
 
 /// Ten seconds of a chequerboard that drifts to the left.
@@ -412,7 +479,7 @@ void filter_pattern(Pipeline pipeline) {
   for (std::size_t x = 0; x < stripes.size(); ++x) stripes[x] = (x / square) % 2 == 0 ? 40 : 200;
 
   std::size_t frame = 0;
-  const auto draw = [&](auto luma, std::string& /*line*/) {
+  const auto draw = [&](const auto& luma, std::string& /*line*/) {
     for (std::size_t y = 0; y < size.height; ++y) {
       const std::size_t shift = (frame % (2 * square)) + ((y / square) % 2 * square);
       std::copy_n(&stripes[shift], size.width, &luma[y * size.width]);
@@ -450,27 +517,41 @@ int run(int argc, char** argv, Pipeline pipeline, const char* options = "") try 
 }  // namespace
 
 #ifndef EDGES_WITHOUT_MAIN
+namespace {
+
+/// Neither need exist yet.
+bool is_same_file(const std::filesystem::path& first, const std::filesystem::path& second) {
+  std::error_code missing;
+  const std::filesystem::path resolved = weakly_canonical(absolute(first), missing);
+  return equivalent(first, second, missing) ||
+         (!resolved.empty() && resolved == weakly_canonical(absolute(second), missing));
+}
+
+}  // namespace
+
 int main(int argc, char** argv) try {
   const bool traced = argc >= 3 && std::string_view{argv[1]} == "--trace";
   hawser::monitor monitor{{.enabled = traced}};
-  const auto run_monitored = [&monitor](int count, char** words) {
-    return run(
-        count, words, [&](frame_size size, auto read, auto write) { filter_video(monitor, size, read, write); },
-        "[--trace FILE] ");
-  };
-  if (!traced) return run_monitored(argc, argv);
-
-  file trace = file::open_to_replace(argv[2]);
-  for (int i = 3; i < argc; ++i) {
-    const char* const stream = i == 3 ? "/dev/stdin" : "/dev/stdout";
-    std::error_code missing;
-    if (std::filesystem::equivalent(argv[2], std::string_view{argv[i]} == "-" ? stream : argv[i], missing)) {
-      trace.refuse("is the same file as a video; name another");
+  std::optional<file> trace;
+  const auto open_trace = [&] {
+    for (int i = 3; i < argc; ++i) {
+      const char* const stream = i == 3 ? "/dev/stdin" : "/dev/stdout";
+      if (is_same_file(argv[2], std::string_view{argv[i]} == "-" ? stream : argv[i]))
+        throw std::runtime_error{std::string{argv[2]} + ": is the same file as a video; name another"};
     }
-  }
-  const int status = run_monitored(argc - 2, argv + 2);
-  if (status == 0) std::fputs(to_string(monitor.report()).c_str(), stderr);
-  trace.replace([&monitor](std::ostream& stream) { monitor.write_trace(stream); });
+    trace = file::open_trace(argv[2]);
+  };
+  const auto pipeline = [&](frame_size size, auto read, auto write) {
+    const auto open_and_read = [&](const auto& luma, std::string& line) {
+      if (traced && !trace) open_trace();
+      return read(luma, line);
+    };
+    filter_video(monitor, size, open_and_read, write);
+  };
+  const int skipped = traced ? 2 : 0;
+  const int status = run(argc - skipped, argv + skipped, pipeline, "[--trace FILE] ");
+  if (trace && status == 0) std::fputs(to_string(monitor.report()).c_str(), stderr);
+  if (trace) trace->replace([&monitor](std::ostream& stream) { monitor.write_trace(stream); });
   return status;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "edges: %s\n", failure.what());

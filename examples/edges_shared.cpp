@@ -91,7 +91,7 @@ void filter_elsewhere(frame_size size, Read read, Write write) {
   other.link.send(hawser::share(loaded, hawser::wait_only));
   const hawser::signal filtered = hawser::attach_signal(dev, other.link.receive());
   const auto shared_frame = [&] {
-    frame_buffer made = hawser::allocate<pixel>(dev, size.pixels(), hawser::cached, hawser::shareable);
+    frame_buffer made = hawser::allocate<pixel>(dev, size.bytes(), hawser::cached, hawser::shareable);
     other.link.send(hawser::share(made));
     return made;
   };

@@ -136,7 +136,8 @@ struct gather_luma {
 void filter_camera(const std::string& path, std::size_t frames, const char* output_path) {
   camera source{path};
   const frame_layout layout = source.choose_format();
-  const auto [width, height] = layout.size;
+  const std::size_t width = layout.size.width;
+  const std::size_t height = layout.size.height;
 
   const hawser::device<hawser::dma_heap_backend> cma;
   std::vector<cma_buffer> captured(source.ask_for_buffers(4));
@@ -146,12 +147,6 @@ void filter_camera(const std::string& path, std::size_t frames, const char* outp
     source.give(i, exported.emplace_back(hawser::export_dma_buf(captured[i])));
   }
 
-  std::optional<file> output;
-  if (output_path != nullptr) {
-    output = file::open_output(output_path, file::open_input(path));
-    output->write("YUV4MPEG2 W" + std::to_string(width) + " H" + std::to_string(height) + " F30:1 Cmono\n");
-  }
-
   const hawser::device<backend> cpu;
   const auto luma = hawser::allocate<pixel>(cpu, width * height, hawser::cached);
   const auto edges = hawser::allocate<pixel>(cpu, width * height, hawser::cached);
@@ -159,6 +154,12 @@ void filter_camera(const std::string& path, std::size_t frames, const char* outp
   hawser::queue q{cpu};
 
   source.start();
+  std::optional<file> output;
+  if (output_path != nullptr) {
+    output = file::open_output(output_path, file::open_input(path));
+    output->write("YUV4MPEG2 W" + std::to_string(width) + " H" + std::to_string(height) + " F30:1 Cmono\n");
+  }
+
   hawser::point given_back;
   for (std::size_t frame = 0; frame < frames; ++frame) {
     given_back.wait();  // so that the camera has buffers, and a failure ends the loop

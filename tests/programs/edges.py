@@ -5,6 +5,8 @@ import math
 import os
 import pathlib
 import random
+import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -15,7 +17,7 @@ EDGES = os.environ["EDGES"]
 CLIP = pathlib.Path("/usr/lib/python3/dist-packages/imageio/resources/images/cockatoo.mp4")
 
 
-def sobel(luma, width, height):
+def sobel(luma, width, height, most=255):
     def at(x, y):
         return luma[min(abs(y), height - 1) * width + min(abs(x), width - 1)]
 
@@ -23,23 +25,29 @@ def sobel(luma, width, height):
         weights = ((-1, 1), (0, 2), (1, 1))
         across = sum(weight * (at(x + 1, y + step) - at(x - 1, y + step)) for step, weight in weights)
         down = sum(weight * (at(x + step, y + 1) - at(x + step, y - 1)) for step, weight in weights)
-        return min(255, math.isqrt(across**2 + down**2))
+        return min(most, math.isqrt(across**2 + down**2))
 
-    return bytes(strength(x, y) for y in range(height) for x in range(width))
+    return [strength(x, y) for y in range(height) for x in range(width)]
 
 
 def video(width, height, colours="mono", frames=2, frame_line=b"FRAME\n", contrast=64):
     """A noisy video, and the frames that edges should make of it."""
     noise = random.Random(width * 1000 + height)
     half_width, half_height = (width + 1) // 2, (height + 1) // 2
-    chroma = {"mon": 0, "422": 2 * half_width * height, "444": 2 * width * height}
-    chroma_size = chroma.get(colours[:3], 2 * half_width * half_height)
+    chroma = {"mon": 0, "411": 2 * ((width + 3) // 4) * height, "422": 2 * half_width * height, "444": 2 * width * height}
+    chroma_size = chroma.get(colours[:3], 2 * half_width * half_height) + colours.endswith("alpha") * width * height
+    bits = int((re.findall(r"(?:mono|p)(\d+)$", colours) or [8])[0])
+    sample_size, grey = (1, "") if bits == 8 else (2, bits if bits in (9, 10, 12) else 16)
+
+    def packed(samples):
+        return b"".join(each.to_bytes(sample_size, "little") for each in samples)
+
     source = f"YUV4MPEG2 W{width} H{height} F25:1{' C' + colours if colours else ''}\n".encode()
-    expected = f"YUV4MPEG2 W{width} H{height} F25:1 Cmono\n".encode()
+    expected = f"YUV4MPEG2 W{width} H{height} F25:1 Cmono{grey}\n".encode()
     for _ in range(frames):
-        luma = bytes(noise.randrange(contrast) for _ in range(width * height))
-        source += frame_line + luma + noise.randbytes(chroma_size)
-        expected += b"FRAME\n" + sobel(luma, width, height)
+        luma = [noise.randrange(contrast) for _ in range(width * height)]
+        source += frame_line + packed(luma) + noise.randbytes(chroma_size * sample_size)
+        expected += b"FRAME\n" + packed(sobel(luma, width, height, 2**bits - 1))
     return source, expected
 
 
@@ -76,10 +84,27 @@ class WithFiles(unittest.TestCase):
 
 class Formats(WithFiles):
     def test_colour_formats_at_odd_and_even_sizes(self):
-        for colours in ("mono", "", "420", "420jpeg", "420mpeg2", "420paldv", "422", "444"):
+        for colours in ("mono", "", "420", "420jpeg", "420mpeg2", "420paldv", "411", "422", "444", "444alpha"):
             for width, height in ((8, 6), (7, 5)):
                 with self.subTest(colours=colours, width=width):
                     self.assert_filters(*video(width, height, colours))
+
+    def test_deep_samples(self):
+        for colours in ("mono9", "420p10", "422p12", "444p14", "mono16"):
+            for width, height in ((7, 5), (1, 2)):
+                with self.subTest(colours=colours, width=width):
+                    self.assert_filters(*video(width, height, colours, contrast=400))
+
+    def test_a_format_that_only_an_extension_names(self):
+        for colours in ("422", "420p10"):
+            source, expected = video(6, 4, colours)
+            self.assert_filters(source.replace(f" C{colours}".encode(), f" XYSCSS={colours.upper()}".encode(), 1), expected)
+
+    def test_closed_standard_streams(self):
+        source, expected = video(4, 4)
+        self.input.write_bytes(source)
+        self.assertEqual(run(self.input, self.output, preexec_fn=lambda: os.closerange(0, 3)).returncode, 0)
+        self.assertEqual(self.output.read_bytes(), expected)
 
     def test_sizes_with_little_or_no_interior(self):
         for width, height in ((1, 1), (1, 5), (5, 1), (2, 2), (2, 7), (7, 2), (3, 3)):
@@ -125,9 +150,9 @@ class BadInput(WithFiles):
             (b"YUV4MPEG2 W4294967296 H4294967296\n", "width 4294967296"),
             (b"YUV4MPEG2 W" + b"9" * 30 + b" H4\n", "bad size"),
             (b"YUV4MPEG2 W100000 H100000\n", "100000x100000 is too large"),
-            (b"YUV4MPEG2 W4 H4 C420p10\n", "bit depth C420p10"),
-            (b"YUV4MPEG2 W4 H4 Cmono16\n", "bit depth Cmono16"),
-            (b"YUV4MPEG2 W4 H4 C444alpha\n", "C444alpha"),
+            (b"YUV4MPEG2 W4 H4 C420p17\n", "bit depth C420p17"),
+            (b"YUV4MPEG2 W4 H4 C410\n", "C410"),
+            (b"YUV4MPEG2 W4 H4 XYSCSS=RGB\n", "RGB"),
         ):
             with self.subTest(reason=reason):
                 for result, _ in self.both_ways(source):
@@ -167,6 +192,21 @@ class BadInput(WithFiles):
         self.input.write_bytes(video(4, 4)[0])
         self.assert_refused(run(self.input, self.folder / "missing" / "out"), "out: No such file")
         self.assert_refused(run(self.input, "/dev/full"), "No space left")
+
+    def test_a_slip_after_trace_costs_no_video(self):
+        source, _ = video(4, 4)
+        self.input.write_bytes(source)
+        for arguments in ((self.input, self.output), (self.input,), (self.output, self.input, self.output)):
+            self.assertNotEqual(run("--trace", *arguments).returncode, 0)
+            self.assertEqual(self.input.read_bytes(), source)
+            self.assertFalse(self.output.exists())
+
+    def test_the_output_survives_a_lack_of_memory(self):
+        self.input.write_bytes(b"YUV4MPEG2 W16384 H16384 Cmono16\n")
+        self.output.write_bytes(b"stale")
+        result = run(self.input, self.output, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 29, 1 << 29)))
+        self.assertNotEqual(result.returncode, 0)
+        self.assertEqual(self.output.read_bytes(), b"stale")
 
     def test_a_reader_that_leaves_early(self):
         self.input.write_bytes(b"YUV4MPEG2 W1000 H1000 Cmono\n" + (b"FRAME\n" + bytes(1000 * 1000)) * 9)
@@ -221,8 +261,8 @@ class RealClip(WithFiles):
     def assert_equals_ffmpeg(self, frames, *conversion):
         theirs = self.folder / "ffmpeg.y4m"
         ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", "-y", "-i"]
-        subprocess.run([*ffmpeg, CLIP, *conversion, self.input], check=True)
-        subprocess.run([*ffmpeg, self.input, "-vf", "extractplanes=y,sobel", theirs], check=True)
+        subprocess.run([*ffmpeg, CLIP, *conversion, "-strict", "-1", self.input], check=True)
+        subprocess.run([*ffmpeg, self.input, "-vf", "extractplanes=y,sobel", "-strict", "-1", theirs], check=True)
         result = run(self.input, self.output)
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertIn(f"edges: {frames} frames", result.stderr.decode())
@@ -233,6 +273,11 @@ class RealClip(WithFiles):
 
     def test_an_odd_size(self):
         self.assert_equals_ffmpeg(9, "-frames:v", "9", "-s", "333x77", "-pix_fmt", "yuv420p")
+
+    def test_other_formats(self):
+        for name in ("yuv420p9", "yuv420p10", "yuv422p12", "yuv444p16", "gray16", "yuv411p", "yuva444p"):
+            with self.subTest(name):
+                self.assert_equals_ffmpeg(3, "-frames:v", "3", "-s", "334x77", "-pix_fmt", name)
 
 
 def same_after_header(first, second):
