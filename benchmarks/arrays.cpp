@@ -18,25 +18,30 @@ constexpr std::size_t elements = std::size_t{1} << 25;
 constexpr double factor = 0.5;
 
 struct scale {
+  static constexpr bool wide_vectors = true;
   HAWSER_FN void operator()(std::size_t i, const double* c, double* b) const { b[i] = factor * c[i]; }
 };
 
 struct add {
+  static constexpr bool wide_vectors = true;
   HAWSER_FN void operator()(std::size_t i, const double* a, const double* b, double* c) const { c[i] = a[i] + b[i]; }
 };
 
 struct triad {
+  static constexpr bool wide_vectors = true;
   HAWSER_FN void operator()(std::size_t i, const double* b, const double* c, double* a) const {
     a[i] = b[i] + (factor * c[i]);
   }
 };
 
 struct product {
+  static constexpr bool wide_vectors = true;
   HAWSER_FN double operator()(std::size_t i, const double* a, const double* b) const { return a[i] * b[i]; }
 };
 
 /// Does not declare that it commutes.
 struct ordered_plus {
+  static constexpr bool wide_vectors = true;
   HAWSER_FN double operator()(double left, double right) const { return left + right; }
 };
 

@@ -14,6 +14,7 @@ std::vector<job> jobs() {
   const std::vector<row> by_queues{{"1 queue"}, {"1 of 200"}, {"2 in turn"}, {"20 in turn"}, {"200 in turn"}};
   const std::vector<row> against_memcpy{{"hawser"}, {"memcpy", 0.8}};
   const std::vector<row> against_mlock{{"a hit in the cache"}, {"mlock and munlock", 10}, {"mlock_pinner"}};
+  const std::vector<row> tenfold{{"ten times"}, {"usual", 1 / 3.0}};
   return {
       {"streamed",
        "Streamed small launches, each with a buffer",
@@ -114,6 +115,13 @@ std::vector<job> jobs() {
         {"a thread and a queue, waiting", {}, 1},
         {"a thread, on a shared signal", {}, 1},
         {"pollables, on 100 of them", {}, 1}}},
+      {"tenfold pool", "An allocation that waits, beside 10,000 live blocks", nanoseconds, 5, tenfold},
+      {"tenfold token", "A turn of a token among 10 checked queues", nanoseconds, 5, tenfold},
+      {"tenfold queues", "A command on one of 30 busy checked queues", nanoseconds, 5, tenfold},
+      {"tenfold regions", "A visit to one of 2,000 open regions", nanoseconds, 5, tenfold},
+      {"tenfold signals", "One of 2,000 signals on a cancelled queue", nanoseconds, 5, tenfold},
+      {"tenfold wait", "One of 200 points of a wait_all, reached in turn", nanoseconds, 5, tenfold},
+      {"tenfold idle", "Pollables on 500 idle shared signals", {"% of a core", 100}, 1, tenfold},
       {"growth", "Memory gained over 100 million commands", {"KiB", 1.0 / 1024}, 1, {{"hawser", {}, 1024}}},
   };
 }
@@ -130,6 +138,7 @@ int main(int argc, char** argv) {
   register_memory();
   register_monitoring();
   register_resources();
+  register_tenfold();
   register_programs();
   register_processes();
   register_process_peers();

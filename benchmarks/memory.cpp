@@ -77,7 +77,7 @@ void pin_each(benchmark::State& state, const pin_ranges& ranges, Pinner& pinner)
 
 void hit_cache(benchmark::State& state, std::size_t size) {
   const pin_ranges ranges{size};
-  hawser::pin_cache cache{hawser::mlock_pinner{}, pin_ranges::count * size};
+  hawser::pin_cache cache{hawser::mlock_pinner{}, pin_ranges::count * size, {.keeps_spans = true}};
   for (std::size_t i = 0; i < pin_ranges::count; ++i) static_cast<void>(pin(cache, ranges[i]));
   pin_each(state, ranges, cache);
   if (cache.stats().misses != pin_ranges::count) state.SkipWithError("some pins missed the cache");

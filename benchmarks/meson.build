@@ -43,6 +43,7 @@ executable(
   'processes.cpp',
   'programs.cpp',
   'resources.cpp',
+  'tenfold.cpp',
   link_with: [peers, report],
   dependencies: [hawser_host_dep, google_benchmark, openmp],
 )

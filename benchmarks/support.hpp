@@ -80,6 +80,7 @@ void register_arrays();
 void register_memory();
 void register_monitoring();
 void register_resources();
+void register_tenfold();
 void register_programs();
 void register_processes();
 void register_process_peers();

@@ -67,6 +67,7 @@ unit = executable(
   'unit/commands.cpp',
   'unit/concepts.cpp',
   'unit/host.cpp',
+  'unit/kernels.cpp',
   'unit/lifetimes.cpp',
   'unit/logs.cpp',
   'unit/packet_layout.cpp',
@@ -184,6 +185,9 @@ test('processes', processes, suite: 'unit', env: strict, timeout: 300)
 deadlocks = executable('deadlocks', 'programs/deadlocks.cpp', dependencies: [suite_dep, hawser_host_dep])
 test('deadlocks', deadlocks, suite: 'unit', env: strict, priority: 1, timeout: 300)
 
+cpus = executable('cpus', 'programs/cpus.cpp', dependencies: [suite_dep, hawser_host_dep])
+test('cpus', cpus, suite: 'unit', env: strict, timeout: 300)
+
 # The sanitizers replace operator new themselves.
 if every_program
   allocations = executable('allocations', 'programs/allocations.cpp', dependencies: [suite_dep, hawser_host_dep])
@@ -214,7 +218,7 @@ foreach name, extra : {'edges': [], 'edges_shared': ['TwoProcesses']}
 endforeach
 
 # The groups of compile/check.py, with their suites. Those of portability choose their own compilers, so one build runs them.
-groups = {'Misuse': 'compile', 'Codegen': 'compile', 'Docs': 'docs'}
+groups = {'Misuse': 'compile', 'Codegen': 'compile', 'Neighbours': 'compile', 'Docs': 'docs'}
 if cpp.get_id() == 'gcc' and every_program
   groups += {'Portability': 'portability', 'Musl': 'portability'}
 endif

@@ -145,7 +145,7 @@ TEST_CASE("pins") {
   const address_range bytes{.address = held.address(), .size = held.size_bytes()};
   CHECK((bytes.contains(bytes) && bytes.end() == b.device_address(8)));
 
-  pin_cache cache{identity_pinner{}, 4096};
+  pin_cache cache{identity_pinner{}, 4096, {.keeps_spans = true}};
   CHECK(pin(cache, b).size() == pin(cache, std::span{b.data(), 8}).size());
   CHECK(cache.stats() == pin_cache_stats{.hits = 1, .misses = 1, .registrations = 1, .bytes = 32});
   cache.invalidate(b);

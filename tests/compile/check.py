@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import tempfile
 import unittest
+import unittest.mock
 
 HERE = pathlib.Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -103,6 +104,49 @@ class Builds(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             self.assert_compiles(text, "-o", f"{folder}/app", *arguments, **options)
             subprocess.run([*emulator, f"{folder}/app"], check=True, timeout=60)
+
+
+class Neighbours(Builds):
+    """Programs in which Hawser meets other code."""
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "it is about AVX")
+    def test_a_kernel_passes_a_wide_vector_to_another_file(self):
+        with tempfile.TemporaryDirectory() as folder:
+            vector = "struct quad { double lanes __attribute__((vector_size(32))); }; double total(quad each)"
+            self.assert_compiles(vector + "{ return each.lanes[0] + each.lanes[3]; }", "-O2", "-Wno-psabi", "-c", "-o", f"{folder}/total.o")
+            self.assert_runs(vector + """;
+                #include <hawser/core.hpp>
+                int main() {
+                  hawser::device<hawser::host_backend> dev;
+                  auto b = hawser::allocate<double>(dev, 100, hawser::cached);
+                  const auto kernel = [](std::size_t i, double* to) { to[i] = total(quad{{double(i), 0, 0, 2}}); };
+                  hawser::queue{dev}.launch(hawser::range{100}, kernel, out(b));
+                  return b.read()[10] == 12 ? 0 : 1;
+                }""", "-O2", "-Wno-psabi", "-x", "none", f"{folder}/total.o")
+
+    def test_openmp_binds_the_main_thread(self):
+        with unittest.mock.patch.dict(os.environ, OMP_PROC_BIND="true"):
+            self.assert_runs("""
+                #include <omp.h>
+                #include <hawser/os/cpu_mask.hpp>
+                int main() { return int(hawser::detail::cpu_mask::of_process().count()) == omp_get_max_threads() ? 0 : 1; }
+                """, "-fopenmp", compiler=["g++"])
+
+    def test_the_constructor_of_a_plug_in_waits_for_a_monitored_queue(self):
+        with tempfile.TemporaryDirectory() as folder:
+            self.assert_compiles("""
+                #include <hawser/core.hpp>
+                #include <hawser/monitor.hpp>
+                int threads = [] {
+                  hawser::device<hawser::host_backend> dev;
+                  hawser::monitor m;
+                  m.watch(dev);
+                  hawser::queue{dev}.call([&] { (void)hawser::allocate<int>(dev, 1, hawser::cached), m.region("a").close(); });
+                  return int(m.report("a").threads);
+                }();""", "-shared", "-fPIC", "-o", f"{folder}/plug.so")
+            self.assert_runs(f"""
+                #include <dlfcn.h>
+                int main() {{ return *(int*)dlsym(dlopen("{folder}/plug.so", RTLD_NOW), "threads") == 1 ? 0 : 1; }}""")
 
 
 class Portability(Builds):

@@ -1,8 +1,10 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "conformance/queue_fixture.hpp"
@@ -184,6 +186,18 @@ TEST_CASE_FIXTURE(with_device, "a proxy that is replaced drains before its inter
   held.open();
   replacer.join();
   CHECK(watched.expired());
+}
+
+TEST_CASE_FIXTURE(with_device, "a proxy that its own command destroys keeps its interceptors for the later ones") {
+  auto state = std::make_shared<int>();
+  const std::weak_ptr<int> watched = state;
+  std::optional p{proxy_queue{hawser::queue{dev}, before_each{[kept = std::move(state)] {}}}};
+  const gate held{*p};
+  p->call([&p] { p.reset(); });
+  const hawser::point last = p->call([&watched] { CHECK(!watched.expired()); });
+  held.open();
+  last.wait();
+  while (!watched.expired()) std::this_thread::yield();
 }
 
 TEST_CASE_FIXTURE(with_device, "try_submit on a full proxy is not shown to the interceptors") {

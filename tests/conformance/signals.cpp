@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "conformance/suite.hpp"
 
@@ -185,6 +186,23 @@ TEST_CASE_FIXTURE(with_signal, "wait_all needs every point") {
   waiter.wait_until_asleep();
   CHECK(!waiter.ended());
   other.advance_to(1);
+}
+
+TEST_CASE_FIXTURE(with_signal, "wait_all over many points ends with the last of them, or the first failure") {
+  for (const bool fails : {false, true}) {
+    const hawser::signal other{dev};
+    const std::uint64_t start = s.value();
+    std::vector<hawser::point> points{other.at(1)};
+    for (std::uint64_t i = 1; i <= 100; ++i) points.push_back(s.at(start + i));
+    CHECK(hawser::wait_all_for(points, 1ms) == wait_status::pending);
+    outcome result;
+    sleeping_thread waiter{[&] { result = THROWN_BY(hawser::wait_all(points)); }};
+    for (std::uint64_t i = 1; i <= (fails ? 3 : 100); ++i) s.advance_to(start + i), waiter.wait_until_asleep();
+    CHECK(!waiter.ended());
+    fails ? other.fail(boom()) : other.advance_to(1);
+    waiter.join();
+    CHECK(result == (fails ? "boom" : "nothing was thrown"));
+  }
 }
 
 TEST_CASE_FIXTURE(with_signal, "wait_all throws a failure without waiting for the rest") {

@@ -83,7 +83,7 @@ TEST_CASE_FIXTURE(with_amdp2p, "device memory is pinned by the device's address,
 }
 
 TEST_CASE_FIXTURE(with_amdp2p, "a cache serves the right bytes, and new ones after an invalidation") {
-  hawser::pin_cache cache{pinner, mebibyte};
+  hawser::pin_cache cache{pinner, mebibyte, {.keeps_spans = true}};
   static_cast<void>(pin(cache, area.first(8 * page)));
   const auto old = pin(cache, area.subspan(5 * page, 1));
   CHECK(*old.data() == area[5 * page]);

@@ -38,7 +38,7 @@ void use(const hawser::device<B>& dev, Kind kind) {
 
   b.copy_to_host(values);
   expect(std::accumulate(values.begin(), values.end(), 0) == 999'000);
-  hawser::pin_cache cache{hawser::mlock_pinner{}, 1 << 20};
+  hawser::pin_cache cache{hawser::mlock_pinner{}, 1 << 20, {.keeps_spans = true}};
   expect(pin(cache, values).offset() == pin(cache, values).address() % 4096 && cache.stats().hits == 1);
 }
 

@@ -218,6 +218,28 @@ TEST_CASE_FIXTURE(with_channel, "many threads may send and receive, and each mes
   CHECK(std::ranges::all_of(arrivals, [](const std::atomic<int>& each) { return each == 1; }));
 }
 
+TEST_CASE_FIXTURE(with_channel, "a receiver that takes only handles loses no other receiver's messages") {
+  constexpr int count = 2000;
+  const hawser::ipc_handle handle = share(s, hawser::wait_only);
+  const auto take_handles = [this] {
+    while (!(THROWN_BY(right.receive()) == errc::channel_closed)) {
+    }
+  };
+  const pid_t child = fork_to([&] { left.close(), take_handles(); });
+  int texts = 0;
+  on_threads(3, [&](std::size_t role) {
+    if (role == 0) return take_handles();
+    if (role == 1) {
+      while (const auto next = right.receive_message()) texts += next->bytes.empty() ? 0 : 1;
+      return;
+    }
+    for (int i = 0; i < count; ++i) left.send(handle), send_text(left, "text");
+    left.close();
+  });
+  CHECK(succeeds(child));
+  CHECK(texts == count);
+}
+
 TEST_CASE_FIXTURE(with_channel, "a channel can be made from the right kind of socket alone, and knows its peer") {
   const channel copy{hawser::unique_fd{::dup(right.native())}};
   send_text(left, "hello");

@@ -49,6 +49,18 @@ TEST_CASE_FIXTURE(with_folder, "a listener serves another process, and takes its
   check_refusal(THROWN_BY(channel::connect(path)), errc::no_listener, path.c_str());
 }
 
+TEST_CASE_FIXTURE(with_folder, "connecting to a listener whose backlog is full takes no longer than was asked") {
+  const listener door{path};
+  REQUIRE(::listen(door.native(), 1) == 0);
+  int waiting = 0;
+  while (channel::try_connect(path)) ++waiting;
+  CHECK(waiting > 0);
+  CHECK(!channel::connect_for(path, 1ms));
+  CHECK(!channel::connect_until(path, std::chrono::system_clock::now() + 1ms));
+  static_cast<void>(door.accept());
+  CHECK(channel::connect_for(path, 1min));
+}
+
 TEST_CASE_FIXTURE(with_folder, "a path that a crash left is taken over, and a live one is not touched") {
   peer server{[](const channel& link) {
     const listener door{receive_text(link)};

@@ -141,6 +141,23 @@ TEST_CASE_FIXTURE(leak_check, "one wait, and one device's pollables, cover more 
   wake_for_each_of(140);
 }
 
+TEST_CASE_FIXTURE(leak_check, "many pollables all learn of a holder's death") {
+  constexpr std::size_t count = 300;
+  peer holder{[](const channel& link) {
+    const device dev;
+    std::vector<hawser::signal> signals;
+    while (signals.size() < count) link.send(share(signals.emplace_back(dev, shareable), hawser::wait_only));
+    await_fate(link);
+  }};
+  const device dev;
+  std::vector<hawser::pollable> events;
+  while (events.size() < count) events.emplace_back(attach_signal(dev, holder.link.receive()).at(1));
+  meet(holder.link);
+  CHECK(std::ranges::none_of(events, [](const hawser::pollable& each) { return readable(each); }));
+  holder.kill();
+  CHECK(std::ranges::all_of(events, [](const hawser::pollable& each) { return readable(each, -1); }));
+}
+
 TEST_CASE_FIXTURE(leak_check, "all of that works on a kernel that cannot sleep on several words") {
   CHECK(peer{[](const channel&) { hide_futex_waitv(), wake_for_each_of(6); }}.succeeds());
 }
@@ -162,7 +179,7 @@ TEST_CASE_FIXTURE(with_signal, "pollables of shared signals have one thread, whi
   {
     const hawser::signal second{dev, shareable};
     const std::array events{hawser::pollable{s.at(1)}, hawser::pollable{second.at(1)}, hawser::pollable{s.at(2)}};
-    await_relays(hawser::detail::futex_reach() == 1 ? 3 : 1);
+    await_relays(hawser::detail::futex_reach() == 1 ? 4 : 1);
   }
   await_relays(0);
 }

@@ -120,6 +120,15 @@ TEST_CASE("a trace has a source's streams, and regions that are still open") {
   CHECK(occurrences(trace_of(m), R"("name":"stream 7")") == 1);
 }
 
+TEST_CASE("regions that cross on a thread are on different tracks") {
+  const hawser::monitor m;
+  std::vector<hawser::region_scope> visits;
+  for (const char* const name : {"a", "b", "c"}) visits.push_back(m.region(name)), let_pass(nanoseconds{1000});
+  for (hawser::region_scope& each : visits) each.close(), let_pass(nanoseconds{1000});
+  CHECK(python_finds(trace_of(m), R"(len({e["tid"] for e in d["traceEvents"] if e["name"] in ("a", "b", "c")}) == 3)"));
+  CHECK(occurrences(trace_of(m), "overlapping regions of thread") == 2);
+}
+
 TEST_CASE("devices are listed with both forms of their UUIDs") {
   const std::vector<hawser::device_info> all = hawser::list_devices<hawser::host_backend>();
   CHECK(all == std::vector{describe(host_device{})});

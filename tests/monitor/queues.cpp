@@ -115,6 +115,13 @@ TEST_CASE_FIXTURE(with_monitor, "a monitored queue keeps a queue's promises") {
   small.finish();
 }
 
+TEST_CASE("a monitored queue that was moved from is refused") {
+  const hawser::monitor m;
+  hawser::proxy_queue q{hawser::queue{hawser::device<hawser::host_backend>{}}, m.interceptor()};
+  const auto taken = std::move(q);
+  CHECK(THROWN_BY(q.submit(hawser::command::marker{})).mentions("moved from"));  // NOLINT(*-use-after-move,*.Move)
+}
+
 TEST_CASE_FIXTURE(with_monitor, "monitors stack, and what a later interceptor drops is no device time") {
   const hawser::monitor outer;
   const auto drop_fills = []<class Command>(Command command, auto next) {

@@ -81,6 +81,17 @@ TEST_CASE("threads' times add up, and their elapsed time counts once") {
   CHECK(m.report().runtime_calls == 0);
 }
 
+TEST_CASE("of two visits to one region that end out of order, the second goes on counting") {
+  const hawser::monitor m;
+  hawser::region_scope first = m.region("request");
+  hawser::region_scope second = m.region("request");
+  first.close();
+  let_pass(2ms);
+  second.close();
+  CHECK(m.report("request").elapsed >= 2ms);
+  CHECK(m.report("request").host_times.useful == m.report("request").elapsed);
+}
+
 TEST_CASE("blocking calls count only on a watched device, for each monitor that watches it") {
   const host_device watched;
   const host_device other;

@@ -1,15 +1,20 @@
-// Forks, exits and limits. Each test does its work in a child process.
+// Forks, exits, cancellations and limits. Each test does its work in a child process.
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <thread>
 #include <utility>
 
@@ -146,6 +151,73 @@ TEST_CASE("a child that would wait for the parent's threads gets an error, and m
       [&objects] { return failure_of(hawser::queue{device{}}.wait(objects.last)).mentions("forked"); }));
   objects.go.store(0);
   objects.s.advance_to(1);
+}
+
+TEST_CASE("a child that would give the parent's objects something to do gets an error") {
+  busy_objects objects;
+  const hawser::signal shared{objects.dev, hawser::shareable};
+  CHECK(succeeds_in_child([&] {
+    return THROWN_BY(objects.q.call([] {})).mentions("forked child") &&
+           THROWN_BY(objects.q.last_point()) == errc::invalid_argument &&
+           THROWN_BY(objects.ring.submit(hawser::aql::barrier_and_packet{})) == errc::invalid_argument &&
+           THROWN_BY(objects.s.advance_to(1)) == errc::invalid_argument &&
+           THROWN_BY(shared.advance_to(1)) == errc::invalid_argument;
+  }));
+  objects.go.store(0);
+  objects.s.advance_to(1);
+}
+
+TEST_CASE("no descriptor takes the place of a standard stream that is closed") {
+  CHECK(succeeds_in_child([] {
+    const std::string path = std::filesystem::temp_directory_path() / ("hawser-" + std::to_string(::getpid()));
+    for (const int each : {0, 1, 2}) ::close(each);
+    const device dev;
+    const hawser::signal s{dev, hawser::shareable};
+    const hawser::pool p{dev, hawser::cached, {.shareable = true}};
+    const hawser::pollable event{s.at(1)};
+    const hawser::listener door{path};
+    const hawser::channel client = hawser::channel::connect(path);
+    const hawser::channel server = door.accept();
+    const auto ends = hawser::channel::pair();
+    client.send(share(s));
+    client.send(share(hawser::allocate<int>(p, 1)));
+    const hawser::ipc_handle first = server.receive();
+    const auto attached = hawser::attach_buffer<int>(device{}, server.receive(), hawser::cached);
+    return ::fcntl(0, F_GETFD) < 0 && ::fcntl(1, F_GETFD) < 0 && ::fcntl(2, F_GETFD) < 0;
+  }));
+}
+
+TEST_CASE("a cancelled thread ends where it blocks on a channel, and nowhere else in the library") {
+  CHECK(succeeds_in_child([] {
+    bool got_there = false;
+    const auto work = [](void* flag) -> void* {
+      const auto ends = hawser::channel::pair();
+      ::pthread_cancel(::pthread_self());
+      {
+        const device dev;
+        const hawser::signal s{dev, hawser::shareable};
+        const hawser::pollable event{s.at(1)};
+        ends.first.send(share(s));
+        hawser::queue{dev}.signal(attach_signal(dev, ends.second.receive()), 1).wait();
+      }
+      *static_cast<bool*>(flag) = true;
+      static_cast<void>(ends.second.receive_message());
+      return nullptr;
+    };
+    pthread_t thread{};
+    void* result = nullptr;
+    return ::pthread_create(&thread, nullptr, work, &got_there) == 0 && ::pthread_join(thread, &result) == 0 &&
+           result == PTHREAD_CANCELED && got_there;
+  }));
+}
+
+TEST_CASE("a holder whose descriptors have been closed under it does not report its own death") {
+  CHECK(succeeds_in_child([] {
+    const hawser::signal s{device{}, hawser::shareable};
+    const int other = ::open("/dev/null", O_RDWR);
+    for (int each = 3; each < 64; ++each) ::dup2(other, each);
+    return s.at(1).wait_for(std::chrono::milliseconds{20}) == hawser::wait_status::pending;
+  }));
 }
 
 TEST_CASE("running out of descriptors is an error") {

@@ -6,7 +6,8 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <csignal>
+#include <climits>
+#include <filesystem>
 #include <fstream>
 #include <functional>
 #include <memory>
@@ -163,11 +164,19 @@ TEST_CASE("a pinned thread does not confine the workers that it starts" * doctes
   CHECK(CPU_EQUAL(&workers, &all));
 }
 
-TEST_CASE_FIXTURE(with_queue, "workers leave the application's POSIX signals to it") {
-  sigset_t blocked{};
-  q.call([&blocked] { ::pthread_sigmask(SIG_SETMASK, nullptr, &blocked); }).wait();
-  CHECK(::sigismember(&blocked, SIGINT) == 1);
-  CHECK(::sigismember(&blocked, SIGSEGV) == 0);
+TEST_CASE("the least quota of a control group and its ancestors counts, rounded up") {
+  const std::filesystem::path top = std::filesystem::temp_directory_path() / ("quota-" + std::to_string(::getpid()));
+  std::filesystem::create_directories(top / "pod/box");
+  const auto quota = [&top](const char* path) { return hawser::detail::cpu_quota_in(top.string(), path); };
+  std::ofstream{top / "pod/box/cpu.max"} << "max 100000\n";
+  CHECK(quota("/pod/box") == UINT_MAX);
+  std::ofstream{top / "pod/cpu.max"} << "250000 100000\n";
+  CHECK(quota("/pod/box") == 3);
+  CHECK(quota("/") == UINT_MAX);
+  std::ofstream{top / "cpu.cfs_quota_us"} << "50000\n";
+  std::ofstream{top / "cpu.cfs_period_us"} << "100000\n";
+  CHECK(quota("/not/in/this/container") == 1);
+  std::filesystem::remove_all(top);
 }
 
 TEST_CASE("the threads end with their queues and device") {

@@ -1,4 +1,6 @@
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cstddef>
@@ -37,6 +39,7 @@ struct with_pages {
   std::size_t page = hawser::detail::page_size();
   hawser::detail::mapping area = hawser::detail::mapping::anonymous("test", 16 * page);
   hawser::mlock_pinner pinner;
+  hawser::pin_cache_options spans{.keeps_spans = true};
 };
 
 /// Has room for so many registrations, of exactly the bytes asked for.
@@ -104,25 +107,54 @@ TEST_CASE_FIXTURE(with_pages, "a pin that fails leaves the others as they were")
   CHECK(locked_pages() == 1);
 }
 
-TEST_CASE_FIXTURE(with_pages, "a pin keeps its buffer's allocation, and so does a cache") {
+TEST_CASE_FIXTURE(with_pages, "pages that the program has locked itself stay locked after a pin") {
+  for (const std::size_t own : {2U, 3U, 7U}) REQUIRE(::syscall(SYS_mlock, &area.bytes()[own * page], page) == 0);
+  auto first = pin(pinner, pages(0, 8));
+  auto second = pin(pinner, pages(3, 5));
+  first = {};
+  CHECK(locked_pages() == 5);
+  second = {};
+  CHECK(locked_pages() == 3);
+}
+
+TEST_CASE_FIXTURE(with_pages, "a pin keeps its buffer's allocation, and a cache does not") {
   const hawser::device<recording_backend<true>> dev;
   hawser::pin_cache cache{pinner, 4 * page};
-  std::optional held = pin(pinner, hawser::allocate<int>(dev, 8, hawser::cached));
-  static_cast<void>(pin(cache, hawser::allocate<int>(dev, 8, hawser::uncached)));
-  CHECK(dev.native().live_allocations == 2);
-  held.reset();
+  auto held = pin(cache, hawser::allocate<int>(dev, 8, hawser::cached));
   CHECK(dev.native().live_allocations == 1);
-  cache.clear();
+  held = {};
   CHECK(dev.native().live_allocations == 0);
+  CHECK(cache.stats().registrations == 0);
+  CHECK(locked_pages() == 0);
   const auto b = hawser::allocate<int>(dev, 8, hawser::cached);
   static_cast<void>(pin(cache, b));
   cache.invalidate(b);
   CHECK(locked_pages() == 0);
   CHECK(pin(cache, hawser::allocate<int>(dev, 0, hawser::cached)).empty());
+  static_cast<void>(pin(hawser::pin_cache{pinner, 4 * page}, b));
+}
+
+TEST_CASE_FIXTURE(with_pages, "a cache serves a pool's blocks again and again, without keeping them") {
+  const hawser::pool p{
+      hawser::device<hawser::host_backend>{}, hawser::cached, {.reserve_bytes = page, .limit_bytes = page}};
+  hawser::pin_cache cache{pinner, 4 * page};
+  for (int i = 0; i < 10; ++i) static_cast<void>(pin(cache, hawser::allocate<std::byte>(p, page)));
+  CHECK(cache.stats().hits == 9);
+}
+
+TEST_CASE_FIXTURE(with_pages, "a cache keeps no span unless it is asked to, and a borrowed one as long as its buffer") {
+  hawser::pin_cache cache{pinner, 16 * page};
+  static_cast<void>(pin(cache, pages(0, 1)));
+  static_cast<void>(
+      pin(cache, borrow(hawser::device<hawser::host_backend>{}, area.bytes().data(), page, hawser::cached)));
+  map_anew();
+  const auto held = pin(cache, pages(0, 0));
+  CHECK(locked_pages() == 1);
+  CHECK(cache.stats().hits == 0);
 }
 
 TEST_CASE_FIXTURE(with_pages, "a cache serves what lies within a registration, and merges those within a new one") {
-  hawser::pin_cache cache{pinner, 16 * page};
+  hawser::pin_cache cache{pinner, 16 * page, spans};
   static_cast<void>(pin(cache, pages(2, 4)));
   CHECK(pin(cache, area.bytes().subspan((3 * page) + 7, 1)).offset() == 7);
   static_cast<void>(pin(cache, pages(4, 5)));
@@ -134,7 +166,7 @@ TEST_CASE_FIXTURE(with_pages, "a cache serves what lies within a registration, a
 }
 
 TEST_CASE_FIXTURE(with_pages, "a cache drops the least recently used beyond its limit, but not from under a guard") {
-  std::optional<hawser::pin_cache<hawser::mlock_pinner>> cache{std::in_place, pinner, 3 * page};
+  std::optional<hawser::pin_cache<hawser::mlock_pinner>> cache{std::in_place, pinner, 3 * page, spans};
   const auto misses = [&](std::size_t first, std::size_t last) {
     const std::uint64_t before = cache->stats().misses;
     static_cast<void>(pin(*cache, pages(first, last)));
@@ -153,7 +185,7 @@ TEST_CASE_FIXTURE(with_pages, "a cache drops the least recently used beyond its 
 }
 
 TEST_CASE_FIXTURE(with_pages, "after an invalidation, new memory at an old address is registered afresh") {
-  hawser::pin_cache cache{pinner, 16 * page};
+  hawser::pin_cache cache{pinner, 16 * page, spans};
   for (const std::size_t first : {0U, 2U, 3U, 6U}) static_cast<void>(pin(cache, pages(first, first + 1)));
   cache.invalidate(pages(6, 6).first(0));
   cache.invalidate(area.bytes().subspan(2 * page, 4 * page));
@@ -166,7 +198,7 @@ TEST_CASE_FIXTURE(with_pages, "after an invalidation, new memory at an old addre
 }
 
 TEST_CASE_FIXTURE(with_pages, "a cache makes room when its pinner has none") {
-  hawser::pin_cache cache{scarce_pinner{.room = 2}, SIZE_MAX};
+  hawser::pin_cache cache{scarce_pinner{.room = 2}, SIZE_MAX, spans};
   static_cast<void>(pin(cache, pages(0, 0)));
   static_cast<void>(pin(cache, pages(1, 1)));
   const auto third = pin(cache, pages(2, 2));
@@ -177,7 +209,7 @@ TEST_CASE_FIXTURE(with_pages, "a cache makes room when its pinner has none") {
 }
 
 TEST_CASE_FIXTURE(with_pages, "threads share a cache and the pages under it") {
-  hawser::pin_cache cache{pinner, 6 * page};
+  hawser::pin_cache cache{pinner, 6 * page, spans};
   on_threads(4, [&](std::size_t thread) {
     std::mt19937 random{static_cast<unsigned>(thread)};
     for (int round = 0; round < 500; ++round) {

@@ -7,6 +7,7 @@
 #include <random>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -123,6 +124,47 @@ TEST_CASE("memory goes back to the device once neither pool, block nor command n
   held.open();
   q.finish();
   CHECK(dev.native().live_allocations == 0);
+}
+
+TEST_CASE("a small block that outlives its pool does not keep the allocations that were busy") {
+  const hawser::device<recording_backend<true>> dev;
+  hawser::queue q{host{}};
+  const gate held{q};
+  std::optional p{hawser::pool{dev, cached}};
+  const auto kept = take(*p, 16);
+  for (int i = 0; i < 3; ++i) q.call([](std::byte*) {}, out(take(*p, 4 * mib)));
+  CHECK(p->stats().busy_bytes == 12 * mib);
+  CHECK(p->stats().peak_bytes == (12 * mib) + 16);
+  p.reset();
+  CHECK(dev.native().live_allocations == 4);
+  held.open();
+  q.finish();
+  CHECK(dev.native().live_allocations == 1);
+}
+
+TEST_CASE("a submitter that runs far ahead waits for its busy blocks, unless they are held by a signal") {
+  const host dev;
+  const hawser::pool p{dev, cached};
+  hawser::queue q{dev};
+  const auto run_ahead = [&] {
+    for (int i = 0; i < 40; ++i) q.call([](std::byte*) {}, out(take(p, 8 * mib)));
+  };
+  const gate held{q};
+  sleeping_thread submitter{run_ahead};
+  while (p.stats().busy_bytes <= 64 * mib) std::this_thread::yield();
+  submitter.wait_until_asleep();
+  CHECK(!submitter.ended());
+  held.open();
+  submitter.join();
+  q.finish();
+  CHECK(p.stats().peak_bytes < 320 * mib);
+  CHECK(p.stats().busy_bytes == 0);
+
+  const hawser::signal go{dev};
+  q.wait(go.at(1));
+  run_ahead();
+  CHECK(p.stats().busy_bytes == 320 * mib);
+  go.advance_to(1);
 }
 
 TEST_CASE("idle allocations are traded for one that fits, under a limit or on a full device") {

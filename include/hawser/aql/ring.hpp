@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <memory>
+#include <new>
 
 #include <hawser/aql/backend.hpp>
 #include <hawser/aql/ring_members.hpp>
@@ -35,9 +36,11 @@ class ring : public detail::ring_members<ring<B>> {
  private:
   friend detail::internals;
 
-  static std::unique_ptr<typename B::packet_queue> open(const device<B>& dev, const ring_options& options) {
+  static std::unique_ptr<typename B::packet_queue> open(const device<B>& dev, const ring_options& options) try {
     detail::checked_ring_size("aql::ring", options.size);
     return std::make_unique<typename B::packet_queue>(dev.context(), options);
+  } catch (const std::bad_alloc&) {
+    detail::refuse_ring("aql::ring", options.size);
   }
 
   std::unique_ptr<typename B::packet_queue> state_;

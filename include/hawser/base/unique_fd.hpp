@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include <hawser/config.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 
 namespace hawser {
 
@@ -21,7 +21,7 @@ class unique_fd {
   }
 
   ~unique_fd() {
-    if (fd_ >= 0) ::close(fd_);
+    if (fd_ >= 0) close();
   }
 
   /// The descriptor, or -1.
@@ -33,6 +33,11 @@ class unique_fd {
   explicit operator bool() const noexcept { return fd_ >= 0; }
 
  private:
+  [[gnu::noinline]] void close() const noexcept {
+    const detail::uncancellable to_the_end;
+    ::close(fd_);
+  }
+
   int fd_ = -1;
 };
 

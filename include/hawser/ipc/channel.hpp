@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -22,6 +23,8 @@
 #include <hawser/ipc/detail/socket_path.hpp>
 #include <hawser/ipc/handle.hpp>
 #include <hawser/ipc/message.hpp>
+#include <hawser/os/descriptor.hpp>
+#include <hawser/os/nap.hpp>
 
 namespace hawser {
 
@@ -59,19 +62,33 @@ class channel {
       detail::refuse_resource("channel::pair", "socketpair", errno);
     }
     std::pair<channel, channel> made;
-    made.first.socket_ = unique_fd{ends[0]};
-    made.second.socket_ = unique_fd{ends[1]};
+    made.first.socket_ = detail::adopt_descriptor(ends[0]);
+    made.second.socket_ = detail::adopt_descriptor(ends[1]);
+    if (!made.first.socket_ || !made.second.socket_) detail::refuse_resource("channel::pair", "dup", EMFILE);
     return made;
   }
 
-  /// Connects to a `listener`, without waiting for it to accept. Throws `errc::no_listener` or
-  /// `errc::permission_denied`.
+  /// Connects to a `listener`, without waiting for it to accept. Throws `errc::no_listener`, `errc::permission_denied`,
+  /// or `errc::out_of_resources` if its backlog stays full for five seconds.
   [[nodiscard]] static channel connect(const std::string& path) {
-    constexpr const char* call = "channel::connect";
-    const detail::socket_address address{call, path};
-    unique_fd socket = detail::make_socket(call, SOCK_SEQPACKET);
-    if (const int cause = address.connect(socket); cause != 0) address.refuse(cause, errc::no_listener);
-    return channel{std::move(socket)};
+    if (std::optional<channel> made = connect_for(path, std::chrono::seconds{5})) return std::move(*made);
+    detail::throw_error(errc::out_of_resources, "channel::connect: ", path,
+                        ": the listener's backlog has been full for 5 seconds; it is stopped, or does not accept");
+  }
+
+  /// These return nothing if the backlog had no room in time.
+  [[nodiscard]] static std::optional<channel> try_connect(const std::string& path) {
+    return connect_by(detail::deadline{}, path);
+  }
+
+  [[nodiscard]] static std::optional<channel> connect_for(const std::string& path, detail::duration auto timeout) {
+    return connect_by(detail::deadline_after(timeout), path);
+  }
+
+  [[nodiscard]] static std::optional<channel> connect_until(const std::string& path, detail::time_point auto time) {
+    std::optional<channel> made;
+    detail::attempt_until(time, [&](detail::deadline limit) { return (made = connect_by(limit, path)).has_value(); });
+    return made;
   }
 
   /// Waits for room, and throws `errc::channel_closed` if the other end has gone.
@@ -151,6 +168,18 @@ class channel {
 
   [[noreturn]] static void refuse_closed(const char* call) {
     detail::throw_error(errc::channel_closed, call, ": the other end has gone");
+  }
+
+  /// Nothing tells a socket that is not connected when the backlog has room, so it polls.
+  [[nodiscard]] static std::optional<channel> connect_by(detail::deadline limit, const std::string& path) {
+    constexpr const char* call = "channel::connect";
+    const detail::socket_address address{call, path};
+    unique_fd socket = detail::make_socket(call, SOCK_SEQPACKET | SOCK_NONBLOCK);
+    int cause = 0;
+    if (!detail::poll_until([&] { return (cause = address.connect(socket)) != EAGAIN; }, limit)) return std::nullopt;
+    if (cause != 0) address.refuse(cause, errc::no_listener);
+    ::fcntl(socket.get(), F_SETFL, 0);
+    return channel{std::move(socket)};
   }
 
   [[nodiscard]] int option(int name) const noexcept {

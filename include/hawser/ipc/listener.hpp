@@ -11,6 +11,7 @@
 #include <utility>
 
 #include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/ipc/channel.hpp>
@@ -64,7 +65,7 @@ class listener {
     constexpr const char* call = "listener::accept";
     if (!socket_) detail::throw_error(errc::invalid_argument, call, ": the listener was moved from");
     for (;;) {
-      if (unique_fd socket{::accept4(native(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+      if (unique_fd socket = take_connection()) {
         if (options_.any_user || detail::credentials_of_peer(call, socket.get()).uid == ::geteuid()) {
           return channel{std::move(socket)};
         }
@@ -74,6 +75,11 @@ class listener {
         return std::nullopt;
       }
     }
+  }
+
+  [[nodiscard]] unique_fd take_connection() const noexcept {
+    const detail::uncancellable to_the_end;
+    return detail::adopt_descriptor(::accept4(native(), nullptr, nullptr, SOCK_CLOEXEC));
   }
 
   std::unique_ptr<detail::bound_socket> socket_;

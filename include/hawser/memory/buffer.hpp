@@ -20,9 +20,15 @@
 #include <hawser/memory/observer.hpp>
 
 namespace hawser {
+namespace detail {
+
+/// With no allocation, it marks a buffer that was moved from, as against one that is merely empty.
+inline constexpr std::size_t offset_after_a_move = 1;
+
+}  // namespace detail
 
 /// A handle to a range of an allocation: all of it, a slice, or a block of a pool. A default one, or one that was moved
-/// from, is empty.
+/// from, is empty, though a kernel or a call refuses the latter.
 ///
 /// Copies share the memory, and a const handle still writes to it. The last handle may go while commands use the
 /// memory, which is then freed after them. Offsets and counts are in elements; a range that does not fit throws
@@ -40,12 +46,12 @@ class buffer {
 
   buffer() noexcept = default;
   buffer(const buffer&) noexcept = default;
-  buffer(buffer&& other) noexcept : state_{std::exchange(other.state_, {})} {}
+  buffer(buffer&& other) noexcept : state_{other.take()} {}
   buffer& operator=(const buffer&) noexcept = default;
   ~buffer() = default;
 
   buffer& operator=(buffer&& other) noexcept {
-    state_ = std::exchange(other.state_, {});
+    state_ = other.take();
     return *this;
   }
 
@@ -210,7 +216,7 @@ class buffer {
     [[nodiscard]] const void* storage() const noexcept { return allocation ? &allocation->whole() : nullptr; }
 
     friend bool operator==(const state& a, const state& b) noexcept {
-      return a.storage() == b.storage() && a.range == b.range;
+      return a.storage() == b.storage() && (!a.allocation || a.range == b.range);
     }
   };
 
@@ -220,6 +226,11 @@ class buffer {
   static constexpr bool backend_copies = host_copy_backend<B> && !std::same_as<Kind, cached_t> && !is_uncached;
 
   buffer(allocation_ptr allocation, byte_range range) noexcept : state_{std::move(allocation), range} {}
+
+  [[nodiscard]] state take() noexcept {
+    const std::size_t left = state_.allocation ? detail::offset_after_a_move : state_.range.offset;
+    return {std::move(state_.allocation), std::exchange(state_.range, {.offset = left, .size = 0})};
+  }
 
   [[nodiscard]] typename B::memory& memory() const noexcept { return state_.allocation->memory(); }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <hawser/base/detail/internals.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/device/concepts.hpp>
 #include <hawser/device/device.hpp>
 #include <hawser/memory/memory_event.hpp>
@@ -32,7 +33,10 @@ class event_log {
   }
 
  private:
-  static void print(const memory_event& event) { std::fputs(("hawser: " + to_string(event) + '\n').c_str(), stderr); }
+  static void print(const memory_event& event) {
+    const detail::uncancellable to_the_end;
+    std::fputs(("hawser: " + to_string(event) + '\n').c_str(), stderr);
+  }
 
   std::mutex mutex_;
   sink sink_ = print;

@@ -208,7 +208,7 @@ class monitor {
   }
 
   void start(counter_source auto& candidate) {
-    if (auto* const clocks = detail::monitoring::thread_clocks::of_this_thread()) clocks->prune();
+    if (auto* const clocks = detail::monitoring::thread_clocks::existing()) clocks->prune();
     static_cast<void>(candidate.open());
     recorder_->with([&candidate](auto& all) { all.open_counters = [&candidate] { return candidate.open(); }; });
   }
@@ -230,7 +230,7 @@ class monitor {
 
   static region_report report_of(const detail::monitoring::records& all,
                                  const detail::monitoring::regions::region& place, detail::monitoring::instant now) {
-    region_report made = all.places.report(place, now);
+    region_report made = detail::monitoring::regions::report(place, now);
     made.devices = all.devices.report(place.page, now);
     return made;
   }

@@ -14,9 +14,11 @@
 #include <utility>
 #include <vector>
 
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/monitor/source.hpp>
+#include <hawser/os/descriptor.hpp>
 
 namespace hawser {
 
@@ -38,8 +40,8 @@ class perf_source {
     const auto group = std::make_shared<std::vector<unique_fd>>();
     for (std::size_t i = 0; i < events_.size(); ++i) {
       const int leader = group->empty() ? -1 : group->front().get();
-      unique_fd made{
-          static_cast<int>(::syscall(SYS_perf_event_open, &events_[i], 0, -1, leader, PERF_FLAG_FD_CLOEXEC))};
+      unique_fd made = detail::adopt_descriptor(
+          static_cast<int>(::syscall(SYS_perf_event_open, &events_[i], 0, -1, leader, PERF_FLAG_FD_CLOEXEC)));
       if (!made) refuse(wanted_[i], errno);
       group->push_back(std::move(made));
     }
@@ -78,6 +80,7 @@ class perf_source {
       std::array<std::uint64_t, detail::all_counters.size()> values;
     } group{};
     counter_values found;
+    const detail::uncancellable to_the_end;
     if (::read(leader.get(), &group, sizeof group) <= 0 || (group.running == 0 && group.enabled != 0)) return found;
     const double scale =
         group.running < group.enabled ? static_cast<double>(group.enabled) / static_cast<double>(group.running) : 1;

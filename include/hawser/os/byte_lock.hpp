@@ -7,6 +7,7 @@
 #include <string>
 
 #include <hawser/base/detail/text.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/os/descriptor.hpp>
 #include <hawser/os/large_files.hpp>
@@ -18,6 +19,7 @@ namespace hawser::detail {
 
 /// Opens a file anew. Unlike a duplicate, the result has none of the original's locks, and can take its own.
 [[nodiscard]] inline unique_fd reopen(const char* call, int file) {
+  const uncancellable to_the_end;
   // Not /proc/self, which is empty once the main thread has ended.
   const std::string path = concat("/proc/thread-self/fd/", file);
   return own_descriptor(call, "opening a shared file again through /proc", ::open(path.c_str(), O_RDWR | O_CLOEXEC));

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <utility>
 
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
@@ -17,15 +18,27 @@ namespace hawser::detail {
               cause == EMFILE ? "; close some, or raise ulimit -n" : "");
 }
 
-/// Takes the result of a system call that makes a descriptor, or throws its `errno`.
+/// The lowest number that the library keeps. In a program that has closed a standard stream, a descriptor in its place
+/// would get the log's lines.
+inline constexpr int first_descriptor = 3;
+
+/// Takes the result of a system call that makes a descriptor. If there is none, `errno` says why.
+[[nodiscard, gnu::noinline]] inline unique_fd adopt_descriptor(int result) noexcept {
+  unique_fd made{result};
+  return made && result < first_descriptor ? unique_fd{::fcntl(result, F_DUPFD_CLOEXEC, first_descriptor)}
+                                           : std::move(made);
+}
+
+/// The same, but it throws `errno`.
 [[nodiscard]] inline unique_fd own_descriptor(const char* call, const char* step, int result) {
-  if (result < 0) refuse_resource(call, step, errno);
-  return unique_fd{result};
+  unique_fd made = adopt_descriptor(result);
+  if (!made) refuse_resource(call, step, errno);
+  return made;
 }
 
 /// Another descriptor for the same open file, close-on-exec. None gives none.
 [[nodiscard]] inline unique_fd duplicate(const char* call, int fd) {
-  return fd >= 0 ? own_descriptor(call, "dup", ::fcntl(fd, F_DUPFD_CLOEXEC, 0)) : unique_fd{};
+  return fd >= 0 ? own_descriptor(call, "dup", ::fcntl(fd, F_DUPFD_CLOEXEC, first_descriptor)) : unique_fd{};
 }
 
 }  // namespace hawser::detail

@@ -42,7 +42,7 @@ namespace hawser::detail {
 /// Throws `errc::permission_denied`, `errc::out_of_resources`, or else `absent` with the `remedy`.
 [[nodiscard]] inline unique_fd open_node(const char* call, const std::string& path, int flags, errc absent,
                                          std::string_view remedy) {
-  unique_fd file{::open(path.c_str(), flags | O_CLOEXEC)};
+  unique_fd file = adopt_descriptor(::open(path.c_str(), flags | O_CLOEXEC));
   if (file) return file;
   const int cause = errno;
   if (lacks_descriptors(cause)) refuse_resource(call, path.c_str(), cause);

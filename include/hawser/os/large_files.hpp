@@ -20,6 +20,8 @@ namespace hawser::detail::large {
 using flock = struct ::HAWSER_DETAIL_LARGE(flock);
 using offset = decltype(flock::l_start);
 
+inline constexpr int set_process_lock = HAWSER_DETAIL_LARGE(F_SETLK);
+
 inline constexpr auto& fcntl = ::HAWSER_DETAIL_LARGE(fcntl);
 inline constexpr auto& mmap = ::HAWSER_DETAIL_LARGE(mmap);
 inline constexpr auto& pread = ::HAWSER_DETAIL_LARGE(pread);

@@ -14,6 +14,7 @@
 #include <string>
 #include <string_view>
 
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/os/descriptor.hpp>
@@ -22,6 +23,7 @@ namespace hawser::detail {
 
 /// The rest of the first line in the first page of a file that starts with `key`; empty if there is none.
 [[nodiscard]] inline std::string read_line(const char* path, std::string_view key = {}) {
+  const uncancellable to_the_end;
   std::array<char, 4096> page{};
   const unique_fd file{::open(path, O_RDONLY | O_CLOEXEC)};
   if (!file && lacks_descriptors(errno)) refuse_resource("device", path, errno);

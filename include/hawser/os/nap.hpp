@@ -10,6 +10,7 @@
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/deadline.hpp>
 #include <hawser/base/detail/function_ref.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 
 // Waiting for what wakes nobody.
 
@@ -18,6 +19,7 @@ namespace hawser::detail {
 /// Sleeps for about `span`. A POSIX signal cuts it short.
 inline void nap(clock::duration span) noexcept {
   const std::timespec native = to_timespec(span);
+  const uncancellable to_the_end;
   ::nanosleep(&native, nullptr);
 }
 

@@ -40,7 +40,19 @@ class process_stamp : public fork_stamp {
     }
   }
 
+  /// The same without a system call, for an object that `parts` name.
+  template <class... Parts>
+  void refuse_if_forked(Parts... parts) const {
+    if (forked()) [[unlikely]]
+      refuse_joined(parts...);
+  }
+
  private:
+  template <class... Parts>
+  [[gnu::cold, gnu::noinline]] void refuse_joined(Parts... parts) const {
+    refuse_if_inherited(concat(parts...));
+  }
+
   pid_t pid_ = ::getpid();
 };
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/os/futex.hpp>
 #include <hawser/os/process.hpp>
 #include <hawser/os/thread.hpp>
@@ -52,6 +53,7 @@ class service_thread {
     stopping_.store(true);
     wake();
     interrupt();
+    const uncancellable to_the_end;
     ::pthread_join(thread_, nullptr);
   }
 

@@ -47,6 +47,7 @@ struct thread_role {
 };
 
 inline constinit thread_local thread_role this_threads_role;
+inline constinit thread_local const void* this_thread_helps = nullptr;  ///< A `runner_mark`, or null.
 inline constinit thread_local std::uint32_t this_threads_number = 0;
 inline constinit std::atomic<std::uint32_t> threads_numbered{0};
 

@@ -26,7 +26,7 @@ inline constexpr const char* udmabuf_node = "/dev/udmabuf";
 [[nodiscard]] inline unique_fd make_udmabuf(const char* call, const unique_fd& driver, int memfd, std::size_t size) {
   udmabuf_create request{
       .memfd = static_cast<std::uint32_t>(memfd), .flags = UDMABUF_FLAGS_CLOEXEC, .offset = 0, .size = size};
-  unique_fd made{control(driver.get(), UDMABUF_CREATE, request)};
+  unique_fd made = adopt_descriptor(control(driver.get(), UDMABUF_CREATE, request));
   if (made) return made;
   const int cause = errno;
   if (lacks_descriptors(cause)) refuse_resource(call, udmabuf_node, cause);

@@ -2,16 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <memory>
 #include <mutex>
 #include <utility>
 
-#include <hawser/base/detail/intrusive.hpp>
 #include <hawser/base/error.hpp>
-#include <hawser/memory/buffer.hpp>
-#include <hawser/os/process.hpp>
-#include <hawser/pin/detail/pinning.hpp>
+#include <hawser/pin/detail/pin_ties.hpp>
+#include <hawser/pin/detail/registrations.hpp>
 #include <hawser/pin/pinned.hpp>
 #include <hawser/pin/pinner.hpp>
 
@@ -26,49 +23,46 @@ struct pin_cache_stats {
   friend bool operator==(const pin_cache_stats&, const pin_cache_stats&) = default;
 };
 
-/// A pinner that keeps another's registrations after their guards, and serves whatever lies within one. Thread-safe.
+struct pin_cache_options {
+  /// Whether it also keeps the registrations of spans. Nothing tells it when such memory is freed, so the program must
+  /// call `invalidate` first.
+  bool keeps_spans = false;
+};
+
+/// A pinner that keeps another's registrations of buffers after their guards, and serves whatever lies within one.
+/// Thread-safe.
 ///
-/// Beyond its limit it drops those that were asked for longest ago. Their guards stay valid. A registration keeps a
-/// buffer's allocation alive, so it cannot go stale. Other memory, borrowed buffers included, must be given to
-/// `invalidate` before it is freed.
+/// It keeps no memory alive: a registration goes when its allocation does. Beyond its limit it drops those that were
+/// asked for longest ago. Their guards stay valid.
 template <pinner P>
 class pin_cache {
  public:
   static constexpr bool maps_pages = mapping_pinner<P>;
   static constexpr bool pins_device_memory = device_memory_pinner<P>;
 
-  pin_cache(P inner, std::size_t limit_bytes) : inner_{std::move(inner)}, limit_bytes_{limit_bytes} {}
+  pin_cache(P inner, std::size_t limit_bytes, const pin_cache_options& options = {})
+      : inner_{std::move(inner)}, limit_bytes_{limit_bytes}, options_{options} {}
 
   pin_cache(const pin_cache&) = delete;
   pin_cache& operator=(const pin_cache&) = delete;
 
-  /// A forked child leaks the entries, which another thread may have been changing.
   ~pin_cache() {
-    if (!process_.inherited()) clear();
+    if (!kept_->process.inherited()) clear();
   }
 
   /// If the pinner has no memory or descriptor to spare, the cache is emptied and it is asked once more.
   [[nodiscard]] pin_registration acquire(const pin_request& request) {
-    const std::lock_guard lock{mutex_};
-    const auto after = by_address_.upper_bound(request.bytes.address);
-    if (after == by_address_.begin() || !std::prev(after)->registration.covered.contains(request.bytes)) [[unlikely]]
+    kept_->process.refuse_if_forked("pin: the cache");
+    const std::lock_guard lock{kept_->mutex};
+    const entry* const found = kept_->find(request.bytes);
+    if (found == nullptr || !found->serves(request)) [[unlikely]]
       return miss(request);
-    entry& found = *std::prev(after);
-    by_age_.splice(by_age_.end(), by_age_, by_age_.iterator_to(found));
-    ++stats_.hits;
-    return found.registration;
+    ++hits_;
+    return found->registration;
   }
 
   /// Drops every registration that has any of these bytes.
-  void invalidate(address_range bytes) {
-    const std::lock_guard lock{mutex_};
-    const std::uint64_t end = bytes.end() < bytes.address ? UINT64_MAX : bytes.end();
-    const auto after = by_address_.lower_bound(end);
-    while (bytes.size != 0 && after != by_address_.begin() &&
-           std::prev(after)->registration.covered.end() > bytes.address) {
-      drop(*std::prev(after));
-    }
-  }
+  void invalidate(address_range bytes) { kept_->invalidate(bytes); }
 
   /// Forgets the registrations that overlap something that was given to `pin`.
   template <pinnable_range R>
@@ -81,84 +75,47 @@ class pin_cache {
     invalidate(detail::range_to_pin(source));
   }
 
-  void clear() {
-    const std::lock_guard lock{mutex_};
-    shrink_to(0);
-  }
+  void clear() { invalidate({.address = 0, .size = SIZE_MAX}); }
 
   [[nodiscard]] pin_cache_stats stats() const {
-    const std::lock_guard lock{mutex_};
-    return stats_;
+    kept_->process.refuse_if_forked("pin_cache::stats: the cache");
+    const std::lock_guard lock{kept_->mutex};
+    return {.hits = hits_, .misses = misses_, .registrations = kept_->size(), .bytes = kept_->bytes()};
   }
 
  private:
-  using unchecked = boost::intrusive::link_mode<boost::intrusive::normal_link>;
-
-  struct entry : boost::intrusive::list_base_hook<unchecked>, boost::intrusive::set_base_hook<unchecked> {
-    explicit entry(pin_registration pages) noexcept : registration{std::move(pages)} {}
-
-    [[nodiscard]] std::size_t cost() const noexcept {
-      return detail::whole_pages(registration.covered, registration.page_size).size;
-    }
-
-    pin_registration registration;
-  };
-
-  struct start_of {
-    using type = std::uint64_t;
-    type operator()(const entry& each) const noexcept { return each.registration.covered.address; }
-  };
+  using entry = detail::registrations::entry;
 
   pin_registration register_anew(const pin_request& request) {
     try {
       return inner_.acquire(request);
     } catch (const error& refusal) {
-      if (by_age_.empty() || (refusal.code() != errc::out_of_memory && refusal.code() != errc::out_of_resources)) throw;
+      if (kept_->size() == 0 || (refusal.code() != errc::out_of_memory && refusal.code() != errc::out_of_resources))
+        throw;
     }
-    shrink_to(0);
+    kept_->shrink_to(0);
     return inner_.acquire(request);
   }
 
   [[gnu::noinline]] pin_registration miss(const pin_request& request) {
-    ++stats_.misses;
-    pin_registration made = register_anew(request);
-    if (request.owner) made.hold = detail::stack(request.owner, std::move(made.hold));
-    auto fresh = std::make_unique<entry>(made);
+    ++misses_;
+    pin_registration made = register_anew({.bytes = request.bytes, .owner = {}, .ties = request.ties});
+    if ((request.ties == nullptr && !options_.keeps_spans) || kept_->find(made.covered) != nullptr) return made;
+    auto fresh = std::make_unique<entry>(made, request);
     if (fresh->cost() > limit_bytes_) return made;
-
-    for (auto inside = by_address_.lower_bound(made.covered.address);
-         inside != by_address_.end() && made.covered.contains(inside->registration.covered);) {
-      drop(*inside++);
-    }
-    shrink_to(limit_bytes_ - fresh->cost());
-    stats_.bytes += fresh->cost();
-    ++stats_.registrations;
-    by_address_.insert(*fresh);
-    by_age_.push_back(*fresh.release());
+    if (request.ties != nullptr) detail::pin_ties::add(*request.ties, kept_, request.bytes);
+    kept_->add(std::move(fresh), limit_bytes_);
     return made;
-  }
-
-  void shrink_to(std::size_t bytes) noexcept {
-    while (stats_.bytes > bytes) drop(by_age_.front());
-  }
-
-  void drop(entry& old) noexcept {
-    stats_.bytes -= old.cost();
-    --stats_.registrations;
-    by_address_.erase(by_address_.iterator_to(old));
-    by_age_.erase(by_age_.iterator_to(old));
-    delete &old;
   }
 
   P inner_;
   std::size_t limit_bytes_;
-  detail::process_stamp process_;
-  mutable std::mutex mutex_;
-  pin_cache_stats stats_;
-  boost::intrusive::list<entry> by_age_;
+  pin_cache_options options_;
+  std::shared_ptr<detail::registrations> kept_ = std::make_shared<detail::registrations>();
 
-  /// No entry lies within another, so their ends are in order too.
-  boost::intrusive::set<entry, boost::intrusive::key_of_value<start_of>> by_address_;
+  // Guarded by its mutex.
+  std::uint64_t hits_ = 0;
+  std::uint64_t misses_ = 0;
 };
 
 }  // namespace hawser

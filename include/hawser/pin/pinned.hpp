@@ -121,9 +121,11 @@ pinned<detail::element_of<R>, std::remove_reference_t<P>> pin(P&& policy, R&& el
 template <class P, element T, memory_backend B, memory_kind Kind>
   requires pinner<std::remove_reference_t<P>> && (cpu_visible<Kind> || device_memory_pinner<std::remove_reference_t<P>>)
 pinned<T, std::remove_reference_t<P>> pin(P&& policy, const buffer<T, B, Kind>& source) {
+  const auto& owner = detail::internals::state_of(source).allocation;
   return detail::internals::make<pinned<T, std::remove_reference_t<P>>>(
       policy,
-      pin_request{.bytes = detail::range_to_pin(source), .owner = detail::internals::state_of(source).allocation});
+      pin_request{
+          .bytes = detail::range_to_pin(source), .owner = owner, .ties = owner ? &owner->whole().ties : nullptr});
 }
 
 }  // namespace hawser

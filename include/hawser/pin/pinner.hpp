@@ -29,6 +29,9 @@ struct pin_request {
 
   /// Keeps a buffer's memory alive, for a pinner that holds on to it after the guard. Null for a span.
   std::shared_ptr<void> owner;
+
+  /// For a `pin_cache`, to learn when a buffer's memory goes. Null for a span.
+  std::shared_ptr<void>* ties = nullptr;
 };
 
 /// For authors of pinners: what has been pinned.

@@ -23,9 +23,10 @@ struct pool_options {
 
 struct pool_stats {
   std::size_t live_bytes = 0;      ///< What was asked for in the blocks that have a handle.
-  std::size_t peak_bytes = 0;      ///< The most that this has been.
+  std::size_t peak_bytes = 0;      ///< The most that this and `busy_bytes` have been together, at an allocation.
   std::size_t reserved_bytes = 0;  ///< What the pool holds of the device's memory.
   std::size_t live_blocks = 0;
+  std::size_t busy_bytes = 0;  ///< The room of the blocks that have been dropped, and that commands still use.
 
   friend bool operator==(const pool_stats&, const pool_stats&) = default;
 };

@@ -44,26 +44,15 @@ concept concurrent_interceptor = interceptor<T> && T::concurrent;
 ///
 /// Interceptors run on the submitting thread and, unless all are concurrent, one submission at a time. Submitting to
 /// the proxy or finishing it from inside them then throws `errc::would_deadlock`. What an interceptor throws goes to
-/// the submitter, and does not fail the queue. Moving the proxy moves the interceptors.
+/// the submitter, and does not fail the queue. The interceptors live until the queue's last command has ended.
 template <any_queue Inner, interceptor... Interceptors>
 class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, typename Inner::backend_type> {
  public:
-  explicit proxy_queue(Inner inner, Interceptors... interceptors)
-      : interceptors_{std::move(interceptors)...}, inner_{std::move(inner)} {
-    std::apply([&](Interceptors&... each) { (detail::internals::introduce(each, inner_), ...); }, interceptors_);
-  }
-
-  proxy_queue(proxy_queue&&) = default;  // NOLINT(*-noexcept-move-*): it is if the interceptors' are
-  ~proxy_queue() = default;
-
-  /// Drains the old queue before replacing the interceptors, whose state its commands may use.
-  proxy_queue& operator=(proxy_queue&& other) noexcept
-    requires(std::is_nothrow_move_assignable_v<Interceptors> && ...)
-  {
-    inner_ = std::move(other.inner_);
-    interceptors_ = std::move(other.interceptors_);
-    mutex_ = std::move(other.mutex_);
-    return *this;
+  explicit proxy_queue(Inner inner, Interceptors... interceptors) : inner_{std::move(inner)} {
+    auto made = std::make_shared<stages>(std::move(interceptors)...);
+    stages_ = made.get();
+    live("proxy_queue").keep(std::move(made));
+    std::apply([&](Interceptors&... each) { (detail::internals::introduce(each, inner_), ...); }, stages_->all);
   }
 
   /// Returns a point that is reached when all that the command became, if anything, and all before it have completed.
@@ -121,6 +110,13 @@ class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, ty
 
   static constexpr bool serial = !(concurrent_interceptor<Interceptors> && ...);
 
+  struct stages {
+    explicit stages(Interceptors&&... each) : all{std::move(each)...} {}
+
+    std::tuple<Interceptors...> all;
+    detail::owned_mutex mutex;
+  };
+
   /// What the interceptor before `Stage` is given. It returns a reference, as a copy would cost two atomic operations.
   template <std::size_t Stage, class Sink>
   struct next {
@@ -145,8 +141,8 @@ class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, ty
     } else {
       point latest;
       bool called = false;
-      std::get<Stage>(interceptors_)(std::forward<Command>(command),
-                                     next<Stage + 1, Sink>{this, &sink, &latest, &called});
+      std::get<Stage>(stages_->all)(std::forward<Command>(command),
+                                    next<Stage + 1, Sink>{this, &sink, &latest, &called});
       if (!called) latest = last_point();
       return latest;
     }
@@ -156,7 +152,7 @@ class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, ty
   /// waiting for room.
   void admit(const char* call) const {
     detail::internals::admit(inner_, call);
-    if (serial && mutex_->held_by_this_thread()) {
+    if (serial && stages_->mutex.held_by_this_thread()) {
       detail::throw_error(errc::would_deadlock, "proxy_queue::", call,
                           ": called from one of this queue's own interceptors; use next");
     }
@@ -165,21 +161,20 @@ class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, ty
   [[nodiscard]] auto& live(const char* call) const { return detail::internals::live_state_of(inner_, call); }
 
   [[nodiscard]] lock take_turn() const {
-    if constexpr (serial) admit("submit");
-    return serial ? lock{*mutex_} : lock{};
+    serial ? admit("submit") : static_cast<void>(live("submit"));
+    return serial ? lock{stages_->mutex} : lock{};
   }
 
   /// Polls for the lock, because its holder may be waiting for room.
   [[nodiscard]] lock take_turn_unless_full() const {
     if (!serial) return {};
-    lock turn{*mutex_, std::try_to_lock};
+    lock turn{stages_->mutex, std::try_to_lock};
     if (!turn) detail::poll_until([&] { return turn.try_lock() || full(); });
     return turn;
   }
 
-  std::unique_ptr<detail::owned_mutex> mutex_ = serial ? std::make_unique<detail::owned_mutex>() : nullptr;
-  std::tuple<Interceptors...> interceptors_;
-  Inner inner_;  ///< Last, so that it drains while the interceptors are still alive.
+  Inner inner_;
+  stages* stages_ = nullptr;  ///< The queue owns them, since it may drain after the proxy has gone.
 };
 
 }  // namespace hawser

@@ -14,11 +14,13 @@
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/base/detail/text.hpp>
 #include <hawser/base/error.hpp>
+#include <hawser/os/signal_mask.hpp>
 #include <hawser/os/thread_role.hpp>
 #include <hawser/queue/argument.hpp>
 #include <hawser/queue/command_kind.hpp>
 #include <hawser/queue/detail/bound_kernel.hpp>
 #include <hawser/queue/detail/command_base.hpp>
+#include <hawser/queue/detail/index_limit.hpp>
 #include <hawser/queue/grid.hpp>
 #include <hawser/queue/kernel.hpp>
 #include <hawser/queue/range.hpp>
@@ -66,11 +68,13 @@ template <class Viewer, class F, class... Args>
 
 struct no_stop_token {};
 
-/// What a `call` becomes. Its guards wait only for what was submitted before it.
+/// What a `call` becomes. Its guards wait only for what was submitted before it. It has its submitter's signal mask,
+/// which a process that it starts inherits.
 template <class Bound, class Token>
 struct bound_call {
   void operator()() {
     const role_scope role{{.is = thread_role::kind::call, .call = stamp}};
+    const signal_mask::scope mask{blocked};
     if constexpr (std::same_as<Token, no_stop_token>) {
       static_cast<void>(bound.invoke());
     } else {
@@ -80,6 +84,7 @@ struct bound_call {
 
   Bound bound;
   access_stamp stamp;
+  signal_mask blocked;
   [[no_unique_address]] Token token;
 };
 
@@ -113,7 +118,10 @@ struct launch : detail::command_base<launch<Rank, F, Args...>, command_kind::lau
       : launch::command_base{indices.where()},
         range{indices},
         function(std::move(functor)),
-        arguments{std::move(args)...} {}
+        arguments{std::move(args)...} {
+    detail::check_indices<F, detail::lowered<Args>...>("launch", range.extents());
+    if (range.size() != 0) detail::refuse_moved_buffers(*this);
+  }
 
   [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
   [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
@@ -136,7 +144,9 @@ struct grid_launch
   using kernel_type = Kernel;
 
   grid_launch(const hawser::grid& shape, const Kernel& code, Args... args)
-      : grid_launch::command_base{shape.where()}, grid{shape}, kernel{&code}, arguments{std::move(args)...} {}
+      : grid_launch::command_base{shape.where()}, grid{shape}, kernel{&code}, arguments{std::move(args)...} {
+    detail::refuse_moved_buffers(*this);
+  }
 
   [[nodiscard]] std::string_view name() const noexcept {
     if constexpr (std::is_function_v<Kernel>) {
@@ -168,6 +178,8 @@ struct reduce : detail::command_base<reduce<Rank, Result, Op, F, Args...>, comma
         op(std::move(operation)),
         function(std::move(functor)),
         arguments{std::move(args)...} {
+    detail::check_indices<F, detail::lowered<Args>...>("reduce", range.extents());
+    if (range.size() != 0) detail::refuse_moved_buffers(*this);
     if (result.size() == 0) detail::throw_error(errc::out_of_range, "reduce: the result has 0 elements, and needs 1");
   }
 
@@ -235,8 +247,10 @@ struct fill : detail::command_base<fill<To>, command_kind::fill, 1> {
 
 /// Holds later commands back until `target` is reached, and fails if it does.
 struct wait : detail::command_base<wait, command_kind::wait> {
-  explicit wait(point dependency, std::source_location where = std::source_location::current()) noexcept
-      : command_base{where}, target{std::move(dependency)} {}
+  explicit wait(point dependency, std::source_location where = std::source_location::current())
+      : command_base{where}, target{std::move(dependency)} {
+    detail::refuse_if_moved(view_of(target));
+  }
 
   point target;
 };
@@ -265,6 +279,7 @@ struct call : detail::command_base<call<F, Args...>, command_kind::call, detail:
   explicit call(std::type_identity_t<F> host_function, Args... args)
     requires(sizeof...(Args) != 0)
       : call::command_base{std::source_location{}}, function(std::move(host_function)), arguments{std::move(args)...} {
+    detail::refuse_moved_buffers(*this);
     if constexpr (detail::count_buffers<Args...> != 0) this->where_ = this->accesses().front().where;
   }
 
@@ -274,7 +289,7 @@ struct call : detail::command_base<call<F, Args...>, command_kind::call, detail:
   template <viewer Viewer>
   [[nodiscard]] std::invocable auto bind() {
     return detail::bound_call<detail::bound_function<F, detail::lowered<Args>...>, token>{
-        detail::bind_function<Viewer>(function, arguments), stamp_, std::move(token_)};
+        detail::bind_function<Viewer>(function, arguments), stamp_, blocked_, std::move(token_)};
   }
 
   F function;
@@ -291,6 +306,7 @@ struct call : detail::command_base<call<F, Args...>, command_kind::call, detail:
   }
 
   detail::access_stamp stamp_;
+  detail::signal_mask blocked_ = detail::signal_mask::of_this_thread();
   [[no_unique_address]] token token_;
 };
 
@@ -306,6 +322,7 @@ struct call_native
   /// `where()` is that of the first buffer, and empty if there is none.
   explicit call_native(F issuer, Args... args)
       : call_native::command_base{std::source_location{}}, function(std::move(issuer)), arguments{std::move(args)...} {
+    detail::refuse_moved_buffers(*this);
     if constexpr (detail::count_buffers<Args...> != 0) this->where_ = this->accesses().front().where;
   }
 

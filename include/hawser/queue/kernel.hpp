@@ -26,6 +26,10 @@ inline constexpr bool is_one_of = false;
 template <class T, template <class> class Op, template <class> class... Families>
 inline constexpr bool is_one_of<Op<T>, Families...> = (std::same_as<Op<T>, Families<T>> || ...);
 
+template <class Op>
+inline constexpr bool is_standard_op =
+    is_one_of<Op, std::plus, std::multiplies, std::bit_and, std::bit_or, std::bit_xor>;
+
 }  // namespace detail
 
 /// A functor that `launch` can call, as const, with `Rank` indices and then the arguments.
@@ -45,8 +49,7 @@ concept reduction = std::move_constructible<Op> && requires(const Op& op, const 
 /// An operation whose operands, if they are numbers, `reduce` may swap for speed: a standard one, or one that declares
 /// `static constexpr bool commutative = true`.
 template <class Op>
-concept commutative =
-    detail::is_one_of<Op, std::plus, std::multiplies, std::bit_and, std::bit_or, std::bit_xor> || Op::commutative;
+concept commutative = detail::is_standard_op<Op> || Op::commutative;
 
 /// What a `grid` launch runs: a `__global__` function, or a backend's object for a kernel that it has loaded.
 template <class K>

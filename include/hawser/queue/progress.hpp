@@ -63,8 +63,12 @@ class queue_progress {
   void enter() const noexcept { state_->timeline().context().runner.set(); }
   void leave() const noexcept { state_->timeline().context().runner.clear(); }
 
-  /// Whether the calling thread is between `enter` and `leave`.
-  [[nodiscard]] bool is_entered() const noexcept { return state_->timeline().context().runner.is_this_thread(); }
+  /// The same for any number of further threads that run parts of a command. A thread helps one queue at a time.
+  void enter_as_helper() const noexcept { state_->timeline().context().runner.set_helper(); }
+  static void leave_as_helper() noexcept { detail::runner_mark::clear_helper(); }
+
+  /// Whether the calling thread has entered in either way, and not left.
+  [[nodiscard]] bool is_entered() const noexcept { return state_->timeline().context().runner.includes_this_thread(); }
 
   /// The queue's lock, which is held around each `try_submit`. A stream's own thread may take it too, briefly, so that
   /// the stream needs no second one. Waiters for it poll.

@@ -6,6 +6,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <optional>
 #include <source_location>
 #include <type_traits>
@@ -93,7 +94,7 @@ class queue : public queue_members<queue<B>, B> {
   [[nodiscard]] bool full() const {
     engine& self = live("full");
     if (ledger_->stopped() || ledger_->submitted() < ledger_->completed() + size_) return false;
-    if (context_->runner.is_this_thread()) return true;  // it may hold the lock
+    if (context_->runner.includes_this_thread()) return true;  // it may hold the lock
     const std::lock_guard lock{ledger_->lock()};
     return !self.order.room().fits();
   }
@@ -112,20 +113,28 @@ class queue : public queue_members<queue<B>, B> {
   template <class... Native>
   queue(const queue_options& options, const device<B>& dev, Native... borrowed)
       : size_{options.size},
-        engine_{new engine{dev, options, borrowed...}},
+        engine_{open(dev, options, borrowed...)},
         ledger_{engine_->ledger.get()},
         context_{&ledger_->timeline().context()} {}
+
+  template <class... Native>
+  static engine* open(const device<B>& dev, const queue_options& options, Native... borrowed) try {
+    return new engine{dev, options, borrowed...};
+  } catch (const std::bad_alloc&) {
+    detail::refuse_ring("queue", options.size);
+  }
 
   static void drain(engine& self) { detail::drain_for_good(*self.ledger, self.order); }
 
   engine& live(const char* call) const {
     if (!engine_) detail::throw_error(errc::invalid_argument, "queue::", call, ": the queue was moved from");
+    context_->process.refuse_if_forked("queue::", call, ": the queue");
     return *engine_;
   }
 
   void admit(const char* call) const {
     live(call);
-    if (context_->runner.is_this_thread()) {
+    if (context_->runner.includes_this_thread()) {
       detail::throw_error(errc::would_deadlock, "queue::", call, ": called from one of this queue's own commands");
     }
   }
@@ -139,7 +148,7 @@ class queue : public queue_members<queue<B>, B> {
     detail::ledger& ledger = *ledger_;
     const detail::access_stamp stamp = detail::stamp_command(kind == command_kind::call);
     if (!ledger.lock().try_lock_noting()) [[unlikely]]
-      detail::wait_for_lock(ledger);
+      ledger.lock().lock_noting();
     const std::lock_guard lock{ledger.lock(), std::adopt_lock};
     std::uint64_t ticket = self.order.template admit_quickly<!cpu_backend<B>>(ledger, command, stamp);
     if (ticket == 0) [[unlikely]] {

@@ -16,6 +16,7 @@
 namespace hawser {
 
 /// A value on the timeline of a signal or a queue, of any backend. It may outlive both. A default one is reached.
+/// Waiting for one that was moved from throws `errc::invalid_argument`.
 ///
 /// Any number of threads may use one point. Seeing it reached acquires all that was written before the timeline got
 /// there. Waits spin briefly and then sleep, and POSIX signals do not cut them short. A wait from a queue's own command
@@ -73,6 +74,7 @@ class point {
 
   /// `untimed` is the line of an untimed wait.
   [[nodiscard]] wait_status block(detail::deadline limit, const std::source_location* untimed = nullptr) const {
+    if (!timeline_) detail::refuse_if_moved(view_of(*this));
     if (timeline_ && timeline_->status(value_) == wait_status::pending)
       detail::block_on(*timeline_, value_, limit, untimed);
     return view_of(*this).observe();

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/os/descriptor.hpp>
@@ -59,6 +60,7 @@ class pollable {
         watched.timeline->context().process.refuse_if_inherited("pollable: the signal");
         if (!remote_) remote_ = watched.timeline->remote()->make_watch();
       }
+      const detail::uncancellable to_the_end;
       disarm();
       eventfd_t count = 0;
       ::eventfd_read(fd(), &count);  // fails only if there is nothing to clear
@@ -82,6 +84,7 @@ class pollable {
       if (watched.timeline != nullptr) {
         if (order_observer* const told = watched.timeline->context().observer()) told->announced(watched.value);
       }
+      const detail::uncancellable to_the_end;
       ::eventfd_write(fd(), 1);
     }
 

@@ -20,7 +20,8 @@ namespace hawser {
 ///
 /// Copies share the timeline, and every member is thread-safe. When the last copy goes, counting those in queued
 /// `signal` commands and in other processes, the unreached points fail with `errc::abandoned`. Using one that was moved
-/// from throws `errc::invalid_argument`, as does advancing or failing one that was shared `wait_only`.
+/// from throws `errc::invalid_argument`, as does advancing or failing one that was shared `wait_only` or inherited over
+/// a fork.
 class signal {
  public:
   template <device_backend B>
@@ -81,6 +82,7 @@ class signal {
 
   void admit(const char* call) const {
     if (!may_advance()) detail::throw_error(errc::invalid_argument, call, ": the signal was shared wait_only");
+    state_->timeline()->context().process.refuse_if_forked(call, ": the signal");
   }
 
   std::shared_ptr<const detail::signal_state> state_;

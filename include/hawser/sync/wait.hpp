@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <initializer_list>
 #include <source_location>
 #include <span>
+#include <vector>
 
 #include <hawser/base/detail/deadline.hpp>
 #include <hawser/base/error.hpp>
@@ -60,17 +62,46 @@ using look_at = wait_status (point_view::*)() const noexcept;
   return result;
 }
 
-/// How many of the points only the calling thread could reach.
-[[nodiscard]] inline std::size_t count_own(point_list points) noexcept {
+/// How many of the points only the calling thread could reach. Throws if one was moved from.
+[[nodiscard]] inline std::size_t count_own(point_list points) {
   std::size_t count = 0;
-  for (const point& each : points) count += view_of(each).needs_this_thread() ? 1U : 0U;
+  for (const point& each : points) {
+    refuse_if_moved(view_of(each));
+    count += view_of(each).needs_this_thread() ? 1U : 0U;
+  }
   return count;
+}
+
+/// A thread that woke for each of many points would take quadratic time. So it sleeps for one that is picked at random,
+/// and for the others' failures alone. That halves the pending ones each time, on average.
+[[gnu::cold]] inline void block_for_many(point_list points, deadline limit, const wait_site* site) {
+  for (const point& each : points) {
+    if (const point_view target = view_of(each); !target.passed())
+      static_cast<void>(announce_wait(*target.timeline, target.value));
+  }
+  std::vector<point_view> watched;
+  for (std::uint64_t seed = 1;
+       poll_all(points, &point_view::status).status == wait_status::pending && clock::now() < limit;) {
+    watched.assign(1, {});
+    for (const point& each : points) {
+      const point_view target = view_of(each);
+      if (!target.pending()) continue;
+      seed = (seed * 6364136223846793005U) + 1;
+      if ((seed >> 33U) % watched.size() == 0) watched[0] = target;
+      watched.emplace_back(target.timeline, unreachable);
+    }
+    const auto done = [&] {
+      return !watched[0].pending() || poll_all(points, &point_view::status).status != wait_status::pending;
+    };
+    block_until(watched, done, limit, site);
+  }
 }
 
 inline wait_result block_for_all(point_list points, deadline limit, const wait_site* site = nullptr) {
   if (count_own(points) != 0) refuse_self_wait();
+  constexpr std::size_t few = 32;
   const auto done = [points] { return poll_all(points, &point_view::status).status != wait_status::pending; };
-  block_until(points, done, limit, site);
+  points.size() > few ? block_for_many(points, limit, site) : static_cast<void>(block_until(points, done, limit, site));
   return poll_all(points);
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -25,9 +26,9 @@ class cycle_detector {
   /// The cycle that the queue's latest command closes, if any. Only a `signal` can, since nothing can wait for a
   /// command before it is submitted.
   [[nodiscard]] static std::optional<hazard> cycle_closed_by(const queue_record& latest) {
-    cycle_detector all;
     const order_step& closer = latest.steps().back();
-    if (!all.is_awaited(closer)) return std::nullopt;
+    if (!may_be_behind_its_waiter(latest, closer)) return std::nullopt;
+    cycle_detector all;
     all.run();
     return all.cycle_through(latest, closer);
   }
@@ -59,12 +60,28 @@ class cycle_detector {
     }
   }
 
-  [[nodiscard]] bool is_awaited(const order_step& signal) const {
-    return std::ranges::any_of(cursors_, [&signal](const cursor& each) {
-      return std::ranges::any_of(each.queue->steps(), [&signal](const order_step& step) {
-        return step.waits && level_of(step) == level_of(signal);
-      });
-    });
+  /// Follows the waits before a `signal` back to the commands that they name. It spares most signals the simulation,
+  /// which takes time for every step of every queue.
+  [[nodiscard]] static bool may_be_behind_its_waiter(const queue_record& latest, const order_step& signal) {
+    if (step_index::find(true, signal) == nullptr) return false;
+    std::unordered_map<const queue_record*, std::size_t> searched;
+    std::vector<std::pair<const queue_record*, std::uint64_t>> left{{&latest, signal.ticket}};
+    while (!left.empty()) {
+      const auto [queue, ticket] = left.back();
+      left.pop_back();
+      for (std::size_t& next = searched[queue]; next != queue->steps().size() && queue->steps()[next].ticket <= ticket;
+           ++next) {
+        const order_step& step = queue->steps()[next];
+        if (!step.waits) continue;
+        if (level_of(step) == level_of(signal)) return true;
+        if (const indexed_step* const releaser = step_index::find(false, step)) {
+          left.emplace_back(releaser->queue, releaser->ticket);
+        } else if (const queue_record* const other = queue_record::of(step.timeline)) {
+          left.emplace_back(other, step.value);
+        }
+      }
+    }
+    return false;
   }
 
   void run() {

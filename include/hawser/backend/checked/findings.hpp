@@ -17,6 +17,7 @@
 #include <hawser/backend/checked/wording.hpp>
 #include <hawser/backend/checked/world.hpp>
 #include <hawser/base/detail/text.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/memory/observer.hpp>
 
 namespace hawser::detail::checked {
@@ -113,6 +114,7 @@ class hazard_log {
     std::ranges::sort(sides);
     if (!known_.insert(concat(to_string(found.kind), line_of(found.buffer), sides[0], sides[1])).second) return;
     found.message = concat(to_string(found.kind), ": ", found.message);
+    const uncancellable to_the_end;
     std::fputs(concat("hawser: ", found.message, "\n").c_str(), stderr);
     all_.push_back(std::move(found));
     if (exit_status_ != 0) world::get().exit_status = exit_status_;

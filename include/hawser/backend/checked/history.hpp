@@ -17,7 +17,7 @@ namespace hawser::detail::checked {
 /// What came before each recent value of a timeline, so that whoever waits for one comes after that and no more.
 class history final : public order_observer {
  public:
-  explicit history(timeline_view observed) noexcept : timeline_{observed} {}
+  explicit history(timeline_view observed) : timeline_{observed} {}
 
   /// Locked.
   static history& of(timeline_view observed) {

@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
+#include <set>
 #include <source_location>
+#include <tuple>
 #include <utility>
 
 #include <hawser/backend/checked/findings.hpp>
 #include <hawser/backend/checked/history.hpp>
 #include <hawser/backend/checked/shadow.hpp>
 #include <hawser/backend/checked/world.hpp>
+#include <hawser/os/per_process.hpp>
 #include <hawser/queue/progress.hpp>
 #include <hawser/sync/timeline_view.hpp>
 
@@ -23,6 +27,37 @@ struct order_step {
   timeline_view timeline{};
   std::uint64_t value = 0;
   std::source_location where;
+};
+
+class queue_record;
+
+/// A step, in the index of those of all queues.
+struct indexed_step {
+  [[nodiscard]] auto key() const noexcept { return std::tie(waits, timeline, value, ticket); }
+
+  friend bool operator<(const indexed_step& a, const indexed_step& b) noexcept {
+    return a.key() != b.key() ? a.key() < b.key() : std::less{}(a.queue, b.queue);
+  }
+
+  bool waits = false;
+  timeline_view timeline{};
+  std::uint64_t value = 0;
+  std::uint64_t ticket = 0;
+  const queue_record* queue = nullptr;
+};
+
+/// The steps of all queues, by what they wait for or signal. Locked.
+struct [[gnu::visibility("default")]] step_index {
+  /// The first of the waits for that level, or of the signals of it; null if there is none.
+  [[nodiscard]] static const indexed_step* find(bool waits, const order_step& level) noexcept {
+    const std::set<indexed_step>& steps = per_process<step_index>().steps;
+    const auto found = steps.lower_bound({.waits = waits, .timeline = level.timeline, .value = level.value});
+    const bool fits = found != steps.end() && found->waits == waits && found->timeline == level.timeline &&
+                      found->value == level.value;
+    return fits ? &*found : nullptr;
+  }
+
+  std::set<indexed_step> steps;
 };
 
 /// What the checks know of one queue. Locked, but for its construction and destruction.
@@ -59,7 +94,15 @@ class queue_record : public listed {
   [[nodiscard]] const std::deque<order_step>& steps() const noexcept { return steps_; }
 
   void submitted(const order_step& step) {
-    if (step.timeline) steps_.push_back(step);
+    if (step.timeline) {
+      const auto entry = per_process<step_index>().steps.insert(indexed(step)).first;
+      try {
+        steps_.push_back(step);
+      } catch (...) {
+        per_process<step_index>().steps.erase(entry);
+        throw;
+      }
+    }
     submitted_ = step.ticket;
   }
 
@@ -77,7 +120,10 @@ class queue_record : public listed {
   /// For every command, whether or not it ran.
   void retire(std::uint64_t ticket) {
     retired_ = ticket;
-    if (!steps_.empty() && steps_.front().ticket == ticket) steps_.pop_front();
+    if (!steps_.empty() && steps_.front().ticket == ticket) {
+      per_process<step_index>().steps.erase(indexed(steps_.front()));
+      steps_.pop_front();
+    }
     if (std::exchange(world::running, nullptr) != nullptr) publish(ticket);
     for (; !pending_buffers_.empty() && pending_buffers_.front().ticket <= ticket; pending_buffers_.pop_front())
       start_buffer(pending_buffers_.front());
@@ -96,6 +142,10 @@ class queue_record : public listed {
     std::weak_ptr<shadow> memory;
     buffer_origin made;
   };
+
+  [[nodiscard]] indexed_step indexed(const order_step& step) const noexcept {
+    return {.waits = step.waits, .timeline = step.timeline, .value = step.value, .ticket = step.ticket, .queue = this};
+  }
 
   void start_buffer(const pending_buffer& due) const {
     const stamp ready{.slot = self_.slot, .epoch = std::min(base_ + due.ticket, self_.now().epoch)};

@@ -54,10 +54,21 @@ class task {
   using operand_list = std::array<operand, std::tuple_size_v<decltype(std::declval<Command&>().accesses())>>;
 
   task(Command& command, const order_step& step, queue_record& queue, kernel_copies& kernels)
-      : checks_{queue, kernels, command_syncs::of<viewer>(command)},
+      : ordered_by_{point_of(command)},
+        checks_{queue, kernels, command_syncs::of<viewer>(command)},
         operands_{operands_of(command)},
         inner_{host::make_task<viewer>(command)} {
     checks_.enlist(step);
+  }
+
+  static point point_of([[maybe_unused]] const Command& command) {
+    if constexpr (Command::kind == command_kind::wait) {
+      return command.target;
+    } else if constexpr (Command::kind == command_kind::signal) {
+      return command.target.at(command.value);
+    } else {
+      return {};
+    }
   }
 
   static order_step step_of(const Command& command, std::uint64_t ticket) noexcept {
@@ -118,6 +129,7 @@ class task {
     }(std::make_index_sequence<std::tuple_size_v<arguments>>{});
   }
 
+  point ordered_by_;       ///< Keeps the timeline of its step until the checks have retired that.
   command_checks checks_;  ///< First, so that the function is destroyed as part of the command.
   operand_list operands_;
   decltype(host::make_task<viewer>(std::declval<Command&>())) inner_;

@@ -14,6 +14,7 @@
 #include <hawser/base/detail/address.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/device/kind.hpp>
+#include <hawser/os/descriptor.hpp>
 #include <hawser/os/mapping.hpp>
 
 namespace hawser::detail::cuda {
@@ -113,8 +114,8 @@ struct [[gnu::visibility("default")]] api {
     const status code = call(&fd, address_of(start) - offset, round_up(offset + size, page_size()),
                              CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0ULL);
     if (code != success) return code;
-    file = unique_fd{fd};
-    ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+    file = adopt_descriptor(fd);
+    ::fcntl(file.get(), F_SETFD, FD_CLOEXEC);
     return success;
   }
 
@@ -123,7 +124,7 @@ struct [[gnu::visibility("default")]] api {
                                [[maybe_unused]] std::size_t size) noexcept {
 #if CUDA_VERSION >= 13000
     static const driver_call<decltype(::cuImportExternalMemory)> call{"cuImportExternalMemory"};
-    unique_fd given{::fcntl(fd, F_DUPFD_CLOEXEC, 0)};
+    unique_fd given{::fcntl(fd, F_DUPFD_CLOEXEC, first_descriptor)};
     CUDA_EXTERNAL_MEMORY_HANDLE_DESC source{};
     source.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD;
     source.handle.fd = given.get();

@@ -84,7 +84,8 @@ class context {
 
   [[nodiscard]] unique_fd from_heap(std::size_t size) const {
     dma_heap_allocation_data request{.len = size, .fd = 0, .fd_flags = O_RDWR | O_CLOEXEC, .heap_flags = 0};
-    if (control(node_.get(), DMA_HEAP_IOCTL_ALLOC, request) == 0) return unique_fd{static_cast<int>(request.fd)};
+    if (control(node_.get(), DMA_HEAP_IOCTL_ALLOC, request) == 0)
+      return own_descriptor("allocate", "dup", static_cast<int>(request.fd));
     const int cause = errno;
     if (lacks_descriptors(cause)) refuse_resource("allocate", "each buffer takes a descriptor", cause);
     if (cause != ENOMEM) {

@@ -9,6 +9,7 @@
 
 #include <hawser/backend/dpu/driver.hpp>
 #include <hawser/backend/dpu/driver_buffer.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/memory/detail/uncached_copy.hpp>
@@ -56,6 +57,7 @@ class physical_memory {
     const extent where = probe.where();
     write_uncached(map_through_driver(call_, probe, 1, errc::device_failed).bytes().data(), written);
     probe.creator().sync(where.address, found.size(), direction::to_cpu);
+    const uncancellable to_the_end;
     if (large::pread(file_.get(), found.data(), found.size(), static_cast<large::offset>(where.address)) < 0 &&
         errno == EPERM) {
       refuse(where, EPERM);

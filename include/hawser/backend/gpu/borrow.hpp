@@ -25,7 +25,7 @@ template <class Api>
 template <class Api>
 struct [[gnu::visibility("default")]] registrations {
   static constexpr bool divisible = false;
-  static void unpin(address_range /*piece*/) noexcept {}
+  static void unpin(address_range /*piece*/, const void* /*owned*/) noexcept {}
 };
 
 /// The ordinary memory that is pinned for borrowed buffers and for guards.

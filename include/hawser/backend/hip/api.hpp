@@ -18,6 +18,7 @@
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/device/kind.hpp>
+#include <hawser/os/descriptor.hpp>
 
 #ifdef HAWSER_DETAIL_CHOSE_PLATFORM
 #undef HAWSER_DETAIL_CHOSE_PLATFORM
@@ -116,7 +117,7 @@ struct [[gnu::visibility("default")]] api {
     int fd = -1;
     std::uint64_t found = 0;
     if (function == nullptr || function(start, size, &fd, &found) != 0) return not_supported;
-    file = unique_fd{fd};
+    file = adopt_descriptor(fd);
     offset = found;
     return success;
   }

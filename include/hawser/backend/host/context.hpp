@@ -6,13 +6,14 @@
 #include <string>
 #include <utility>
 
+#include <hawser/backend/host/helper_pool.hpp>
 #include <hawser/backend/host/memory.hpp>
 #include <hawser/backend/host/worker_pool.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/device/concepts.hpp>
 #include <hawser/device/kind.hpp>
 #include <hawser/device/shareable.hpp>
-#include <hawser/os/cpu_mask.hpp>
+#include <hawser/os/cpu_quota.hpp>
 #include <hawser/os/machine.hpp>
 
 namespace hawser::detail::host {
@@ -29,7 +30,7 @@ class context {
   [[nodiscard]] static std::string uuid() { return machine_uuid(); }
 
   /// With no driver there is no handle, so this is the number of CPUs that launches may use.
-  [[nodiscard]] static unsigned native() noexcept { return cpu_mask::of_process().count(); }
+  [[nodiscard]] static unsigned native() { return usable_cpus(); }
 
   [[nodiscard]] static memory allocate(memory_request request, host_kind auto /*kind*/) { return memory{request}; }
   [[nodiscard]] static memory borrow(std::span<std::byte> bytes, host_kind auto /*kind*/) noexcept {
@@ -47,9 +48,11 @@ class context {
   [[nodiscard]] static memory import_dma_buf(unique_fd file, cached_t /*kind*/) { return memory{std::move(file)}; }
 
   [[nodiscard]] worker_pool& workers() noexcept { return workers_; }
+  [[nodiscard]] helper_pool& helpers() noexcept { return helpers_; }
 
  private:
   worker_pool workers_;
+  helper_pool helpers_;
 };
 
 }  // namespace hawser::detail::host

@@ -31,8 +31,9 @@ class job : public boost::intrusive::list_base_hook<boost::intrusive::link_mode<
   static constexpr std::uint32_t awaited = 1U << 31U;
   static constexpr std::uint32_t asleep = 1U << 30U;
 
-  /// Called once each time that a worker takes the job up, not once a command.
-  virtual sequel serve() noexcept = 0;
+  /// Called once each time that a worker takes the job up, not once a command. Nothing unwinds it but the end of the
+  /// thread, which a user's function may bring about.
+  virtual sequel serve() = 0;
 
   void hold() noexcept { holders_.fetch_add(1, std::memory_order_relaxed); }
 

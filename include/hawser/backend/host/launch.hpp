@@ -60,7 +60,8 @@ struct launch_task {
         for_each_independent(first, last, [&](std::size_t x) { local(x, yz...); });
       });
     };
-    threads.run(count, [&loop](std::size_t begin, std::size_t end) { run_vectorized(loop, begin, end); });
+    constexpr bool wide = takes_wide_vectors<decltype(kernel.function)>;
+    threads.run(count, [&loop](std::size_t begin, std::size_t end) { run_vectorized<wide>(loop, begin, end); });
   }
 
   index_space<Rank> space;

@@ -11,7 +11,9 @@
 #include <hawser/backend/host/counter.hpp>
 #include <hawser/backend/host/dispatch.hpp>
 #include <hawser/backend/host/processor.hpp>
+#include <hawser/base/detail/at_exit.hpp>
 #include <hawser/base/error.hpp>
+#include <hawser/os/thread.hpp>
 
 namespace hawser::detail::host {
 
@@ -30,19 +32,21 @@ class packet_executor {
   void prefetch(std::uint64_t id) const noexcept { prefetch_for_write(&ring_.slot(id)); }
 
   /// The completion signal falls once the slot is free.
-  void run(std::uint64_t id, run_context& context) const noexcept {
+  void run(std::uint64_t id, run_context& context) const {
     aql::packet& slot = ring_.slot(id);
     const aql::signal_handle completion = slot.completion_signal;
-    const bool succeeded = try_to_run(slot, id + 1, context);
-    invalidate(slot);
-    context.progress.complete(id + 1);
-    if (completion && succeeded) counter::from(completion).subtract(1);
-    if (completion && !succeeded) counter::fail(completion);
+    bool succeeded = false;
+    const at_exit complete{[&] {
+      invalidate(slot);
+      context.progress.complete(id + 1);
+      if (completion && succeeded) counter::from(completion).subtract(1);
+      if (completion && !succeeded) counter::fail(completion);
+    }};
+    succeeded = try_to_run(slot, id + 1, context);
   }
 
  private:
-  [[nodiscard]] bool try_to_run(const aql::packet& packet, std::uint64_t ticket, run_context& context) const noexcept
-      try {
+  [[nodiscard]] bool try_to_run(const aql::packet& packet, std::uint64_t ticket, run_context& context) const try {
     if (!context.progress.has_stopped()) prepare(packet, ticket - 1, context.progress);
     if (!context.progress.start(ticket)) return false;
     if (packet.type() == aql::packet_type::kernel_dispatch) {
@@ -50,8 +54,10 @@ class packet_executor {
     }
     return true;
   } catch (...) {
-    context.progress.fail(ticket, std::current_exception());
-    report(options_.on_error, std::current_exception());
+    const std::exception_ptr failure = failure_of_command();
+    context.progress.fail(ticket, failure);
+    if (is_thread_ending()) throw;
+    report(options_.on_error, failure);
     return false;
   }
 

@@ -13,6 +13,7 @@
 #include <hawser/backend/host/context.hpp>
 #include <hawser/backend/host/packet_executor.hpp>
 #include <hawser/backend/host/processor.hpp>
+#include <hawser/os/process.hpp>
 #include <hawser/queue/detail/engine.hpp>
 #include <hawser/sync/detail/blocking.hpp>
 
@@ -31,6 +32,7 @@ class packet_queue {
   void wait_for_read_index(std::uint64_t index) const { block_until_passed({progress().timeline(), index}); }
 
   void admit() const {
+    process_.refuse_if_forked("aql::ring: the ring");
     if (progress().is_entered()) {
       throw_error(errc::would_deadlock, "aql::ring: called from one of its own kernels or from its error callback");
     }
@@ -47,7 +49,7 @@ class packet_queue {
  private:
   struct packet_stream {
     packet_stream(context& device, const aql::ring_options& options, queue_progress progress)
-        : packets{options}, consumer{device.workers(), packets, progress} {}
+        : packets{options}, consumer{device, packets, progress} {}
 
     packet_executor packets;
     processor<packet_executor> consumer;
@@ -68,6 +70,7 @@ class packet_queue {
   [[nodiscard]] queue_progress progress() const noexcept { return engine_->progress(); }
 
   std::unique_ptr<ring_engine, engine_deleter<&drain>> engine_;
+  process_stamp process_;
 };
 
 }  // namespace hawser::detail::host

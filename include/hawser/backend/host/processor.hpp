@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <mutex>
 
+#include <hawser/backend/host/context.hpp>
 #include <hawser/backend/host/job.hpp>
 #include <hawser/backend/host/team.hpp>
 #include <hawser/backend/host/worker_pool.hpp>
@@ -21,7 +22,7 @@ inline constexpr std::size_t prefetch_distance = 32;
 
 /// What an entry of a ring can use while it runs.
 struct run_context {
-  run_context(queue_progress reports, worker_pool& workers) noexcept : progress{reports}, threads{workers} {}
+  run_context(queue_progress reports, helper_pool& helpers) noexcept : progress{reports}, threads{helpers, reports} {}
 
   queue_progress progress;
   team threads;
@@ -41,9 +42,10 @@ struct run_context {
 template <class Ring>
 class processor final : job {
  public:
-  processor(worker_pool& workers, Ring& ring, queue_progress progress)
-      : ring_{&ring}, workers_{&workers}, context_{progress, workers} {
-    workers.add_thread();
+  processor(context& device, Ring& ring, queue_progress progress)
+      : ring_{&ring}, workers_{&device.workers()}, context_{progress, device.helpers()} {
+    workers_->add_thread();
+    device.helpers().recount();
   }
 
   processor(const processor&) = delete;
@@ -70,9 +72,10 @@ class processor final : job {
 
   [[nodiscard]] bool ready(std::uint64_t id) const noexcept { return ring_->is_published(id); }
 
-  sequel serve() noexcept override {
+  sequel serve() override try {
     std::uint64_t id = context_.progress.completed();
     context_.progress.enter();
+    context_.threads.mode().apply();
     for (;;) {
       while (gathering(id)) relax(4);
       id = run_batch(id);
@@ -80,6 +83,10 @@ class processor final : job {
       if (!ready(id) && try_to_leave(id)) return sequel::move_on;
       workers_->stay_busy();
     }
+  } catch (...) {
+    context_.progress.leave();
+    workers_->post(*this);
+    throw;
   }
 
   /// Whether to leave the ring alone for now.
@@ -96,7 +103,7 @@ class processor final : job {
 
   /// Runs what is in the ring now, and returns the next id. A lone entry is run without reading the write index, which
   /// would take that line from the producer.
-  std::uint64_t run_batch(std::uint64_t id) noexcept {
+  std::uint64_t run_batch(std::uint64_t id) {
     if (!ready(id)) return id;
     run(id++);
     if (!ready(id)) return id;
@@ -111,7 +118,7 @@ class processor final : job {
   }
 
   void fetch(std::uint64_t id) const noexcept { ring_->prefetch(id); }
-  void run(std::uint64_t id) noexcept { ring_->run(id, context_); }
+  void run(std::uint64_t id) { ring_->run(id, context_); }
 
   /// Fails if an entry came in whose doorbell counted on this worker. Another worker may have taken the ring up and
   /// left again meanwhile, so `id` is read anew.

@@ -22,7 +22,7 @@ template <class B>
 class stream {
  public:
   stream(context& device, const queue_options& options, queue_progress progress)
-      : ring_{options.size}, processor_{device.workers(), ring_, progress} {}
+      : ring_{options.size}, processor_{device, ring_, progress} {}
 
   template <class Command>
   [[nodiscard, gnu::always_inline]] std::uint64_t try_submit(Command& command) {

@@ -36,7 +36,16 @@ struct wait_task {
 
 template <class Function>
 struct call_task {
-  void operator()(team& /*threads*/) { function(); }
+  /// The function may change the thread's floating-point mode, but not that of later commands.
+  void operator()(team& threads) {
+    try {
+      function();
+    } catch (...) {
+      threads.mode().apply();
+      throw;
+    }
+    threads.mode().apply();
+  }
 
   Function function;
 };

@@ -11,7 +11,9 @@
 #include <hawser/backend/host/processor.hpp>
 #include <hawser/backend/host/task.hpp>
 #include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/at_exit.hpp>
 #include <hawser/base/detail/cpu.hpp>
+#include <hawser/os/thread.hpp>
 #include <hawser/queue/command_syncs.hpp>
 #include <hawser/queue/progress.hpp>
 
@@ -28,7 +30,7 @@ class task_ring {
   /// Laid out as an AQL agent-dispatch packet, whose return address is `run` and whose arguments are the task.
   struct alignas(cache_line) slot {
     std::atomic<std::uint32_t> head{invalid_head};  ///< Storing it, with release, hands the slot over.
-    alignas(8) void (*run)(slot&, std::uint64_t, run_context&) noexcept = nullptr;
+    alignas(8) void (*run)(slot&, std::uint64_t, run_context&) = nullptr;
     alignas(16) std::array<std::byte, 32> task{};
     command_syncs* syncs = nullptr;  ///< Owned while the slot is published.
   };
@@ -70,15 +72,17 @@ class task_ring {
 
   void prefetch(std::uint64_t id) const noexcept { prefetch_for_write(&slots_[index_of(id)]); }
 
-  void run(std::uint64_t id, run_context& context) const noexcept {
+  void run(std::uint64_t id, run_context& context) const {
     slot& next = slots_[index_of(id)];
+    const at_exit complete{[&] {
+      next.head.store(invalid_head, std::memory_order_release);
+      context.progress.complete(id + 1);
+    }};
     if (next.syncs == nullptr) [[likely]] {
       next.run(next, id + 1, context);
     } else {
       run_between_syncs(next, id + 1, context);
     }
-    next.head.store(invalid_head, std::memory_order_release);
-    context.progress.complete(id + 1);
   }
 
  private:
@@ -110,7 +114,7 @@ class task_ring {
   }
 
   template <class Task>
-  static void execute(slot& place, std::uint64_t ticket, run_context& context) noexcept {
+  static void execute(slot& place, std::uint64_t ticket, run_context& context) {
     Task& task = fits_slot<Task> ? object_in<Task>(place) : *object_in<Task*>(place);
     if constexpr (!fits_slot<Task> && fits_annex<Task>) {
       detail::prefetch(pointer_at<annex>(address_of(&task) + (annex_lead * sizeof(annex))));  // harmless past the end
@@ -119,8 +123,17 @@ class task_ring {
       if (const point* const dependency = dependency_of(task)) context.progress.await(ticket, *dependency);
       if (context.progress.start(ticket)) task(context.threads);
     } catch (...) {
-      context.progress.fail(ticket, std::current_exception());
+      context.progress.fail(ticket, failure_of_command());
+      if (is_thread_ending()) {
+        destroy(task);
+        throw;
+      }
     }
+    destroy(task);
+  }
+
+  template <class Task>
+  static void destroy(Task& task) noexcept {
     if constexpr (fits_annex<Task>) {
       std::destroy_at(&task);
     } else {
@@ -129,7 +142,7 @@ class task_ring {
   }
 
   /// After a begin that fails, the task is only destroyed.
-  [[gnu::noinline]] static void run_between_syncs(slot& place, std::uint64_t ticket, run_context& context) noexcept {
+  [[gnu::noinline]] static void run_between_syncs(slot& place, std::uint64_t ticket, run_context& context) {
     const std::unique_ptr<command_syncs> syncs{place.syncs};
     try {
       if (context.progress.start(ticket)) syncs->begin();

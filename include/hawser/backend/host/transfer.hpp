@@ -45,11 +45,11 @@ inline void copy_past_cache(std::byte* to, const std::byte* from, std::size_t si
 
 struct copy_task {
   void operator()(team& threads) const {
-    const auto loop = [this](std::size_t begin, std::size_t end) {
+    const auto loop = [this](std::size_t begin, std::size_t end) noexcept {
       std::memcpy(to + begin, from + begin, end - begin);
     };
     if (size_bytes >= huge_transfer) {
-      threads.share(size_bytes, [this](std::size_t begin, std::size_t end) {
+      threads.share(size_bytes, [this](std::size_t begin, std::size_t end) noexcept {
         copy_past_cache(to + begin, from + begin, end - begin);
       });
     } else if (size_bytes >= large_transfer) {
@@ -73,9 +73,10 @@ struct fill_task {
       for_each_independent(begin, end, [&](std::size_t i) { std::construct_at(target + i, pattern); });
     };
     if (count * sizeof(T) >= large_transfer) {
-      threads.share(count, [&loop](std::size_t begin, std::size_t end) { run_vectorized(loop, begin, end); });
+      threads.share(count,
+                    [&loop](std::size_t begin, std::size_t end) noexcept { run_vectorized<true>(loop, begin, end); });
     } else {
-      run_vectorized(loop, 0, count);
+      run_vectorized<true>(loop, 0, count);
     }
   }
 

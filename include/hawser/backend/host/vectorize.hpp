@@ -33,11 +33,20 @@ template <class Loop>
 
 #endif
 
-/// Calls `loop(begin, end)`, inlined whole into a function that is built for this CPU's vector instructions.
-template <class Loop>
+/// Whether a functor has said that it may be built for wider vectors than the program is.
+template <class F>
+concept takes_wide_vectors = F::wide_vectors;
+
+/// Calls `loop(begin, end)`, inlined whole into a function that is vectorised.
+///
+/// With `Wide`, that is built for AVX2 if the CPU has it. Such a function passes 32-byte vectors in other registers
+/// than one that it calls and could not inline expects, so this is never the default for a user's code.
+template <bool Wide, class Loop>
 void run_vectorized(const Loop& loop, std::size_t begin, std::size_t end) {
 #if defined(__x86_64__) && !defined(__AVX2__)
-  if (__builtin_cpu_supports("avx2")) return run_with_avx2(loop, begin, end);
+  if constexpr (Wide) {
+    if (__builtin_cpu_supports("avx2")) return run_with_avx2(loop, begin, end);
+  }
 #endif
   run_as_built(loop, begin, end);
 }

@@ -10,7 +10,7 @@
 #include <hawser/backend/host/job.hpp>
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/intrusive.hpp>
-#include <hawser/os/cpu_mask.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/os/process.hpp>
 #include <hawser/os/spin_lock.hpp>
 #include <hawser/os/spinner.hpp>
@@ -19,11 +19,11 @@
 
 namespace hawser::detail::host {
 
-/// A host device's threads. Thread-safe.
+/// Threads that take jobs from a list. Thread-safe.
 ///
 /// Each ring brings one thread, so there is always one to spare for it however many others are blocked. But any thread
 /// serves any ring, so a program that spreads its commands over many queues keeps one thread busy instead of waking
-/// each in turn. The first large launch adds a thread for each further CPU.
+/// each in turn.
 ///
 /// While a job is listed, some worker is lingering, or being woken, or none is asleep. A poster stores `listed_` and
 /// then reads `lingering_`; a worker that stops lingering does the reverse. All four are sequentially consistent.
@@ -33,16 +33,12 @@ class worker_pool {
   worker_pool(const worker_pool&) = delete;
   worker_pool& operator=(const worker_pool&) = delete;
 
-  ~worker_pool() {
-    for (unsigned left = helpers_.load(); left != 0; --left) remove_thread();
-    ::sem_destroy(&wake_ups_);
-  }
+  ~worker_pool() { ::sem_destroy(&wake_ups_); }
 
   /// Adds a thread for a new ring.
   void add_thread() {
     process_.refuse_if_inherited("queue: the device");
-    cpus_.store(cpu_mask::of_process().count(), std::memory_order_relaxed);
-    if (const int refusal = start_worker(); refusal != 0) refuse_thread("queue", refusal);
+    if (const int refusal = start_thread(); refusal != 0) refuse_thread("queue", refusal);
   }
 
   /// Ends one thread that has nothing to do, and joins it.
@@ -51,20 +47,8 @@ class worker_pool {
     exit_request notice;
     post(notice);
     while (notice.taken.load(std::memory_order_acquire) == 0) futex_wait(&notice.taken, 0);
+    const uncancellable to_the_end;
     ::pthread_join(notice.thread, nullptr);
-  }
-
-  /// How many CPUs the process had when the latest ring was made.
-  [[nodiscard]] unsigned cpus() const noexcept { return cpus_.load(std::memory_order_relaxed); }
-
-  /// Starts the threads for large launches if need be, and returns how many to use. It makes do with what it gets.
-  [[nodiscard]] unsigned helpers() noexcept {
-    const unsigned wanted = cpus() - 1;
-    if (helpers_.load() < wanted) {
-      const std::lock_guard lock{adding_};
-      while (helpers_.load() < wanted && start_worker() == 0) ++helpers_;
-    }
-    return std::min(wanted, helpers_.load());
   }
 
   /// Asks `workers` threads to serve a job that is not listed. Releases the caller's writes to them.
@@ -107,6 +91,13 @@ class worker_pool {
 
   [[nodiscard]] bool inherited() const noexcept { return process_.inherited(); }
 
+ protected:
+  /// Returns 0 or an `errno` value. The thread gives its own id when it is asked to exit.
+  int start_thread() noexcept {
+    pthread_t unused{};
+    return detail::start_thread(unused, *this, [](worker_pool& self) { self.work(); });
+  }
+
  private:
   struct exit_request final : job {
     sequel serve() noexcept override {
@@ -120,20 +111,22 @@ class worker_pool {
     futex_word taken{0};
   };
 
-  /// A worker gives its own id when it is asked to exit.
-  int start_worker() noexcept {
-    pthread_t unused{};
-    return start_thread(unused, *this, [](worker_pool& self) { self.work(); });
-  }
-
-  void work() noexcept {
+  void work() {
     for (;;) {
       job& next = take();
-      const job::sequel sequel = next.serve();
+      const job::sequel sequel = serve(next);
       if (sequel == job::sequel::exit) return;
       next.let_go(withdrawals_);
       if (sequel == job::sequel::linger) linger([] { return false; });
     }
+  }
+
+  /// A thread that a user's function ends leaves another in its place.
+  job::sequel serve(job& next) try { return next.serve(); } catch (...) {
+    ::pthread_detach(::pthread_self());
+    next.let_go(withdrawals_);
+    poll_in_bursts([this] { return start_thread() == 0; });  // from then on the pool may go
+    throw;
   }
 
   /// Sleeps until there is a job.
@@ -183,9 +176,6 @@ class worker_pool {
   alignas(sharing_distance) spinner arrivals_;
   spinner withdrawals_;
   sem_t wake_ups_{};
-  std::atomic<unsigned> cpus_{1};
-  std::atomic<unsigned> helpers_{0};
-  std::mutex adding_;
   process_stamp process_;
 };
 

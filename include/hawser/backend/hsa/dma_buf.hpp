@@ -11,6 +11,7 @@
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/memory/dma_buf.hpp>
+#include <hawser/os/descriptor.hpp>
 
 namespace hawser::detail::hsa {
 
@@ -30,7 +31,7 @@ namespace hawser::detail::hsa {
   if (status == HSA_STATUS_ERROR)
     throw_error(errc::not_supported, "export_dma_buf: it takes version 1.12 of the driver's interface");
   check(status, "export_dma_buf");
-  return {.fd = unique_fd{fd}, .offset = offset, .size = size};
+  return {.fd = own_descriptor("export_dma_buf", "dup", fd), .offset = offset, .size = size};
 }
 
 /// Maps it for this GPU alone, since it is not known which others could reach it.

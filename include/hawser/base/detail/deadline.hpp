@@ -24,6 +24,13 @@ using real_seconds = std::chrono::duration<long double>;
   return timeout > real_seconds::zero() ? now + std::chrono::ceil<clock::duration>(timeout) : now;
 }
 
+/// A count of nanoseconds that moves only at the kernel's ticks, every few milliseconds, and is cheap to read.
+[[nodiscard]] inline std::int64_t coarse_time() noexcept {
+  std::timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return (std::int64_t{now.tv_sec} * std::nano::den) + now.tv_nsec;
+}
+
 /// At most 68 years, which every form of it can hold.
 [[nodiscard]] inline std::timespec to_timespec(clock::duration span) noexcept {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(span);

@@ -61,6 +61,17 @@ class holder_locks {
     return claimant_in(page_->holders[slot].load());
   }
 
+  /// Slots are taken from the lowest up, so it stops at the first that has never been.
+  [[nodiscard]] std::uint64_t digest() const noexcept {
+    constexpr std::uint64_t above_any_pid = (std::uint64_t{1} << 22) + 15;
+    std::uint64_t mixed = 0;
+    for (std::size_t slot = 0; slot < most_holders && page_->holders[slot].load() != 0; ++slot) {
+      if (const std::optional<pid_t> found = claimant(slot))
+        mixed = (mixed * above_any_pid) + static_cast<std::uint64_t>(*found);
+    }
+    return mixed;
+  }
+
   void claim(std::size_t slot) const noexcept {
     const auto count = static_cast<std::uint32_t>((page_->holders[slot].load() + 1) | 1U);
     page_->holders[slot].store((static_cast<std::uint64_t>(::getpid()) << pid_shift) | count);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -7,8 +8,10 @@
 
 #include <hawser/base/error.hpp>
 #include <hawser/ipc/detail/datagram.hpp>
+#include <hawser/ipc/detail/receive_turn.hpp>
 #include <hawser/ipc/detail/socket.hpp>
 #include <hawser/ipc/message.hpp>
+#include <hawser/os/nap.hpp>
 
 namespace hawser::detail {
 
@@ -20,17 +23,16 @@ class message_reader {
  public:
   message_reader(const char* call, int socket) : call_{call}, socket_{socket} {}
 
-  /// `accept(message)` may throw. It sees the message again once that is taken, as another receiver may have been
-  /// faster.
+  /// `accept(message)` may throw.
   template <class Accept>
   [[nodiscard]] receive_result try_take(Accept accept) const {
-    if (!preview(accept)) return {};
+    const receive_turn turn{socket_};
+    if (!turn) nap(std::chrono::microseconds{50});
+    if (!turn || !preview(accept)) return {};
     arrival taken = read(0);
     if (taken.nothing_yet) return {};
     if (taken.size == 0 && hung_up(socket_)) return {.status = channel_status::closed, .message = {}};
-    message result = decode(std::move(taken));
-    accept(result);
-    return {.status = channel_status::done, .message = std::move(result)};
+    return {.status = channel_status::done, .message = decode(std::move(taken))};
   }
 
  private:
@@ -57,6 +59,7 @@ class message_reader {
     arrival seen = read(MSG_PEEK);
     if (seen.nothing_yet) return false;
     // The kernel can report the end just ahead of a last message, but only the first time that it is asked.
+    if (seen.size == 0) seen = read(MSG_PEEK);
     if (seen.size == 0) return true;
     message next;
     try {

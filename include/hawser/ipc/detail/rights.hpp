@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/os/byte_lock.hpp>
@@ -23,7 +24,10 @@ inline constexpr std::int64_t first_own_byte = 256;
 /// A random number for this process, since its id may be another's in another namespace.
 struct [[gnu::visibility("default")]] process_token {
   /// If the call fails, so does the making of any signal.
-  process_token() noexcept { static_cast<void>(::getrandom(&value, sizeof value, 0) < 0); }
+  process_token() noexcept {
+    const uncancellable to_the_end;
+    static_cast<void>(::getrandom(&value, sizeof value, 0) < 0);
+  }
 
   std::uint64_t value = static_cast<std::uint64_t>(::getpid()) << 2U;
 };

@@ -18,6 +18,7 @@
 #include <hawser/ipc/detail/signal_layout.hpp>
 #include <hawser/ipc/detail/signal_peers.hpp>
 #include <hawser/ipc/detail/watcher_pool.hpp>
+#include <hawser/memory/detail/aliases.hpp>
 #include <hawser/memory/detail/shared_object.hpp>
 #include <hawser/os/futex.hpp>
 #include <hawser/os/mapping.hpp>
@@ -95,21 +96,25 @@ class signal_page final : signal_mapping, public remote_counter {
 
   void check_holders() noexcept override {
     if (failure_.conclusive()) return;
-    if (const holder_locks::finding found = holders().check(); found.dead) {
+    const holder_locks::finding found = holders().check();
+    if ((found.dead || found.empty) && !has_its_file()) return;
+    if (found.dead) {
       report_death(*found.dead);
     } else if (found.empty) {
       fail(abandoned_at(value().load()), 0);
     } else if (!plans().advances.load() && plans().rights.load() != 0) {
       const std::unique_lock lock{peers_known->mutex, std::try_to_lock};
       if (lock && (peers_known->travellers != 0 || peers_known->came_from_a_peer))
-        peers_known->deserted.store(!holders().has_peers(peers_known->own_slots));
+        peers_known->deserted.store(!holders().has_peers(peers_known->own_slots) && has_its_file());
     }
   }
+
+  [[nodiscard]] std::uint64_t digest_of_holders() const noexcept override { return holders().digest(); }
 
   /// With no right of its own, the process waits for a peer or is told that none is left.
   [[nodiscard]] bool may_change() noexcept override {
     if (const std::unique_lock lock{peers_known->mutex, std::try_to_lock};
-        !lock || plans().rights.load() == 0 || holders().has_peers(peers_known->own_slots))
+        !lock || plans().rights.load() == 0 || holders().has_peers(peers_known->own_slots) || !has_its_file())
       return true;
     check_holders();
     return false;
@@ -146,11 +151,15 @@ class signal_page final : signal_mapping, public remote_counter {
   [[nodiscard]] std::unique_ptr<remote_watch> make_watch() override { return watchers_->make_watch(); }
 
  private:
+  /// A program that closes all its descriptors may have another file under this number, whose locks say nothing.
+  [[nodiscard]] bool has_its_file() const noexcept { return key_of_file(opened.exported.file.get()) == file_key_; }
+
   void wake_all() noexcept override {
     page->wanted.store(signal_layout::none);
     futex_wake(move_futex());
   }
 
+  alias_key file_key_ = key_of_file(opened.exported.file.get());
   shared_failure failure_{*page};
   std::shared_ptr<watcher_pool> watchers_;
 };

@@ -9,9 +9,11 @@
 #include <cstring>
 #include <ctime>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <hawser/base/detail/deadline.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/ipc/detail/datagram.hpp>
@@ -27,8 +29,9 @@ namespace hawser::detail {
   return own_descriptor(call, "socket", ::socket(AF_UNIX, type | SOCK_CLOEXEC, 0));
 }
 
-/// Returns false if `limit` has passed. Otherwise it sleeps until the next attempt is worth making.
-[[nodiscard]] inline bool await_socket(int socket, short events, deadline limit) noexcept {
+/// Returns false if `limit` has passed. Otherwise it sleeps until the next attempt is worth making, and the thread
+/// may be cancelled meanwhile.
+[[nodiscard]] inline bool await_socket(int socket, short events, deadline limit) {
   const deadline now = clock::now();
   if (now >= limit) return false;
   pollfd request{.fd = socket, .events = events, .revents = 0};
@@ -39,6 +42,7 @@ namespace hawser::detail {
 
 /// Whether nothing more can arrive than is queued already.
 [[nodiscard]] inline bool hung_up(int socket) noexcept {
+  const uncancellable to_the_end;
   pollfd request{.fd = socket, .events = POLLRDHUP, .revents = 0};
   return ::poll(&request, 1, 0) == 1;
 }
@@ -69,6 +73,7 @@ struct envelope {
 };
 
 [[nodiscard]] inline channel_status try_send_datagram(const char* call, int socket, const datagram& out) {
+  const uncancellable to_the_end;
   envelope letter{out.bytes.data(), out.bytes.size()};
   const std::span<const std::byte> rights = std::as_bytes(std::span{out.descriptors});
   letter.header.msg_controllen = rights.empty() ? 0 : CMSG_SPACE(rights.size());
@@ -103,6 +108,7 @@ struct arrival {
 
 /// `flags` is 0 or `MSG_PEEK`. Every descriptor that arrives is close-on-exec, and owned before anything can throw.
 [[nodiscard]] inline arrival try_receive_datagram(const char* call, int socket, std::span<std::byte> into, int flags) {
+  const uncancellable to_the_end;
   envelope letter{into.data(), into.size()};
   arrival result;
   result.descriptors.reserve(letter.control.size() / sizeof(int));
@@ -122,7 +128,9 @@ struct arrival {
     for (std::size_t offset = 0; CMSG_LEN(offset) < part->cmsg_len; offset += sizeof(int)) {
       int file = -1;
       std::memcpy(&file, CMSG_DATA(part) + offset, sizeof file);
-      result.descriptors.emplace_back(file);
+      unique_fd owned = adopt_descriptor(file);
+      result.lost_descriptors |= !owned;
+      if (owned) result.descriptors.push_back(std::move(owned));
     }
   }
   return result;

@@ -15,6 +15,7 @@
 
 #include <hawser/base/detail/deadline.hpp>
 #include <hawser/base/detail/text.hpp>
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/ipc/detail/socket.hpp>
@@ -44,6 +45,7 @@ class socket_address {
   }
 
   [[nodiscard]] int connect(const unique_fd& socket) const noexcept {
+    const uncancellable to_the_end;
     while (::connect(socket.get(), generic(), sizeof address_) != 0) {
       if (errno != EINTR) return errno;
     }
@@ -74,7 +76,7 @@ class folder_lock {
  public:
   /// Gives up after a second, since any program may lock a folder; and at once if it cannot be read.
   explicit folder_lock(const unique_fd& folder) noexcept
-      : file_{::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)} {
+      : file_{adopt_descriptor(::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC))} {
     bool locked = false;
     const auto is_decided = [&] {
       locked = ::flock(file_.get(), LOCK_EX | LOCK_NB) == 0;
@@ -104,9 +106,10 @@ class bound_socket {
   /// `mode` is the file's, whatever the umask.
   bound_socket(const std::string& path, mode_t mode)
       : socket_{make_socket(call, SOCK_SEQPACKET | SOCK_NONBLOCK)}, name_{path.substr(path.rfind('/') + 1)} {
+    const uncancellable to_the_end;
     const socket_address address{call, path};
     const std::string folder = path.substr(0, path.size() - name_.size()) + ".";
-    folder_ = unique_fd{::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    folder_ = adopt_descriptor(::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (!folder_) address.refuse(errno, errc::invalid_argument);
 
     ::fchmod(socket_.get(), mode);  // so that the file is at no time more open than that

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -10,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <hawser/ipc/detail/lookout.hpp>
 #include <hawser/os/futex.hpp>
 #include <hawser/os/process.hpp>
 #include <hawser/os/service_thread.hpp>
@@ -26,8 +28,15 @@ namespace hawser::detail {
 /// waiting is all that this thread has to do.
 class watcher_thread {
  public:
-  watcher_thread() {
-    thread_.start("pollable", *this, [](watcher_thread& self) { self.serve(); });
+  /// With a `helper`, it seldom looks for dead holders itself.
+  explicit watcher_thread(std::shared_ptr<lookout> helper) : helper_{std::move(helper)} {
+    if (helper_) helper_->add(watched_);
+    try {
+      thread_.start("pollable", *this, [](watcher_thread& self) { self.serve(); });
+    } catch (...) {
+      if (helper_) helper_->remove(watched_);
+      throw;
+    }
   }
 
   watcher_thread(const watcher_thread&) = delete;
@@ -35,11 +44,12 @@ class watcher_thread {
 
   ~watcher_thread() {
     thread_.stop([this] { changes_->increment(); });
+    if (helper_ && !process_.inherited()) helper_->remove(watched_);
   }
 
   /// A place for one point; nothing if all are taken.
   [[nodiscard]] std::optional<std::size_t> take_place() noexcept {
-    const std::lock_guard lock{mutex_};
+    const std::lock_guard lock{watched_.mutex};
     for (std::size_t place = 0; place < reach_; ++place) {
       if (!std::exchange(taken_[place], true)) return place;
     }
@@ -50,8 +60,8 @@ class watcher_thread {
   void assign(std::size_t place, point target, bool taken) noexcept {
     if (process_.inherited()) return;
     {
-      const std::lock_guard lock{mutex_};
-      std::swap(points_[place], target);
+      const std::lock_guard lock{watched_.mutex};
+      std::swap(watched_.points[place], target);
       taken_[place] = taken;
     }
     changes_->increment();
@@ -66,8 +76,8 @@ class watcher_thread {
       if (thread_.stopping()) return;
       std::size_t count = 1;
       {
-        const std::lock_guard lock{mutex_};
-        for (const point& each : points_) {
+        const std::lock_guard lock{watched_.mutex};
+        for (const point& each : watched_.points) {
           if (view_of(each).pending()) awaited[count++] = each;
         }
       }
@@ -75,14 +85,15 @@ class watcher_thread {
       const auto any_decided = [points] {
         return std::any_of(points.begin(), points.end(), [](const point& each) { return !view_of(each).pending(); });
       };
-      sleep_until(points, any_decided, never);
+      const wait_site seldom{.from = {"a pollable", {}}, .can_fail = false, .between_looks = std::chrono::seconds{4}};
+      sleep_until(points, any_decided, never, helper_ ? &seldom : nullptr);
     }
   }
 
   std::size_t reach_ = futex_reach();  ///< As many places as one sleep can watch.
-  std::mutex mutex_;
-  std::array<point, futex_waiter::most> points_;
-  std::array<bool, futex_waiter::most> taken_{};
+  watched_points watched_;
+  std::array<bool, futex_waiter::most> taken_{};  ///< Guarded by the points' mutex.
+  std::shared_ptr<lookout> helper_;
   timeline_ptr changes_ = timeline::make();
   process_stamp process_;
   service_thread thread_;
@@ -98,7 +109,8 @@ class watcher_pool {
     std::erase_if(threads_, [](const std::weak_ptr<watcher_thread>& each) { return each.expired(); });
     std::shared_ptr<watcher_thread> added;
     for (std::size_t next = 0; !made->thread; ++next) {
-      if (next == threads_.size()) threads_.push_back(added = std::make_shared<watcher_thread>());
+      if (next == threads_.size())
+        threads_.push_back(added = std::make_shared<watcher_thread>(next != 0 ? obtain_lookout() : nullptr));
       std::shared_ptr<watcher_thread> candidate = threads_[next].lock();
       if (const auto place = candidate ? candidate->take_place() : std::nullopt) {
         made->thread = std::move(candidate);
@@ -125,8 +137,16 @@ class watcher_pool {
     std::size_t place = 0;
   };
 
+  /// For every thread but the first.
+  std::shared_ptr<lookout> obtain_lookout() {
+    std::shared_ptr<lookout> found = lookout_.lock();
+    if (!found) lookout_ = found = std::make_shared<lookout>();
+    return found;
+  }
+
   std::mutex mutex_;
   std::vector<std::weak_ptr<watcher_thread>> threads_;
+  std::weak_ptr<lookout> lookout_;
 };
 
 }  // namespace hawser::detail

@@ -90,7 +90,7 @@ class host_order {
 
   /// Whether an unfinished command came before the one that this thread is running, if any. Only a `call` can tell.
   static bool is_earlier(const queue_marks& marks, const access_mark& mark) noexcept {
-    if (marks.counter().context().runner.is_this_thread()) return false;
+    if (marks.counter().context().runner.includes_this_thread()) return false;
     const thread_role& role = this_threads_role;
     return role.is == thread_role::kind::program ||
            (role.is == thread_role::kind::call && mark.by.is_before(role.call));

@@ -48,6 +48,9 @@ class storage : public storage_sharing, public ordered_memory, public backend_me
   };
 
   std::conditional_t<has_syncs, backend_syncs<B, Kind>, no_syncs> syncs_;
+
+ public:
+  std::shared_ptr<void> ties;  ///< The `pin_ties`, if any. They go before the memory does.
 };
 
 }  // namespace hawser::detail

@@ -71,7 +71,7 @@ class device_log {
   /// Nothing that the source has yet to give starts before this.
   void set_source_horizon(instant horizon) noexcept { source_horizon_ = horizon; }
 
-  /// When the backlog has doubled, so that the cost for each activity stays flat.
+  /// When the backlog has grown by as much as settling has to visit, so that the cost for each activity stays flat.
   void settle_if_due() {
     if (sheet_->backlog() >= next_settlement_) catch_up();
   }
@@ -80,10 +80,12 @@ class device_log {
   void catch_up() {
     const instant now = right_now();
     std::vector<std::pair<std::size_t, track::outlook>> running;
+    std::size_t surveyed = 0;
     std::erase_if(tracks_, [&](const std::shared_ptr<track>& queue) {
       const bool gone = queue->queue_has_gone();
       const track::outlook left =
           queue->survey(now, [&](const submission& command, interval ran) { take(*queue, command, ran); });
+      surveyed += 1 + left.commands;
       if (left.not_before != doom) running.emplace_back(queue->device, left);
       return gone;
     });
@@ -91,7 +93,7 @@ class device_log {
     for (const auto& [device, left] : running) horizon = std::min(horizon, left.not_before);
     sheet_->settle({dawn, horizon - clock_error});
     if (sheet_->backlog() > most_backlog) settle_around(running, now);
-    next_settlement_ = std::max(least_backlog, 2 * sheet_->backlog());
+    next_settlement_ = least_backlog + (2 * sheet_->backlog()) + sheet_->active() + surveyed;
   }
 
   [[nodiscard]] std::vector<device_report> report(const timesheet::page& region, instant now) const {
@@ -113,7 +115,7 @@ class device_log {
   };
 
   static constexpr instant clock_error = 1'000'000;
-  static constexpr std::size_t least_backlog = std::size_t{1} << 14;
+  static constexpr std::size_t least_backlog = std::size_t{1} << 8;
   static constexpr std::size_t most_backlog = std::size_t{1} << 18;
 
   void count(std::size_t device, activity_kind kind, interval ran) {

@@ -26,7 +26,7 @@ struct rank_report {
   [[nodiscard]] static rank_report of(const records& all, std::string_view name, instant now) {
     rank_report own;
     const regions::region* const place = all.places.find(name);
-    if (place != nullptr) own.totals = all.places.report(*place, now);
+    if (place != nullptr) own.totals = regions::report(*place, now);
     own.totals.devices = all.devices.report(place != nullptr ? place->page : timesheet::page{}, now);
     own.has_region = place != nullptr;
     own.has_loads = all.traced.dropped() == 0;

@@ -23,7 +23,7 @@ namespace hawser::detail::monitoring {
 
 /// All that a monitor has recorded.
 struct records {
-  explicit records(std::size_t trace_limit) noexcept : traced{trace_limit} {}
+  explicit records(std::size_t trace_limit) : traced{trace_limit} {}
   records(const records&) = delete;
   records& operator=(const records&) = delete;
 
@@ -54,7 +54,7 @@ class recorder final : public call_observer {
   /// Returns `work(records)`, called under the mutex.
   template <class Work>
   std::invoke_result_t<Work&, records&> with(Work work) {
-    if (process_.forked()) process_.refuse_if_inherited("monitor: it");
+    process_.refuse_if_forked("monitor: it");
     const std::lock_guard lock{mutex_};
     return work(records_);
   }
@@ -96,14 +96,14 @@ class recorder final : public call_observer {
   void stop() noexcept {
     enabled_.store(false, std::memory_order_relaxed);
     quietly([](records& all) { all.open_counters = nullptr; });
-    if (thread_clocks* const own = thread_clocks::of_this_thread()) own->prune(key_);
+    if (thread_clocks* const own = thread_clocks::existing()) own->prune(key_);
   }
 
   [[nodiscard]] bool inherited() const noexcept { return process_.inherited(); }
 
  private:
   [[nodiscard]] thread_clock* known_clock() const noexcept {
-    const thread_clocks* const own = thread_clocks::of_this_thread();
+    const thread_clocks* const own = thread_clocks::existing();
     const std::shared_ptr<thread_clock>* const found = own != nullptr ? own->find(key_) : nullptr;
     return found != nullptr ? found->get() : nullptr;
   }

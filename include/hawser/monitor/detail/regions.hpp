@@ -23,14 +23,7 @@ namespace hawser::detail::monitoring {
 /// The named regions of a monitor, and which threads are in them. Not thread-safe.
 class regions {
  public:
-  struct region {
-    std::string name;
-    std::uint64_t visits = 0;
-    std::uint64_t threads = 0;
-    std::vector<std::weak_ptr<thread_clock>> visitors{};  ///< Those that still run.
-    thread_totals totals{};
-    timesheet::page page{};
-  };
+  struct region;
 
   /// One thread's stay in a region. While the monitor is off it is not `counting`, and nor is one inside another.
   struct visit {
@@ -42,9 +35,19 @@ class regions {
     thread_totals start{};
   };
 
+  struct region {
+    std::string name;
+    std::uint64_t visits = 0;
+    std::uint64_t threads = 0;
+    std::vector<std::weak_ptr<thread_clock>> visitors{};  ///< Those that still run.
+    thread_totals totals{};
+    timesheet::page page{};
+    std::list<visit> open{};
+  };
+
   using handle = std::list<visit>::iterator;
 
-  regions(timesheet& sheet, trace& records) noexcept : sheet_{&sheet}, trace_{&records} {}
+  regions(timesheet& sheet, trace& records) : sheet_{&sheet}, trace_{&records} {}
 
   /// In the order of their first visits.
   [[nodiscard]] const std::deque<region>& all() const noexcept { return regions_; }
@@ -57,33 +60,47 @@ class regions {
   [[nodiscard]] handle open(std::string_view name, const std::shared_ptr<thread_clock>& thread, bool enabled) {
     region* place = find(name);
     if (place == nullptr) place = *by_name_.insert(&regions_.emplace_back(region{.name = std::string{name}})).first;
-    const bool inside =
-        std::ranges::any_of(open_, [&](const visit& each) { return each.place == place && each.thread == thread; });
+    const bool inside = std::ranges::find(place->open, thread, &visit::thread) != place->open.end();
     std::list<visit> one{{.place = place, .thread = thread, .outermost = !inside}};
     if (enabled) resume(one.front(), right_now());
-    open_.splice(open_.begin(), one);
-    return open_.begin();
+    place->open.splice(place->open.begin(), one);
+    return place->open.begin();
   }
 
+  /// Visits may end in any order. One that was inside this takes over its counting.
   void close(handle ending) {
+    const instant now = right_now();
+    std::list<visit>& others = ending->place->open;
     std::list<visit> one;
-    one.splice(one.end(), open_, ending);
-    pause(one.front(), right_now());
+    one.splice(one.end(), others, ending);
+    visit& ended = one.front();
+    for (visit& heir : others) {
+      if (!ended.outermost) break;
+      if (heir.thread != ended.thread) continue;
+      heir.outermost = std::exchange(ended.outermost, false);
+      heir.counting = std::exchange(ended.counting, false);
+      heir.start = ended.start;
+    }
+    pause(ended, now);
   }
 
   void set_enabled(bool enabled) {
     const instant now = right_now();
-    for (visit& each : open_) {
-      if (enabled) each.thread->skip_counts();
+    for (region& place : regions_) {
+      for (const visit& each : place.open) {
+        if (enabled) each.thread->skip_counts();
+      }
     }
-    for (visit& each : open_) enabled ? resume(each, now) : pause(each, now);
+    for (region& place : regions_) {
+      for (visit& each : place.open) enabled ? resume(each, now) : pause(each, now);
+    }
   }
 
   /// All but the devices. Open visits count up to now.
-  [[nodiscard]] region_report report(const region& place, instant now) const {
+  [[nodiscard]] static region_report report(const region& place, instant now) {
     thread_totals sum = place.totals;
-    for (const visit& each : open_) {
-      if (each.place == &place && each.counting) sum.add_difference(each.thread->totals(now), each.start);
+    for (const visit& each : place.open) {
+      if (each.counting) sum.add_difference(each.thread->totals(now), each.start);
     }
     const auto time = [](std::int64_t count) { return std::chrono::nanoseconds{std::max<std::int64_t>(count, 0)}; };
     region_report made;
@@ -100,8 +117,10 @@ class regions {
   /// A slice for each visit that is still open.
   [[nodiscard]] std::vector<slice> open_slices(instant now) const {
     std::vector<slice> found;
-    for (const visit& each : open_) {
-      if (each.began != 0) found.push_back(slice_of(each, now));
+    for (const region& place : regions_) {
+      for (const visit& each : place.open) {
+        if (each.began != 0) found.push_back(slice_of(each, now));
+      }
     }
     return found;
   }
@@ -160,7 +179,6 @@ class regions {
   trace* trace_;
   std::deque<region> regions_;
   std::set<region*, name_order> by_name_;
-  std::list<visit> open_;
 };
 
 }  // namespace hawser::detail::monitoring

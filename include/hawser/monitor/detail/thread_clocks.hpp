@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <hawser/monitor/detail/thread_clock.hpp>
+#include <hawser/os/thread.hpp>
 
 // Visible across shared libraries, so that a thread has one clock for a monitor wherever it is asked for.
 #pragma GCC visibility push(default)
@@ -23,15 +24,15 @@ class thread_clocks {
 
   ~thread_clocks() {
     for (const entry& each : entries_) each.clock->stop_counting();
+    current = nullptr;
     ended = true;
   }
 
+  /// Null if the thread has met no monitor.
+  [[nodiscard]] static thread_clocks* existing() noexcept { return current; }
+
   /// Null while the thread ends.
-  [[nodiscard]] static thread_clocks* of_this_thread() noexcept {
-    if (ended) return nullptr;
-    static thread_local thread_clocks own;
-    return &own;
-  }
+  [[nodiscard]] static thread_clocks* of_this_thread() { return current != nullptr || ended ? current : make(); }
 
   [[nodiscard]] const std::shared_ptr<thread_clock>* find(const key& monitor) const noexcept {
     const auto found = std::ranges::find(entries_, monitor.get(), &entry::address);
@@ -57,7 +58,17 @@ class thread_clocks {
     std::shared_ptr<thread_clock> clock;
   };
 
-  static inline thread_local bool ended = false;
+  [[gnu::cold]] static thread_clocks* make() {
+    if (kept_by_this_thread != nullptr) {
+      *kept_by_this_thread = std::make_shared<thread_clocks>();
+      return current = static_cast<thread_clocks*>(kept_by_this_thread->get());
+    }
+    static thread_local thread_clocks own;
+    return current = &own;
+  }
+
+  static inline constinit thread_local thread_clocks* current = nullptr;
+  static inline constinit thread_local bool ended = false;
 
   std::vector<entry> entries_;
 };

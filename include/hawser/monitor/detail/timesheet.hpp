@@ -38,6 +38,9 @@ class timesheet {
   /// How many intervals it holds, at most.
   [[nodiscard]] std::size_t backlog() const noexcept { return backlog_; }
 
+  /// How many regions settling has to visit.
+  [[nodiscard]] std::size_t active() const noexcept { return active_.size(); }
+
   /// Returns false if some of the activity's time had been settled without it.
   bool add(std::size_t device, activity_kind kind, interval when) {
     if (device >= loads_.size()) loads_.resize(device + 1);

@@ -8,6 +8,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <ostream>
 #include <string>
 #include <string_view>
@@ -44,6 +45,7 @@ class trace_writer {
     for (const queue_label& each : queues_) label("thread_name", place_of(each.queue), each.name);
 
     separate(records.slices);
+    move_crossing(records.slices);
     for (const slice& each : records.slices) write_slice(each);
     write_backlogs(records.slices);
     for (const counter_sample& each : records.samples) write_sample(each);
@@ -68,13 +70,15 @@ class trace_writer {
   // Above any id that Linux gives out.
   static constexpr std::uint64_t first_device = 5'000'000;
   static constexpr std::uint64_t first_queue = 6'000'000;
+  static constexpr std::uint32_t first_lane = 2'000'000'000;
 
   static bool ran(const slice& each) noexcept { return each.on_queue.end != 0; }
 
   /// Slices on one track must not overlap, as those of a device's clock can by its error.
   static void separate(std::vector<slice>& slices) {
     std::ranges::sort(slices, {}, [](const slice& each) {
-      return std::tuple{each.queue, each.queue != 0 ? each.on_queue.begin : each.on_thread.begin, -each.on_thread.end};
+      return std::tuple{each.queue, each.queue != 0 ? 0 : each.thread,
+                        each.queue != 0 ? each.on_queue.begin : each.on_thread.begin, -each.on_thread.end};
     });
     for (std::size_t i = 0; i < slices.size(); ++i) {
       interval& own = slices[i].on_queue;
@@ -82,6 +86,33 @@ class trace_writer {
       own.begin = std::max(own.begin, slices[i].on_thread.begin);
       if (i != 0 && slices[i - 1].queue == slices[i].queue) own.begin = std::max(own.begin, slices[i - 1].on_queue.end);
       own.end = std::max(own.end, own.begin);
+    }
+  }
+
+  /// A viewer drops a slice that begins inside another on its track and ends after it, as regions that end out of order
+  /// do. So such a one goes to a further track of its thread's. `slices` are as `separate` leaves them.
+  void move_crossing(std::vector<slice>& slices) {
+    std::vector<instant> enclosing;
+    std::vector<std::pair<instant, std::uint32_t>> lanes;  // a heap, by when each is free
+    std::uint32_t thread = 0;
+    std::uint32_t next_lane = first_lane;
+    for (slice& each : slices) {
+      if (each.queue != 0) return;
+      if (std::exchange(thread, each.thread) != each.thread) enclosing.clear(), lanes.clear();
+      while (!enclosing.empty() && enclosing.back() <= each.on_thread.begin) enclosing.pop_back();
+      if (enclosing.empty() || each.on_thread.end <= enclosing.back()) {
+        enclosing.push_back(each.on_thread.end);
+        continue;
+      }
+      if (!lanes.empty() && lanes.front().first <= each.on_thread.begin) {
+        std::ranges::pop_heap(lanes, std::greater{});
+      } else {
+        lanes.emplace_back(0, next_lane++);
+        label("thread_name", {process_, lanes.back().second}, concat("overlapping regions of thread ", thread));
+      }
+      lanes.back().first = each.on_thread.end;
+      each.thread = lanes.back().second;
+      std::ranges::push_heap(lanes, std::greater{});
     }
   }
 

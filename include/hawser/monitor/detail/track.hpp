@@ -59,6 +59,7 @@ class track {
     instant not_before = doom;     ///< Of all activity that is still to be collected.
     instant running_since = doom;  ///< Of the first.
     activity_kind kind = activity_kind::kernel;
+    std::size_t commands = 0;  ///< That have not ended.
   };
 
   track(std::shared_ptr<const ledger> queue, std::size_t on_device, std::uint32_t numbered) noexcept
@@ -140,6 +141,7 @@ class track {
     for (entry& each : waiting_) {
       const std::optional<activity_kind> kind = each.command.activity();
       const std::uint64_t ticket = each.ticket.load(std::memory_order_relaxed);
+      ++found.commands;
       if (!kind) continue;
       if (ticket != 0 ? ticket > started
                       : (!busy || accounted_for) && !each.watch.reading() && each.running_since == doom) {
@@ -147,7 +149,7 @@ class track {
         continue;
       }
       each.running_since = std::min(each.running_since, seen);
-      if (each.not_before < found.not_before) found = {each.not_before, each.running_since, *kind};
+      if (each.not_before < found.not_before) found = {each.not_before, each.running_since, *kind, found.commands};
     }
     return found;
   }

@@ -17,8 +17,8 @@ namespace hawser::detail {
 
 /// Counts overlapping pins, for a facility that knows only whether a byte is pinned, and for the whole process.
 ///
-/// The table lists disjoint pieces, each with its users. `Facility::unpin(range)` is called when a piece loses its
-/// last. If `Facility::divisible`, pieces are split so that no byte stays pinned for its neighbour's sake.
+/// The table lists disjoint pieces, each with its users. `Facility::unpin(range, owned)` is called when a piece
+/// loses its last. If `Facility::divisible`, pieces are split so that no byte stays pinned for its neighbour's sake.
 template <class Facility>
 class [[gnu::visibility("default")]] pin_table {
  public:
@@ -120,7 +120,7 @@ class [[gnu::visibility("default")]] pin_table {
 
   void drop_unused(address_range range) noexcept {
     for (auto each = first_after(range.address); each != pieces_.end() && each->start < range.end();) {
-      if (each->users == 0) Facility::unpin(between(each->start, each->end));
+      if (each->users == 0) Facility::unpin(between(each->start, each->end), each->owned.get());
       each = each->users == 0 ? pieces_.erase(each) : std::next(each);
     }
   }

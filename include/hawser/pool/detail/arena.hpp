@@ -15,7 +15,7 @@
 
 namespace hawser::detail::pooling {
 
-/// What a pool could offer if some of its segments were free.
+/// What a pool could offer if some of its busy segments were free.
 struct prospect {
   std::size_t largest = 0;     ///< In one piece.
   std::size_t idle_bytes = 0;  ///< In whole slabs.
@@ -36,8 +36,7 @@ class arena {
 
   /// Leaves each slab to the queues that still use it.
   ~arena() {
-    for_each_use([](const segment& part, const use& each) { part.home->memory->note_use(each.queue, each.ticket); });
-    for (slab& each : slabs_) each.segments.clear_and_dispose(std::default_delete<segment>{});
+    while (!slabs_.empty()) static_cast<void>(remove(slabs_.front()));
     pending_.clear_and_dispose(std::default_delete<pending_list>{});
     spares_.clear_and_dispose(std::default_delete<segment>{});
   }
@@ -52,6 +51,36 @@ class arena {
     slabs_.splice(slabs_.end(), one);
     make_free(all);
   }
+
+  /// Takes out a slab that has no live block, and leaves it to the queues that still use it.
+  [[nodiscard]] std::list<slab> remove(slab& gone) noexcept {
+    while (!gone.segments.empty()) {
+      segment& part = gone.segments.front();
+      for_each_use_of(part, [&gone](const use& each) { gone.memory->note_use(each.queue, each.ticket); });
+      if (part.state == standing::contested) {
+        uncontest(part);
+      } else if (part.state != standing::live) {
+        unlist(part);
+      }
+      discard(part);
+    }
+    std::list<slab> removed;
+    removed.splice(removed.end(), slabs_,
+                   std::find_if(slabs_.begin(), slabs_.end(), [&gone](const slab& each) { return &each == &gone; }));
+    return removed;
+  }
+
+  /// The same for all such slabs.
+  [[nodiscard]] std::list<slab> remove_unused() noexcept {
+    std::list<slab> removed;
+    for (auto next = slabs_.begin(); next != slabs_.end();) {
+      if (slab& each = *next++; each.live_blocks == 0) removed.splice(removed.end(), remove(each));
+    }
+    return removed;
+  }
+
+  /// In the segments that are pending or contested.
+  [[nodiscard]] std::size_t busy_bytes() const noexcept { return busy_bytes_; }
 
   /// Takes out idle slabs, the newest first, until they come to `bytes`.
   [[nodiscard]] std::list<slab> remove_idle(std::size_t bytes) noexcept {
@@ -126,46 +155,74 @@ class arena {
     dropped.is_busy = true;
     dropped.state = standing::contested;
     contested_.push_back(dropped);
+    busy_bytes_ += dropped.size;
   }
 
   /// Catches up with every command that has ended.
   void reclaim_all() noexcept {
-    age_order contested = std::move(contested_);
-    contested.clear_and_dispose([this](segment* each) { give_back(*each); });
+    for (std::size_t left = contested_.size(); left != 0; --left) give_back(uncontest(contested_.front()));
     for (pending_list& each : pending_) {
       for (auto next = each.by_age.begin(); next != each.by_age.end();) free_if_ended(*next++);
     }
   }
 
-  /// Calls `visit(segment, use)` for whatever holds up a dropped segment.
+  /// Calls `visit(use)` for whatever holds up a dropped segment.
   template <class Visit>
-  void for_each_use(Visit visit) const {
-    for (const pending_list& each : pending_) {
-      for (const segment& pending : each.by_age) visit(pending, use{each.queue, pending.ticket});
-    }
-    for (const segment& contested : contested_)
-      contested.busy.for_each([&](const use& each) { visit(contested, each); });
+  void for_each_use(Visit visit) {
+    for_each_busy([&visit](const segment& part) { for_each_use_of(part, visit); });
   }
 
-  /// Supposes that the uses for which `will_end(use)` have ended. Visits every segment.
-  template <class WillEnd>
-  [[nodiscard]] prospect survey(WillEnd will_end) const {
-    prospect found;
+  /// In slabs of which no part is live or busy.
+  [[nodiscard]] std::size_t idle_bytes() const noexcept {
+    std::size_t total = 0;
+    for (const slab& each : slabs_) total += each.idle() ? each.size : 0;
+    return total;
+  }
+
+  /// It visits every segment, and so is for messages.
+  [[nodiscard]] std::size_t largest_free() const noexcept {
+    std::size_t largest = 0;
     for (const slab& each : slabs_) {
-      std::size_t run = 0;
-      for (const segment& part : each.segments) {
-        bool usable = part.state == standing::pending ? will_end(use{part.owner->queue, part.ticket})
-                                                      : part.state != standing::live;
-        if (part.state == standing::contested) part.busy.for_each([&](const use& one) { usable &= will_end(one); });
-        run = usable ? run + part.size : 0;
-        found.largest = std::max(found.largest, run);
-      }
-      if (run == each.size) found.idle_bytes += run;
+      for (const segment& part : each.segments) largest = std::max(largest, is_free(&part) ? part.size : 0);
     }
+    return largest;
+  }
+
+  /// What the busy segments and their free neighbours come to, once the uses for which `will_end(use)` have ended.
+  template <class WillEnd>
+  [[nodiscard]] prospect survey(WillEnd will_end) {
+    const auto comes_free = [&will_end](const segment* part) {
+      bool usable = part != nullptr && part->state != standing::live;
+      if (usable) for_each_use_of(*part, [&](const use& each) { usable &= will_end(each); });
+      return usable;
+    };
+    prospect found;
+    for_each_busy([&](segment& busy) {
+      segment& first = is_free(before(busy)) ? *before(busy) : busy;
+      if (!comes_free(&busy) || comes_free(before(first))) return;
+      std::size_t run = 0;
+      for (segment* each = &first; comes_free(each); each = after(*each)) run += each->size;
+      found.largest = std::max(found.largest, run);
+      if (run == busy.home->size) found.idle_bytes += run;
+    });
     return found;
   }
 
  private:
+  template <class Visit>
+  void for_each_busy(Visit visit) {
+    for (pending_list& each : pending_) {
+      for (segment& pending : each.by_age) visit(pending);
+    }
+    for (segment& contested : contested_) visit(contested);
+  }
+
+  template <class Visit>
+  static void for_each_use_of(const segment& part, Visit visit) {
+    if (part.state == standing::pending) visit(use{part.owner->queue, part.ticket});
+    if (part.state == standing::contested) part.busy.for_each(visit);
+  }
+
   static segment* before(segment& self) noexcept {
     const auto position = place_order::s_iterator_to(self);
     return position != self.home->segments.begin() ? &*std::prev(position) : nullptr;
@@ -230,6 +287,7 @@ class arena {
       free_.erase(listed);
       return 0;
     }
+    busy_bytes_ -= listed.size;
     listed.owner->by_size.erase(size_order::s_iterator_to(listed));
     listed.owner->by_age.erase(age_order::s_iterator_to(listed));
     return listed.ticket;
@@ -249,7 +307,14 @@ class arena {
     free_.insert(self);
   }
 
-  static void list_pending(segment& self, pending_list& on, std::uint64_t ticket) noexcept {
+  segment& uncontest(segment& self) noexcept {
+    contested_.erase(age_order::s_iterator_to(self));
+    busy_bytes_ -= self.size;
+    return self;
+  }
+
+  void list_pending(segment& self, pending_list& on, std::uint64_t ticket) noexcept {
+    busy_bytes_ += self.size;
     self.state = standing::pending;
     self.owner = &on;
     self.ticket = ticket;
@@ -270,8 +335,7 @@ class arena {
       segment& oldest = contested_.front();
       oldest.busy.forget_ended();
       if (!oldest.busy.others.empty()) break;
-      contested_.pop_front();
-      give_back(oldest);
+      give_back(uncontest(oldest));
       if (!contested_.empty() && &contested_.back() == &oldest) break;  // there is no memory for a list
     }
     for (pending_list& each : pending_) {
@@ -305,6 +369,7 @@ class arena {
   age_order contested_;
   std::list<slab> slabs_;
   std::uint64_t next_place_ = 0;
+  std::size_t busy_bytes_ = 0;
   fit_index free_;
 };
 

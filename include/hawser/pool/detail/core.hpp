@@ -23,6 +23,7 @@
 #include <hawser/pool/detail/leases.hpp>
 #include <hawser/pool/options.hpp>
 #include <hawser/sync/detail/blocking.hpp>
+#include <hawser/sync/detail/hold_graph.hpp>
 #include <hawser/sync/point.hpp>
 
 namespace hawser::detail::pooling {
@@ -41,9 +42,10 @@ class core {
   core(supplier supply, const pool_options& options, bool splits)
       : alignment_{checked_alignment(options)},
         limit_{std::min<std::size_t>(options.limit_bytes, PTRDIFF_MAX) & ~(alignment_ - 1)},
+        has_limit_{options.limit_bytes != SIZE_MAX},
         splits_{splits},
         supply_{std::move(supply)},
-        arena_{splits, options.limit_bytes != SIZE_MAX ? tie_break::lowest : tie_break::latest} {
+        arena_{splits, has_limit_ ? tie_break::lowest : tie_break::latest} {
     const std::size_t reserve = std::min(limit_, aligned(std::min(options.reserve_bytes, limit_)));
     if (splits && reserve != 0) grow(reserve);
   }
@@ -67,11 +69,13 @@ class core {
     std::unique_lock lock{lock_};
     stats_.live_bytes -= dropped.asked;
     --stats_.live_blocks;
+    slab& home = *dropped.home;
+    --home.live_blocks;
     arena_.give_back(dropped);
     if (waiters_ != 0) [[unlikely]]
       drops_->increment();
     if (closed_) [[unlikely]]
-      wind_down(lock);
+      wind_down(lock, home.live_blocks == 0 ? arena_.remove(home) : std::list<slab>{});
   }
 
   /// For a handle to a block. A forked child's pool is never used again.
@@ -85,13 +89,15 @@ class core {
     leases_.close();
     std::unique_lock lock{lock_};
     closed_ = true;
-    wind_down(lock);
+    wind_down(lock, arena_.remove_unused());
   }
 
   [[nodiscard]] pool_stats stats() {
     refuse_if_forked("pool::stats");
     leases_.collect();
     const std::lock_guard lock{lock_};
+    arena_.reclaim_all();
+    stats_.busy_bytes = arena_.busy_bytes();
     return stats_;
   }
 
@@ -113,7 +119,8 @@ class core {
   struct attempt {
     segment* found = nullptr;
     std::vector<point> worth_waiting_for;
-    std::string refusal;  ///< The device's, if it was asked.
+    clock::duration patience{};  ///< Unless it is zero, the pool may grow instead after so long.
+    std::string refusal;         ///< The device's, if it was asked.
   };
 
   static constexpr std::size_t least_growth = std::size_t{2} << 20;
@@ -140,16 +147,14 @@ class core {
     return splits_ ? SIZE_MAX : std::max({wanted.size, 2 * wanted.size, std::size_t{4096}});
   }
 
-  void refuse_if_forked(const char* call) const {
-    if (process_.forked()) [[unlikely]]
-      process_.refuse_if_inherited(concat(call, ": the pool"));
-  }
+  void refuse_if_forked(const char* call) const { process_.refuse_if_forked(call, ": the pool"); }
 
   segment& hand_out(segment& found, std::size_t asked) noexcept {
     found.asked = asked;
     stats_.live_bytes += asked;
-    stats_.peak_bytes = std::max(stats_.peak_bytes, stats_.live_bytes);
+    stats_.peak_bytes = std::max(stats_.peak_bytes, stats_.live_bytes + arena_.busy_bytes());
     ++stats_.live_blocks;
+    ++found.home->live_blocks;
     return found;
   }
 
@@ -186,6 +191,10 @@ class core {
         return std::any_of(latest.worth_waiting_for.begin(), latest.worth_waiting_for.end(),
                            [](const point& each) { return view_of(each).passed(); });
       };
+      if (latest.patience != clock::duration{}) {
+        if (!block_until(latest.worth_waiting_for, one_ended, clock::now() + latest.patience)) allow_more();
+        continue;
+      }
       const bool polls = leased_bytes != 0;
       block_until(latest.worth_waiting_for, one_ended, polls ? clock::now() + poll : never, polls ? nullptr : &site);
     }
@@ -204,6 +213,14 @@ class core {
       return result.found != nullptr;
     };
     if (find(most_for(wanted))) return result;
+    if (runs_ahead(wanted)) {
+      result.worth_waiting_for = awaitable();
+      lock.unlock();
+      std::erase_if(result.worth_waiting_for, is_held);
+      result.patience = result.worth_waiting_for.empty() ? clock::duration{} : patience_;
+      if (!result.worth_waiting_for.empty()) return result;
+      lock.lock();
+    }
 
     const std::size_t room = limit_ - stats_.reserved_bytes;
     const std::size_t step = aligned(std::clamp(stats_.reserved_bytes / 4, least_growth, most_growth));
@@ -214,32 +231,53 @@ class core {
 
     lock.lock();
     if (find(SIZE_MAX)) return result;
-    const prospect now = arena_.survey([](const use& /*each*/) { return false; });
+    const std::size_t idle_bytes = arena_.idle_bytes();
     const prospect later = arena_.survey(can_be_awaited);
     const pool_stats figures = stats_;
     result.worth_waiting_for = awaitable();
     lock.unlock();
 
-    if (would_make_room(now.idle_bytes, wanted, room) && try_to_regroup(wanted, room, result)) return result;
+    if (would_make_room(idle_bytes, wanted, room) && try_to_regroup(wanted, room, result)) return result;
     if (later.largest >= wanted.size || tries_again) return result;
-    if (later.idle_bytes > now.idle_bytes && would_make_room(later.idle_bytes, wanted, room)) return result;
+    if (later.idle_bytes != 0 && would_make_room(idle_bytes + later.idle_bytes, wanted, room)) return result;
+    lock.lock();
+    const std::size_t largest = arena_.largest_free();
+    lock.unlock();
     throw_error(
         errc::out_of_memory, "allocate: the pool cannot supply ", wanted.asked, " bytes: ", figures.live_bytes,
-        " are live of ", figures.reserved_bytes, " reserved, the largest free block has ", now.largest, ", and ",
+        " are live of ", figures.reserved_bytes, " reserved, the largest free block has ", largest, ", and ",
         wanted.size > room ? concat("the limit is ", limit_) : "the device refuses more (" + result.refusal + ")",
         leased_bytes != 0 ? concat("; handles and attachments keep ", leased_bytes, " bytes that you have dropped")
                           : "");
   }
 
+  /// Whether a pool with no limit has so much in busy blocks that it should wait for them rather than grow.
+  [[nodiscard]] bool runs_ahead(const request& wanted) const noexcept {
+    const std::size_t busy = arena_.busy_bytes();
+    return !has_limit_ && busy > allowance_ && busy / 2 > stats_.live_bytes && busy / 4 >= wanted.size;
+  }
+
+  /// The busy blocks' commands are slow, or wait for something that the submitter has yet to do.
+  void allow_more() noexcept {
+    const std::lock_guard growing{growth_};
+    const std::lock_guard lock{lock_};
+    allowance_ = std::max(allowance_, 2 * arena_.busy_bytes());
+    patience_ = std::min<clock::duration>(2 * patience_, std::chrono::minutes{1});
+  }
+
+  static bool is_held(const point& end) noexcept {
+    return static_cast<bool>(hold_graph::hold_of(*view_of(end).timeline, end.value()));
+  }
+
   /// A queue's own command would wait for itself.
   static bool can_be_awaited(const use& each) noexcept {
-    return !each.queue->timeline().context().runner.is_this_thread();
+    return !each.queue->timeline().context().runner.includes_this_thread();
   }
 
   /// The earliest use on each queue.
-  [[nodiscard]] std::vector<point> awaitable() const {
+  [[nodiscard]] std::vector<point> awaitable() {
     std::vector<point> points;
-    arena_.for_each_use([&points](const segment& /*part*/, const use& each) {
+    arena_.for_each_use([&points](const use& each) {
       if (!can_be_awaited(each)) return;
       const auto same = std::find_if(points.begin(), points.end(), [&each](const point& one) {
         return view_of(one).timeline == &each.queue->timeline();
@@ -330,11 +368,11 @@ class core {
     return sizes;
   }
 
-  /// Nobody can allocate any more, so nothing that is idle is kept.
-  [[gnu::noinline]] void wind_down(std::unique_lock<spin_lock>& lock) noexcept {
+  /// Nobody can allocate any more, so only the slabs with live blocks are kept. The others go outside the lock.
+  [[gnu::noinline]] void wind_down(std::unique_lock<spin_lock>& lock, std::list<slab> unused) noexcept {
     const bool last = stats_.live_blocks == 0;
-    const std::list<slab> removed = remove_idle(0);
     lock.unlock();
+    unused.clear();
     if (last) delete this;
   }
 
@@ -345,9 +383,12 @@ class core {
   process_stamp process_;
   std::size_t alignment_;
   std::size_t limit_;
+  bool has_limit_;
   bool splits_;
   supplier supply_;
   std::mutex growth_;
+  std::size_t allowance_ = std::size_t{64} << 20;  ///< Of busy bytes. Guarded by `growth_`, as is the next.
+  clock::duration patience_ = std::chrono::seconds{1};
   arena arena_;
   leases leases_;
   timeline_ptr drops_ = timeline::make();

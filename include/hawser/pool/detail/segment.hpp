@@ -84,6 +84,7 @@ struct slab {
   std::shared_ptr<tracked> memory;  ///< An `allocation`.
   std::size_t size = 0;
   std::uint64_t place = 0;
+  std::size_t live_blocks = 0;
   place_order segments;
 };
 

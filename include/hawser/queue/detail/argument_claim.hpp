@@ -69,7 +69,9 @@ class argument_claim {
   template <class T>
   [[gnu::always_inline]] argument_claim(const std::shared_ptr<T>& handle, statement_loan& loan) noexcept
       : kept_{&loan} {
-    *kept_ = {.handle = &handle, .share = shared_handle<T>::of, .borrower = this};
+    kept_->handle = &handle;
+    kept_->share = shared_handle<T>::of;
+    kept_->borrower = this;
   }
 
   [[gnu::always_inline]] argument_claim(const argument_claim& other) noexcept

@@ -7,6 +7,8 @@
 #include <tuple>
 #include <type_traits>
 
+#include <hawser/base/call_site.hpp>
+#include <hawser/base/error.hpp>
 #include <hawser/queue/argument.hpp>
 #include <hawser/queue/command_kind.hpp>
 
@@ -20,6 +22,10 @@ using operands_of = std::remove_cvref_t<decltype(std::declval<const Command&>().
 template <class Forwarded>
 using owned = std::conditional_t<std::same_as<Forwarded, std::remove_cvref_t<Forwarded>>, Forwarded&&,
                                  std::remove_cvref_t<Forwarded>>;
+
+[[noreturn]] inline void refuse_moved_buffer(std::source_location where) {
+  throw_error(errc::invalid_argument, "queue: the buffer at ", line_of(where), " was moved from");
+}
 
 /// What all commands have in common. `Buffers` is how many of the operands are buffers.
 template <class Command, command_kind Kind, std::size_t Buffers = 0>
@@ -51,6 +57,15 @@ class command_base {
 
   std::source_location where_;
 };
+
+/// A function would get a null pointer for a buffer that was moved from, and nothing to tell it that that is empty.
+template <class Command>
+[[gnu::always_inline]] inline void refuse_moved_buffers(const Command& command) {
+  for_each_buffer(command, [](const auto& each) {
+    if (internals::state_of(each) == nullptr && each.access().range.offset == offset_after_a_move) [[unlikely]]
+      refuse_moved_buffer(each.access().where);
+  });
+}
 
 template <class... Args>
 inline constexpr std::size_t count_buffers = (std::size_t{0} + ... + (is_buffer_argument<Args> ? 1 : 0));

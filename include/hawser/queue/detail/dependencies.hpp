@@ -114,7 +114,7 @@ class dependencies {
     std::uint64_t ticket = passes_failure ? mark.ticket : marks.queue->last_for(mark.ticket);
     dependency::kind is = dependency::kind::command;
     if (who.waits->cover(points, ticket, passes_failure)) return;
-    if (marks.counter().context().runner.is_this_thread() && !marks.has_ended(mark) && ticket != refused_ticket) {
+    if (marks.counter().context().runner.includes_this_thread() && !marks.has_ended(mark) && ticket != refused_ticket) {
       is = dependency::kind::nested_command;
     } else if (const hold held = hold_graph::hold_of(marks.counter(), marks.queue->last_for(ticket))) {
       if (mark.by.thread() == who.stamp.thread() || !held.is_ours_to_end) {

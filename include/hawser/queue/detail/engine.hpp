@@ -26,6 +26,12 @@ struct engine {
 
   [[nodiscard]] queue_progress progress() const noexcept { return internals::make<queue_progress>(*ledger); }
 
+  /// Keeps something that commands may use until they have all ended.
+  void keep(std::shared_ptr<void> more) {
+    kept = std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<void>>>(std::move(more), kept);
+  }
+
+  std::shared_ptr<void> kept;
   std::shared_ptr<Context> context;
   std::shared_ptr<detail::ledger> ledger;
   int exceptions_at_start = std::uncaught_exceptions();

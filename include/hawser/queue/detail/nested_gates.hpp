@@ -40,7 +40,8 @@ class nested_gates final : public nested_wait_listener {
     const std::lock_guard lock{mutex_};
     for (std::size_t i = 0; i < entries_.size() && entries_[i].ticket <= ticket; ++i) {
       const gate_ptr each = entries_[i].through.lock();
-      if (each && !each->is_withdrawn() && each->earlier().queue->queue->timeline().context().runner.is_this_thread())
+      if (each && !each->is_withdrawn() &&
+          each->earlier().queue->queue->timeline().context().runner.includes_this_thread())
         static_cast<void>(gate::withdraw(each, 0));
     }
   }

@@ -108,13 +108,6 @@ struct queue_state : engine<typename B::context, typename B::stream> {
   if (!wait_until_free((queue.submitted() - completed + 1) / 2, clock::now() + patience)) wait_until_free(1, never);
 }
 
-/// In a forked child, the lock may be held for good.
-[[gnu::noinline]] inline void wait_for_lock(ledger& queue) {
-  const process_stamp& process = queue.timeline().context().process;
-  if (process.forked()) process.refuse_if_inherited("queue::submit: the queue");
-  queue.lock().lock_noting();
-}
-
 /// As `sequencer::admit`. With `waits`, it lets go of the lock for as long as the ring is full.
 [[gnu::noinline]] inline std::uint64_t admit_slowly(ledger& queue, sequencer& order,
                                                     std::span<declared_access> accesses, access_stamp stamp,

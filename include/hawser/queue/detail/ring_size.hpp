@@ -17,4 +17,8 @@ inline std::size_t checked_ring_size(const char* owner, std::size_t size) {
   return size;
 }
 
+[[noreturn]] inline void refuse_ring(const char* call, std::size_t size) {
+  throw_error(errc::out_of_memory, call, ": there is no memory for a ring of ", size, " slots");
+}
+
 }  // namespace hawser::detail

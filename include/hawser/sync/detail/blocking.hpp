@@ -19,13 +19,13 @@ namespace hawser::detail {
 
 /// Sleeps until `done()` or `limit`, and returns `done()`. The wait began at `start`.
 [[gnu::noinline]] inline bool sleep_between(point_views points, function_ref<bool()> done, deadline start,
-                                            deadline limit) {
+                                            deadline limit, const wait_site* site) {
   while (clock::now() < limit) {
     {
       sleeper self;
       self.watch(points);
       if (done()) return true;
-      self.sleep(start, limit);
+      self.sleep(start, limit, site != nullptr ? site->between_looks : remote_counter::longest_sleep);
     }
     if (done()) return true;
   }
@@ -38,12 +38,12 @@ namespace hawser::detail {
   constexpr clock::duration first_check = std::chrono::milliseconds{200};
   constexpr clock::duration between_checks = std::chrono::milliseconds{400};
   const deadline start = clock::now();
-  if (limit != never && site == nullptr) return sleep_between(points, done, start, limit);
-  if (sleep_between(points, done, start, std::min(limit, start + first_check))) return true;
+  if (limit != never && site == nullptr) return sleep_between(points, done, start, limit, site);
+  if (sleep_between(points, done, start, std::min(limit, start + first_check), site)) return true;
   const long_sleeper listed{points, done, site};
-  if (!listed.can_fail()) return sleep_between(points, done, start, limit);
+  if (!listed.can_fail()) return sleep_between(points, done, start, limit, site);
   for (bool ended = false;;
-       ended = sleep_between(points, done, start, std::min(limit, clock::now() + between_checks))) {
+       ended = sleep_between(points, done, start, std::min(limit, clock::now() + between_checks), site)) {
     listed.refuse_if_deadlocked();
     if (ended || clock::now() >= limit) return ended;
   }

@@ -18,6 +18,7 @@ namespace hawser::detail {
 struct wait_site {
   call_site from;
   bool can_fail = true;  ///< A queue's `wait` command does not, so that the program can still put things right.
+  clock::duration between_looks = remote_counter::longest_sleep;  ///< For the death of a shared signal's holder.
 };
 
 /// A thread that has been in an untimed wait for a while, and stays in it for as long as this lives.

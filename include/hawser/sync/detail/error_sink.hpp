@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/sync/detail/unseen_failures.hpp>
 
@@ -32,6 +33,7 @@ class error_sink {
   [[gnu::cold]] void tell(const std::exception_ptr& error, const char* lead = "") noexcept {
     const std::lock_guard lock{mutex_};
     if (is_closed_) return;
+    const uncancellable to_the_end;
     if (on_error_) return report(on_error_, error);
     try {
       std::rethrow_exception(error);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <hawser/base/error.hpp>
 #include <hawser/sync/detail/timeline.hpp>
 #include <hawser/sync/detail/unseen_failures.hpp>
 #include <hawser/sync/timeline_view.hpp>
@@ -37,7 +38,7 @@ struct point_view {
 
   /// Whether only the calling thread could get the timeline there.
   [[nodiscard]] bool needs_this_thread() const noexcept {
-    return timeline != nullptr && timeline->context().runner.is_this_thread() && pending();
+    return timeline != nullptr && timeline->context().runner.includes_this_thread() && pending();
   }
 
   detail::timeline* timeline = nullptr;
@@ -51,6 +52,12 @@ struct point_view {
 };
 
 [[nodiscard]] inline point_view view_of(point_view self) noexcept { return self; }
+
+/// A point that was moved from keeps its value, and would pass for reached.
+inline void refuse_if_moved(point_view target) {
+  if (target.timeline == nullptr && target.value != 0)
+    throw_error(errc::invalid_argument, "wait: the point was moved from");
+}
 
 /// Borrows a contiguous range of points or of their views, so that one function can sleep on either.
 class point_views {

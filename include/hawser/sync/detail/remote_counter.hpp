@@ -5,7 +5,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <ctime>
 #include <exception>
 #include <memory>
 
@@ -85,6 +84,10 @@ class remote_counter {
   /// Fails the counter if one of those who may advance it has died, or if none is left.
   virtual void check_holders() noexcept = 0;
 
+  /// A number that is the same for counters whose holders have the same process ids, and 0 if there are none. It takes
+  /// no system call.
+  [[nodiscard]] virtual std::uint64_t digest_of_holders() const noexcept = 0;
+
   /// Whether another process may yet advance the counter. If none can, the holders have been checked. In doubt, true.
   [[nodiscard]] virtual bool may_change() noexcept = 0;
 
@@ -95,9 +98,7 @@ class remote_counter {
   /// Checks the holders once in a tick of the coarse clock, which is cheap enough for a spinning thread. Returns
   /// whether it did.
   [[nodiscard]] bool check_holders_if_due() noexcept {
-    std::timespec now{};
-    ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    const std::int64_t tick = (std::int64_t{now.tv_sec} * std::nano::den) + now.tv_nsec;
+    const std::int64_t tick = coarse_time();
     if (last_check_.load(std::memory_order_relaxed) == tick) [[likely]]
       return false;
     last_check_.store(tick, std::memory_order_relaxed);

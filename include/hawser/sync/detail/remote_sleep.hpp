@@ -33,9 +33,9 @@ class remote_sleep {  // NOLINT(cppcoreguidelines-pro-type-member-init): most sl
   [[nodiscard]] remote_counter* first() const noexcept { return count_ != 0 ? entries_[0].shared->remote() : nullptr; }
 
   /// Returns when a futex has moved, at `limit`, or when it is time to look for dead peers. The wait began at `start`.
-  void sleep(deadline start, deadline limit) const noexcept {
+  void sleep(deadline start, deadline limit, clock::duration between_looks) const noexcept {
     const deadline now = clock::now();
-    const deadline next_check = std::min(limit, now + remote_counter::longest_sleep);
+    const deadline next_check = std::min(limit, now + between_looks);
     // Futexes that the kernel cannot watch are polled, less often as the wait goes on.
     const deadline poll = std::min(limit, now + std::clamp((now - start) / 4, shortest_poll, longest_poll));
     if (count_ == 1 || !sleep_on_all(overflowed_ ? poll : next_check)) {

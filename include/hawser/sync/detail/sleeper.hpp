@@ -49,8 +49,8 @@ class sleeper {
   }
 
   /// May return early. The wait began at `start`.
-  void sleep(deadline start, deadline limit) const noexcept {
-    if (remote_.first() != nullptr) return remote_.sleep(start, limit);
+  void sleep(deadline start, deadline limit, clock::duration between_looks) const noexcept {
+    if (remote_.first() != nullptr) return remote_.sleep(start, limit, between_looks);
     futex_wait(&woken_, 0, limit);
   }
 

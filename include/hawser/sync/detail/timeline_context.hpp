@@ -7,6 +7,7 @@
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/device/detail/call_watch.hpp>
 #include <hawser/os/process.hpp>
+#include <hawser/os/thread_role.hpp>
 #include <hawser/sync/detail/counter.hpp>
 #include <hawser/sync/detail/signal_plans.hpp>
 #include <hawser/sync/order_observer.hpp>
@@ -24,6 +25,14 @@ class nested_wait_listener {
   virtual ~nested_wait_listener() = default;
 
   virtual void before_wait(std::uint64_t ticket) noexcept = 0;
+};
+
+/// Names the thread that runs a queue's commands, and any number that help it.
+class runner_mark : public thread_mark {
+ public:
+  void set_helper() const noexcept { this_thread_helps = this; }
+  static void clear_helper() noexcept { this_thread_helps = nullptr; }
+  [[nodiscard]] bool includes_this_thread() const noexcept { return is_this_thread() || this_thread_helps == this; }
 };
 
 /// Whose a timeline is, and who looks on. None of it bears on the value.
@@ -51,8 +60,8 @@ struct timeline_context {
   /// For a queue: the first command that may be held by a signal. Written by the `hold_graph`.
   std::atomic<std::uint64_t> held_from{unreachable};
   held_steps* holds = nullptr;  ///< Guarded by the `hold_graph`, and null unless there is such a command.
-  /// The thread, if any, that must go on running for the value to rise.
-  alignas(sharing_distance) thread_mark runner;
+  /// The threads, if any, that must go on running for the value to rise.
+  alignas(sharing_distance) runner_mark runner;
 
   alignas(sharing_distance) signal_plans plans;  ///< For a signal that is not shared.
 };
