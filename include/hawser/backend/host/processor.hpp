@@ -34,11 +34,13 @@ struct run_context {
 /// entry's own until then. `Ring` has `write_index()`, `is_published(id)`, `prefetch(id)`, and `run(id, context)`,
 /// which runs and completes an entry.
 ///
-/// `awake_` says that the ring is posted or being served. The doorbell sets it after publishing, and the worker clears
-/// it before one last look at the ring. Both exchange it, so whichever comes second sees what the other did.
+/// `state_` says whether the ring is posted or being served. The doorbell sets it after publishing, and the worker
+/// clears it before one last look at the ring. Both exchange it, so whichever comes second sees what the other did.
 ///
 /// If `Ring::publishes_under_lock`, the queue's lock stands in for the doorbell's exchange. The producer publishes and
-/// reads the flag under it, and the worker looks at the ring and clears the flag under it.
+/// reads the state under it, and the worker looks at the ring and clears the state under it. But on one CPU, waking the
+/// worker stops the producer with the lock held. So until the doorbell returns the state is `ringing`, and the worker
+/// may clear that without the lock.
 template <class Ring>
 class processor final : job {
  public:
@@ -58,19 +60,30 @@ class processor final : job {
   }
 
   void ring_doorbell() noexcept {
-    if (Ring::publishes_under_lock && awake_.load(std::memory_order_relaxed)) [[likely]]
-      return;
-    if (!awake_.exchange(true, std::memory_order_acq_rel)) [[unlikely]]
+    if constexpr (Ring::publishes_under_lock) {
+      if (state_.load(std::memory_order_acquire) == state::asleep) [[unlikely]]
+        wake_under_lock();
+    } else if (state_.exchange(state::awake, std::memory_order_acq_rel) == state::asleep) [[unlikely]] {
       workers_->post(*this);
+    }
   }
 
  private:
+  enum class state : std::uint8_t { asleep, ringing, awake };
+
   static constexpr clock::duration batch_period = std::chrono::microseconds{10};
 
   /// A submitter that deals to many rings takes longer to give each a batch.
   static constexpr clock::duration period_per_rival = std::chrono::nanoseconds{250};
 
   [[nodiscard]] bool ready(std::uint64_t id) const noexcept { return ring_->is_published(id); }
+
+  [[gnu::noinline]] void wake_under_lock() noexcept {
+    state_.store(state::ringing, std::memory_order_relaxed);
+    workers_->post(*this);
+    state expected = state::ringing;
+    state_.compare_exchange_strong(expected, state::awake);
+  }
 
   sequel serve() override try {
     std::uint64_t id = context_.progress.completed();
@@ -126,13 +139,18 @@ class processor final : job {
     if constexpr (Ring::publishes_under_lock) {
       if (const std::unique_lock lock{context_.progress, std::try_to_lock}; lock && !ready(id)) {
         context_.progress.leave();
-        awake_.store(false, std::memory_order_release);
+        state_.store(state::asleep, std::memory_order_release);
         return true;
+      }
+      if (state expected = state::ringing; state_.load(std::memory_order_relaxed) == expected && !ready(id)) {
+        context_.progress.leave();
+        if (state_.compare_exchange_strong(expected, state::asleep)) return true;
+        context_.progress.enter();
       }
     } else {
       context_.progress.leave();
-      awake_.exchange(false);
-      if (!ready(id) || awake_.exchange(true, std::memory_order_acq_rel)) return true;
+      state_.exchange(state::asleep);
+      if (!ready(id) || state_.exchange(state::awake, std::memory_order_acq_rel) == state::awake) return true;
       id = context_.progress.completed();
       context_.progress.enter();
     }
@@ -146,7 +164,7 @@ class processor final : job {
   alignas(sharing_distance) Ring* ring_;
   worker_pool* workers_;
   // The producers'.
-  alignas(sharing_distance) std::atomic<bool> awake_{false};
+  alignas(sharing_distance) std::atomic<state> state_{state::asleep};
   // The worker's.
   alignas(sharing_distance) run_context context_;
   deadline next_batch_;  ///< The epoch while commands come one at a time.
