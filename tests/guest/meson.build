@@ -69,7 +69,8 @@ foreach name, arguments : runs
   )
 endforeach
 
-test('rig', python, args: [files('rig.py'), guest.full_path(), executable('subject', 'subject.cpp')], suite: 'guest', timeout: 300)
+subject = executable('subject', 'subject.cpp', dependencies: threads)
+test('rig', python, args: [files('rig.py'), guest.full_path(), subject], suite: 'guest', timeout: 300)
 test(
   'docs',
   python,

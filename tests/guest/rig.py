@@ -27,6 +27,9 @@ class Rig(unittest.TestCase):
         self.assertEqual(result.returncode, 125)
         self.assertIn("kernel complained", result.stdout)
 
+    def test_its_cpus_keep_the_order_that_arm_promises(self):
+        self.assertEqual(run(SUBJECT, "order").returncode, 0)
+
     def test_mistakes_are_explained(self):
         self.assertIn("static programs for Arm", run(__file__).stdout)
         self.assertIn("no file", run("nonesuch").stderr)
