@@ -60,7 +60,7 @@ second_dlpack=$cache/dlpack-1.3
 zig=$cache/zig-0.15.2
 
 # Installs the system's ROCm, and the compilers for its kernels.
-need_rocm() { need libhsa-runtime-dev hipcc clang-19 lld-19; }
+need_rocm() { need libamd-comgr-dev libhsa-runtime-dev hipcc clang-19 lld-19; }
 
 # The same, and a later ROCm in $second_rocm.
 need_both_rocms() {

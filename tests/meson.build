@@ -102,6 +102,9 @@ endif
 subdir('checked')
 subdir('hsa')
 subdir('hip')
+if every_program
+  subdir('machine_code')
+endif
 subdir('monitor')
 subdir('interop')
 subdir('compat')

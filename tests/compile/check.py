@@ -236,7 +236,7 @@ class Docs(unittest.TestCase):
                     if "HAWSER_TEST_KERNELS" not in os.environ:
                         self.skipTest("it needs hsa-runtime64 and hipcc")
                     shutil.copy(pathlib.Path(os.environ["HAWSER_TEST_KERNELS"], "bundle.co"), f"{folder}/scale.co")
-                    flags += [ROOT / "tests/hsa/twins.cpp", "-lhsa-runtime64"]
+                    flags += ["-lhsa-runtime64"]
                     command.insert(0, ROOT / "tests/rigs/rocm/run")
                 if "backend/hip.hpp" in code:
                     if "HAWSER_TEST_KERNELS" not in os.environ:

@@ -13,7 +13,7 @@ using hawser::grid;
 using hawser::range;
 using namespace std::chrono_literals;
 
-// NOLINTBEGIN(misc-use-internal-linkage, readability-static-accessed-through-instance): twins go by their names
+// NOLINTBEGIN(misc-use-internal-linkage, readability-static-accessed-through-instance)
 extern "C" __global__ void do_nothing() {}
 
 extern "C" __global__ void describe_launch(std::int8_t small, double large, int* out) {

@@ -15,7 +15,7 @@ endif
 device_compiler += ['-std=c++20', '-O1', '-fPIC', '--offload-arch=' + architecture, '-Wall', '-Wextra']
 device_compiler += get_option('optimization') == '0' ? ['-Xarch_host', '-O0'] : []
 device_compiler += get_option('werror') ? ['-Werror'] : []
-device_compiler += ['-DHAWSER_BACKEND=hip', '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-include', files('twins.hpp')]
+device_compiler += ['-DHAWSER_BACKEND=hip', '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS']
 device_compiler += component_flags['hip']
 foreach folder : ['include', 'tests', 'tests/rigs/rocm']
   device_compiler += '-I' + root / folder
@@ -58,15 +58,14 @@ hip_suite = static_library(
   dependencies: [suite_dep, hip_headers, rig_dep],
   kwargs: as_one,
 )
-hip_twins = static_library('hip_twins', 'twins.cpp', '../hsa/aligned_alloc.cpp', cpp_args: unsanitized, dependencies: rig_dep)
 
-linking = {'system': declare_dependency(link_whole: hip_twins, dependencies: hawser_hip_dep)}
+linking = {'system': declare_dependency(link_whole: aligned_alloc, dependencies: hawser_hip_dep)}
 if second == ''
   test('hip on a second ROCm', python, args: skip + 'needs micromamba, or -Dsecond_rocm=PREFIX', suite: 'hip')
 else
   linking += {
     'second': declare_dependency(
-      link_whole: [hip_twins, static_library('second_release', 'second_release.cpp', dependencies: hip_headers)],
+      link_whole: [aligned_alloc, static_library('second_release', 'second_release.cpp', dependencies: hip_headers)],
       link_args: [
         second / 'lib/libamdhip64.so',
         '-Wl,--allow-shlib-undefined,--wrap=hipIpcOpenMemHandle,--wrap=hipPointerGetAttributes',

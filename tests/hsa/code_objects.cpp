@@ -51,7 +51,7 @@ TEST_CASE_FIXTURE(with_gpu, "a code object loads from a file or from bytes, plai
 
 TEST_CASE_FIXTURE(with_gpu, "a missing kernel is named beside those that there are") {
   const outcome result = THROWN_BY(code.kernel("apend"));
-  refused(result, errc::invalid_argument, "bundle.co' has no kernel 'apend'; it has 9: ");
+  refused(result, errc::invalid_argument, "bundle.co' has no kernel 'apend'; it has 10: ");
   CHECK(result.mentions(" append,"));
 }
 
@@ -89,7 +89,7 @@ TEST_CASE_FIXTURE(with_device, "a file that is no usable code object says what i
   bad(patched(plain, offsetof(Elf64_Ehdr, e_type), ET_REL), "not been linked");
   bad(patched(plain, EI_ABIVERSION, 1), "version 3");
   bad(patched(plain, EI_ABIVERSION, 90), "version 92 is too new");
-  bad(replaced(plain, "amdhsa.kernels\x99", "amdhsa.kernels\x05"), "wrong type");
+  bad(replaced(plain, "amdhsa.kernels\x9A", "amdhsa.kernels\x05"), "wrong type");
   bad(replaced(plain,
                "\xA9"
                "append.kd",

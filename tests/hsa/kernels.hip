@@ -1,4 +1,4 @@
-// The tests' kernels. On the rig they are loaded but not run: twins.cpp has what runs in their place.
+// The tests' kernels.
 
 #include "../../examples/hsa_launch.hip"
 #include "kernels.hpp"
@@ -13,6 +13,12 @@ extern "C" __global__ void call_host(unsigned* mailbox, unsigned number) {
 }
 
 extern "C" __global__ void append(int* list, int value) { list[++list[0]] = value; }
+
+/// Writes its word, or only reads it.
+extern "C" __global__ void touch(int* word, unsigned long writes) {
+  if (writes != 0) *word = 1;
+  if (writes == 0 && *word == -1) __builtin_trap();
+}
 
 extern "C" __global__ void mix(char tiny, double wide, padded pair, short narrow, double* out) {
   const double values[] = {double(tiny), wide, double(pair.first), pair.second, double(narrow)};

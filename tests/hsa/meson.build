@@ -44,11 +44,9 @@ endforeach
 kernel_folder = {'HAWSER_TEST_KERNELS': meson.current_build_dir()}
 
 hsa_dep = declare_dependency(include_directories: '.', dependencies: [hawser_hsa_dep, rig_dep])
-with_twins = declare_dependency(
-  link_whole: static_library('hsa_twins', 'aligned_alloc.cpp', 'twins.cpp', dependencies: rig_dep),
-  dependencies: hsa_dep,
-)
-options = {'cpp_args': '-DHAWSER_BACKEND=hsa', 'dependencies': [suite_dep, with_twins]}
+aligned_alloc = static_library('aligned_alloc', 'aligned_alloc.cpp', cpp_args: unsanitized)
+hsa_suite_dep = declare_dependency(link_whole: aligned_alloc, dependencies: hsa_dep)
+options = {'cpp_args': '-DHAWSER_BACKEND=hsa', 'dependencies': [suite_dep, hsa_suite_dep]}
 on_any_gpu = executable('hsa', 'code_objects.cpp', 'launches.cpp', 'memory.cpp', 'packets.cpp', kwargs: options + as_one)
 on_the_rig = executable('hsa_faults', 'faults.cpp', kwargs: options)
 
@@ -69,7 +67,6 @@ built = {
   'HIP_PROGRAM': executable('hip_program', hip_object, link_language: 'cpp', link_args: '-lamdhip64', kwargs: on_demand),
   'MISTAKES': executable('mistakes', 'mistakes.cpp', dependencies: hsa_dep, include_directories: '..', kwargs: on_demand),
   'TOOL': shared_module('tool', 'tool.cpp', dependencies: hsa_dep, include_directories: '..', kwargs: on_demand),
-  'TWINS': shared_module('twins', 'twins.cpp', dependencies: rig_dep, kwargs: on_demand),
 }
 releases = {'system': {'libraries': [], 'built': built, 'groups': ['Checks', 'Example', 'Tools']}}
 
@@ -158,7 +155,7 @@ endforeach
 
 backends += {
   'hsa': {
-    'dependency': with_twins,
+    'dependency': hsa_suite_dep,
     'parts': ['memory', 'queues', 'sharing', 'pools', 'timing', 'packets'],
     'suite': 'hsa',
     'runs': runs,

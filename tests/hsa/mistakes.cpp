@@ -20,16 +20,8 @@ namespace {
 namespace aql = hawser::aql;
 using aql::fence_scope;
 
-/// The kernel is `append`, whose twin here only reads its list if the value is 0.
 struct bench {
-  explicit bench(bool mistaken) : wrong{mistaken} {
-    rig::add_twin("append", [](rig::launch& launch) {
-      const auto [list, value] = launch.arguments<std::array<std::uint64_t, 2>>();
-      if (value == 0) return static_cast<void>(launch.read<int>(list, 1));
-      launch.write<int>(list, 1)[0] = 1;
-      for (running = true; held;) launch.pause();
-    });
-  }
+  explicit bench(bool mistaken) : wrong{mistaken} {}
 
   aql::kernel_dispatch_packet dispatch(std::uint64_t list, bool writes, aql::header header = {}) {
     std::uint64_t* const block = arguments.data() + (8 * used++);
@@ -84,6 +76,9 @@ struct bench {
 
   /// The read index has passed the packet by then, which is the usual reason to think that it has ended.
   void early_reuse() {
+    rig::add_twin("touch", [](rig::launch& launch) {
+      for (running = true; held;) launch.pause();
+    });
     held = true;
     aql::kernel_dispatch_packet packet = dispatch(vram.device_address(), true);
     packet.completion_signal = done.native();
@@ -101,7 +96,7 @@ struct bench {
   bool wrong;
   std::size_t used = 0;
   hawser::device<hawser::hsa_backend> dev;
-  hawser::hsa::kernel kernel = hawser::hsa::code_object{dev, code_path()}.kernel("append");
+  hawser::hsa::kernel kernel = hawser::hsa::code_object{dev, code_path()}.kernel("touch");
   hawser::buffer<std::uint64_t, hawser::hsa_backend, hawser::uncached_t> arguments =
       allocate<std::uint64_t>(dev, 64, hawser::uncached);
   hawser::buffer<int, hawser::hsa_backend, hawser::cached_t> host = allocate<int>(dev, 1, hawser::cached);

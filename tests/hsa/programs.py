@@ -21,10 +21,10 @@ def built(name):
     return os.environ["BUILT_" + name.upper()]
 
 
-def run(*command, twins=True, **variables):
-    libraries = [pathlib.Path(each) for each in [os.environ["RIG"]] + [built("twins")] * twins]
-    folders = [str(each.parent) for each in libraries] + os.environ.get("ROCM_LIBRARIES", "").split(":")
-    preload = {"LD_PRELOAD": ":".join(each.name for each in libraries), "LD_LIBRARY_PATH": ":".join(filter(None, folders))}
+def run(*command, **variables):
+    rig = pathlib.Path(os.environ["RIG"])
+    folders = [str(rig.parent)] + os.environ.get("ROCM_LIBRARIES", "").split(":")
+    preload = {"LD_PRELOAD": rig.name, "LD_LIBRARY_PATH": ":".join(filter(None, folders))}
     environment = {**os.environ, **preload, **variables}
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
 
@@ -49,7 +49,7 @@ class Checks(Case):
         self.catches("doorbell_backwards", "doorbell", "rung with 0 after 1")
 
     def test_a_missing_barrier_bit(self):
-        self.catches("no_barrier_bit", "barrier", "packet 1 (append) has no barrier bit")
+        self.catches("no_barrier_bit", "barrier", "packet 1 (touch) has no barrier bit")
 
     def test_a_missing_release_for_the_cpu(self):
         self.catches("no_release_for_the_cpu", "fence", "signals completion")
@@ -79,9 +79,8 @@ class Example(Case):
     def test_without_a_gpu_it_says_why(self):
         self.expect(self.launch(ROCM_RIG_GPUS="0"), 1, "has 0 devices (hsa_init failed")
 
-    def test_a_kernel_with_no_twin_fails_unless_it_is_skipped(self):
-        self.expect(self.launch(twins=False), 1, "HSA_STATUS_ERROR_INVALID_CODE_OBJECT")
-        self.expect(self.launch(twins=False, ROCM_RIG_KERNELS="skip"), 1, "ran the kernel")
+    def test_kernels_can_be_skipped(self):
+        self.expect(self.launch(ROCM_RIG_KERNELS="skip"), 1, "ran the kernel")
 
     def test_faults_can_come_from_the_environment(self):
         self.expect(self.launch(ROCM_RIG_FAULT="queue_error"), 1, "the GPU stopped the queue")
@@ -89,7 +88,7 @@ class Example(Case):
         self.expect(self.launch(ROCM_RIG_FAULT="queue_error:1"), 0)
 
     def test_a_bad_setting_is_explained(self):
-        for name, value in {"GPUS": "9", "BAR": "huge", "FAULT": "allocation:x"}.items():
+        for name, value in {"GPUS": "9", "BAR": "huge", "SEED": "-1", "FAULT": "allocation:x"}.items():
             self.expect(self.launch(**{"ROCM_RIG_" + name: value}), 2, f"ROCM_RIG_{name} is '{value}', and must be")
 
 

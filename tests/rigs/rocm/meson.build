@@ -1,4 +1,33 @@
-# The stand-in plays the kernel and the hardware, so no sanitizer looks into it.
+rig_headers = hsa_runtime.partial_dependency(compile_args: true, includes: true)
+
+# The rig plays the kernel and the hardware, so no sanitizer looks into it. Tests spend much of their time here.
+gfx90a = static_library(
+  'gfx90a',
+  'gfx90a/atomics.cpp',
+  'gfx90a/comparisons.cpp',
+  'gfx90a/control.cpp',
+  'gfx90a/cross_lane.cpp',
+  'gfx90a/decoder.cpp',
+  'gfx90a/disassembler.cpp',
+  'gfx90a/dispatch.cpp',
+  'gfx90a/global_memory.cpp',
+  'gfx90a/integers.cpp',
+  'gfx90a/loads_and_stores.cpp',
+  'gfx90a/operands.cpp',
+  'gfx90a/operations.cpp',
+  'gfx90a/packed.cpp',
+  'gfx90a/reals.cpp',
+  'gfx90a/scalars.cpp',
+  'gfx90a/scheduler.cpp',
+  'gfx90a/syntax.cpp',
+  cpp_args: [unsanitized, '-ffp-contract=off', '-fno-math-errno'],
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+  dependencies: rig_headers,
+  override_options: as_one['override_options'] + ['optimization=2', 'debug=false'],
+  build_by_default: false,
+)
+
 standin = shared_module(
   'standin',
   'standin/aql.cpp',
@@ -6,10 +35,10 @@ standin = shared_module(
   'standin/events.cpp',
   'standin/fence_check.cpp',
   'standin/interpose.cpp',
+  'standin/kernel_runner.cpp',
   'standin/kernels.cpp',
   'standin/memory.cpp',
   'standin/pages.cpp',
-  'standin/runtime_twins.cpp',
   'standin/sdma.cpp',
   'standin/settings.cpp',
   'standin/topology.cpp',
@@ -17,7 +46,8 @@ standin = shared_module(
   cpp_args: unsanitized,
   link_args: unsanitized,
   gnu_symbol_visibility: 'hidden',
-  dependencies: [dependency('threads'), hsa_runtime.partial_dependency(compile_args: true, includes: true)],
+  link_with: gfx90a,
+  dependencies: [dependency('threads'), dependency('dl'), rig_headers],
   kwargs: as_one,
   build_by_default: false,
 )

@@ -11,6 +11,7 @@
 
 #include "barrier_check.hpp"
 #include "engine.hpp"
+#include "kernel_runner.hpp"
 #include "kernels.hpp"
 #include "ring_reader.hpp"
 
@@ -39,23 +40,9 @@ struct barrier_value_packet {
 
 enum vendor_format : std::uint8_t { cache_flush = 1, barrier_value = 2 };
 
-/// What the runtime expects in a queue's inactive signal.
-enum error_code : u32 {
-  bad_dimensions = 2,
-  bad_group_segment = 4,
-  bad_code = 8,
-  bad_format = 32,
-  bad_workgroup = 64,
-  trap = 0x8000'0000,
-};
-
-struct queue_error {
-  error_code code;
-};
-
-class processor final : rig::launch {
+class processor {
  public:
-  explicit processor(const engine& hardware) : hardware_{hardware}, ring_{hardware} {}
+  explicit processor(const engine& hardware) : hardware_{hardware}, ring_{hardware}, kernels_{hardware, ring_} {}
 
   void run() try {
     for (;; ++id_) {
@@ -84,16 +71,16 @@ class processor final : rig::launch {
       case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
         if (next.vendor_format == cache_flush || next.vendor_format == barrier_value) return;
         [[fallthrough]];
-      default: throw queue_error{bad_format};
+      default: throw queue_error{queue_error::bad_format};
     }
   }
 
   static void refuse_malformed(const hsa_kernel_dispatch_packet_t& next) {
     const u64 items = u64{next.workgroup_size_x} * next.workgroup_size_y * next.workgroup_size_z;
-    if ((next.setup & 3U) == 0) throw queue_error{bad_dimensions};
-    if (items == 0 || items > 1024) throw queue_error{bad_workgroup};
-    if (next.group_segment_size > 64 << 10) throw queue_error{bad_group_segment};
-    if (next.kernel_object == 0) throw queue_error{bad_code};
+    if ((next.setup & 3U) == 0) throw queue_error{queue_error::bad_dimensions};
+    if (items == 0 || items > 1024) throw queue_error{queue_error::bad_workgroup};
+    if (next.group_segment_size > 64 << 10) throw queue_error{queue_error::bad_group_segment};
+    if (next.kernel_object == 0) throw queue_error{queue_error::bad_code};
   }
 
   void execute(const packet& next) {
@@ -139,27 +126,11 @@ class processor final : rig::launch {
   }
 
   void dispatch(const hsa_kernel_dispatch_packet_t& next) {
-    kernel_ = kernel_name(hardware_, next.kernel_object);
-    trace("  kernel ", kernel_, ", ", next.grid_size_x, " work-items along x");
-    if (!is_runtime_kernel(kernel_)) {
-      if (fails(rig::fault::queue_error)) throw queue_error{trap};
-      if (fails(rig::fault::memory_fault)) throw page_fault{0xBAD000};
-    }
-    const rig::twin twin = find_twin(kernel_);
-    if (twin == nullptr) {
-      if (settings::get().skips_kernels) return;
-      warn("the kernel '", kernel_, "' has no twin; add one, or set ROCM_RIG_KERNELS=skip");
-      throw queue_error{bad_code};
-    }
-    kernarg = reinterpret_cast<u64>(next.kernarg_address);
-    grid = {next.grid_size_x, next.grid_size_y, next.grid_size_z};
-    workgroup = {next.workgroup_size_x, next.workgroup_size_y, next.workgroup_size_z};
-    group_segment_size = next.group_segment_size;
-    accesses_.clear();
-    pauses_ = 0;
-    twin(*this);
+    const std::string name = kernel_name(hardware_, next.kernel_object);
+    trace("  kernel ", name, ", ", next.grid_size_x, " work-items along x");
+    const std::vector<access>& accesses = kernels_.run(next, id_, name);
     ring_.look_ahead();
-    barriers_.end(id_, kernel_, accesses_, ring_.published_below());
+    barriers_.end(id_, name, accesses, ring_.published_below());
   }
 
   void complete(const packet& done, u64 started) const {
@@ -173,30 +144,9 @@ class processor final : rig::launch {
     add_and_wake(done.completion, -1);
   }
 
-  void* reach(u64 address, std::size_t size, rig::use how) override {
-    if (size == 0) return nullptr;
-    const access range = hardware_.reach(address, size, how == rig::use::write);
-    if (how != rig::use::atomic) {
-      hardware_.shared.fences.kernel_uses(hardware_.gpu, hardware_.queue.queue_id, range, kernel_);
-      accesses_.push_back(range);
-    }
-    return range.data;
-  }
-
-  void* translate(u64 address) override try {
-    return hardware_.reach(address, 1, false).data;
-  } catch (const page_fault&) {
-    return nullptr;
-  }
-
-  void pause() override {
-    ring_.look_ahead();
-    hardware_.pause(pauses_++);
-  }
-
   template <class Condition>
   void poll_until(Condition condition) {
-    for (pauses_ = 0; !condition();) pause();
+    hardware_.poll_until([&] { return condition() || (ring_.look_ahead(), false); });
   }
 
   [[nodiscard]] std::atomic_ref<std::int64_t> value_of(hsa_signal_t signal) const {
@@ -221,13 +171,9 @@ class processor final : rig::launch {
 
   const engine& hardware_;
   ring_reader ring_;
+  kernel_runner kernels_;
   barrier_check barriers_;
   u64 id_ = 0;
-  unsigned pauses_ = 0;
-
-  // Of the dispatch that is running.
-  std::string kernel_;
-  std::vector<access> accesses_;
 };
 
 }  // namespace

@@ -29,6 +29,7 @@ struct settings {
   [[nodiscard]] static const settings& get();
 
   u32 gpus = 2;
+  u32 seed = 1;
   bool large_bar = false;
   bool skips_kernels = false;
   bool traces = false;

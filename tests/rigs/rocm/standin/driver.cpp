@@ -5,6 +5,7 @@
 #include <span>
 
 #include "driver.hpp"
+#include "gfx90a/disassembler.hpp"
 
 namespace standin {
 namespace {
@@ -231,6 +232,12 @@ u64 driver::add_import(u64 address, const std::shared_ptr<pages>& source) {
 
 int driver::create_queue(kfd_ioctl_create_queue_args& args) {
   if (args.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE) return EINVAL;  // a ring of raw PM4
+  try {
+    gfx90a::load_disassembler();
+  } catch (const std::runtime_error& reason) {
+    warn("no kernel can run: ", reason.what());
+    return ENOSYS;
+  }
   const std::lock_guard lock{queues_mutex_};
   if (fails(rig::fault::queue_creation) || queues_.size() == most_queues) return ENOMEM;
 

@@ -28,6 +28,19 @@ struct machine {
 /// Thrown at an engine whose queue is destroyed, or whose GPU is halted.
 struct stopped {};
 
+/// Thrown for a packet that stops its queue.
+struct queue_error {
+  /// What the runtime expects in the queue's inactive signal.
+  enum : u32 {
+    bad_dimensions = 2,
+    bad_group_segment = 4,
+    bad_code = 8,
+    bad_format = 32,
+    bad_workgroup = 64,
+    trap = 0x8000'0000,
+  } code;
+};
+
 /// The hardware behind one queue, played by one thread.
 struct engine {
   /// A doorbell that nobody has written since the last look.
@@ -40,8 +53,7 @@ struct engine {
 
   [[nodiscard]] access reach(u64 address, u64 size, bool writes) const {
     const address_space::view found = shared.memory.translate(gpu, address, size);
-    const bool of_host = (found.flags & (KFD_IOC_ALLOC_MEM_FLAGS_VRAM | KFD_IOC_ALLOC_MEM_FLAGS_UNCACHED)) == 0;
-    return {.address = address, .size = size, .writes = writes, .of_host = of_host, .data = found.data};
+    return {.address = address, .size = size, .writes = writes, .of_host = found.is_of_host(), .data = found.data};
   }
 
   void stop_if_asked() const {

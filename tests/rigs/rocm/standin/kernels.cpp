@@ -2,6 +2,7 @@
 #include <hsa/amd_hsa_kernel_code.h>
 
 #include <cstring>
+#include <map>
 #include <mutex>
 
 #include "kernels.hpp"
@@ -31,17 +32,10 @@ std::string symbol_at(const engine& hardware, u64 image, u64 descriptor) {
   return {};
 }
 
-/// ROCr's copy and fill kernels are bare machine code, and only their register counts tell them apart.
-std::string_view blit_kernel_at(const engine& hardware, u64 descriptor) {
-  if (descriptor % page_size != 0) return {};
-  const auto& code = hardware.at<amd_kernel_code_t>(descriptor);
-  if (code.kernel_code_entry_byte_offset != sizeof code) return {};
-  const u32 vector_blocks = code.compute_pgm_rsrc1 & 0x3FU;
-  const u32 scalar_blocks = (code.compute_pgm_rsrc1 >> 6U) & 0xFU;
-  if (scalar_blocks == 3 && vector_blocks == 2) return "rocr.copy_aligned";
-  if (scalar_blocks == 2 && vector_blocks == 2) return "rocr.copy_misaligned";
-  if (scalar_blocks == 2 && vector_blocks == 1) return "rocr.fill";
-  return {};
+/// ROCr's copy and fill kernels are bare machine code behind a header of an older form, and have no names.
+bool is_bare(const engine& hardware, u64 descriptor) {
+  return descriptor % page_size == 0 &&
+         hardware.at<amd_kernel_code_t>(descriptor).kernel_code_entry_byte_offset == sizeof(amd_kernel_code_t);
 }
 
 struct registry {
@@ -52,13 +46,13 @@ struct registry {
   }
 
   std::mutex mutex;
-  twin_table twins = runtime_twins();
+  std::map<std::string, rig::twin> twins;
 };
 
 }  // namespace
 
 std::string kernel_name(const engine& hardware, u64 kernel_object) {
-  if (const std::string_view name = blit_kernel_at(hardware, kernel_object); !name.empty()) return std::string{name};
+  if (is_bare(hardware, kernel_object)) return "rocr.blit";
   const u64 start = hardware.shared.memory.translate(hardware.gpu, kernel_object, 1).buffer_start;
   for (u64 page = kernel_object & ~(page_size - 1); page >= start; page -= page_size) {
     if (std::memcmp(&hardware.at<u32>(page), ELFMAG, SELFMAG) == 0) return symbol_at(hardware, page, kernel_object);
@@ -68,7 +62,7 @@ std::string kernel_name(const engine& hardware, u64 kernel_object) {
 
 u32 kernarg_size(const engine& hardware, u64 kernel_object) {
   constexpr u64 offset_in_descriptor = 8;
-  return blit_kernel_at(hardware, kernel_object).empty() ? hardware.at<u32>(kernel_object + offset_in_descriptor) : 0;
+  return is_bare(hardware, kernel_object) ? 0 : hardware.at<u32>(kernel_object + offset_in_descriptor);
 }
 
 void add_twin(const char* name, rig::twin function) {

@@ -1,8 +1,7 @@
 #pragma once
 
-// From a dispatch's kernel object to a function on the host. All of it is thread-safe.
+// From a dispatch's kernel object to its name, and from that to its twin. All of it is thread-safe.
 
-#include <map>
 #include <string>
 #include <string_view>
 
@@ -10,8 +9,6 @@
 #include "engine.hpp"
 
 namespace standin {
-
-using twin_table = std::map<std::string, rig::twin>;
 
 /// Empty if it is unknown.
 [[nodiscard]] std::string kernel_name(const engine& hardware, u64 kernel_object);
@@ -22,9 +19,7 @@ using twin_table = std::map<std::string, rig::twin>;
 void add_twin(const char* name, rig::twin function);
 [[nodiscard]] rig::twin find_twin(const std::string& name);
 
-/// For the kernels that ROCr and HIP launch themselves.
-[[nodiscard]] twin_table runtime_twins();
-
+/// Whether it is one of those that ROCr and HIP launch themselves.
 [[nodiscard]] inline bool is_runtime_kernel(std::string_view name) {
   return name.starts_with("rocr.") || name.starts_with("__amd_rocclr_");
 }

@@ -51,7 +51,7 @@ u64 address_space::free_vram(u32 gpu_id) const {
   return vram_size - std::min(used, vram_size);
 }
 
-address_space::view address_space::translate(u32 gpu, u64 address, u64 size) const {
+address_space::view address_space::translate(u32 gpu, u64 address, u64 size, std::shared_ptr<pages>* owner) const {
   const std::shared_lock lock{mutex_};
   const auto next = page_tables_[gpu].upper_bound(address);
   if (next == page_tables_[gpu].begin()) throw page_fault{address};
@@ -59,6 +59,7 @@ address_space::view address_space::translate(u32 gpu, u64 address, u64 size) con
   const u64 offset = address - entry.address;
   if (offset >= entry.size) throw page_fault{address};
   if (size > entry.size - offset) throw page_fault{entry.address + entry.size};
+  if (owner != nullptr) *owner = entry.backing;
   return {.data = entry.data + offset, .buffer_start = entry.address, .flags = entry.flags};
 }
 

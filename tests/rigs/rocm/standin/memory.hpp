@@ -43,13 +43,18 @@ class address_space {
   [[nodiscard]] u64 free_vram(u32 gpu_id) const;
 
   struct view {
+    /// Whether it is the CPU's memory, and a GPU may cache it.
+    [[nodiscard]] bool is_of_host() const {
+      return (flags & (KFD_IOC_ALLOC_MEM_FLAGS_VRAM | KFD_IOC_ALLOC_MEM_FLAGS_UNCACHED)) == 0;
+    }
+
     std::byte* data;
     u64 buffer_start;
     u32 flags;
   };
 
-  /// Throws `page_fault` unless the range lies in one buffer that the GPU has mapped.
-  [[nodiscard]] view translate(u32 gpu, u64 address, u64 size) const;
+  /// Throws `page_fault` unless the range lies in one buffer that the GPU has mapped. `owner` gets its pages.
+  [[nodiscard]] view translate(u32 gpu, u64 address, u64 size, std::shared_ptr<pages>* owner = nullptr) const;
 
  private:
   mutable std::shared_mutex mutex_;

@@ -54,10 +54,13 @@ void read_fault() {
 settings read_settings() {
   const std::optional<u32> gpus = number_in(variable("ROCM_RIG_GPUS", "2"));
   if (!gpus || *gpus > most_gpus) refuse("ROCM_RIG_GPUS", join("0 to ", most_gpus));
+  const std::optional<u32> seed = number_in(variable("ROCM_RIG_SEED", "1"));
+  if (!seed) refuse("ROCM_RIG_SEED", join("0 to ", UINT32_MAX));
   read_fault();
   return {.gpus = *gpus,
+          .seed = *seed,
           .large_bar = is_switched("ROCM_RIG_BAR", "small", "large"),
-          .skips_kernels = is_switched("ROCM_RIG_KERNELS", "twins", "skip"),
+          .skips_kernels = is_switched("ROCM_RIG_KERNELS", "run", "skip"),
           .traces = is_switched("ROCM_RIG_TRACE", "0", "1"),
           .unchecked = variable("ROCM_RIG_UNCHECKED", "")};
 }
