@@ -139,8 +139,11 @@ void add_submissions(contenders& all) {
   add_job<launching>(all, "gpu launch", "Submitting a launch");
   add_job<copying>(all, "gpu copy", "Submitting a copy of 64 bytes to the device");
 
-  all.jobs.push_back(
-      {"gpu launch and wait", "A launch and the wait for it", nanoseconds, 11, {{"hawser"}, {"the bare calls"}}});
+  all.jobs.push_back({"gpu launch and wait",
+                      "A launch and the wait for it",
+                      nanoseconds,
+                      11,
+                      {{"hawser"}, {"the bare calls", 1 / 1.2}}});
   all.by_name["gpu launch and wait/hawser"] = [] {
     return time_batches<launching>(await_queue, [](materials& m, std::size_t /*i*/) { launching::ours(m).wait(); });
   };

@@ -22,7 +22,7 @@ inline void must(VENDOR(Error_t) status) {
 }
 
 struct raw_stream {
-  raw_stream() { must(VENDOR(StreamCreateWithFlags)(&handle, VENDOR(StreamNonBlocking))); }
+  raw_stream() { must(VENDOR(StreamCreate)(&handle)); }
   raw_stream(const raw_stream&) = delete;
   raw_stream& operator=(const raw_stream&) = delete;
   ~raw_stream() { static_cast<void>(VENDOR(StreamDestroy)(handle)); }

@@ -34,3 +34,16 @@
 #else
 #define HAWSER_FN
 #endif
+
+// Whatever calls the user's code on a GPU is for the device alone, since only then is a call to host code always an
+// error.
+#if defined(__CUDACC__) || defined(__HIP__)
+#define HAWSER_DETAIL_ON_DEVICE __attribute__((device))
+#else
+#define HAWSER_DETAIL_ON_DEVICE
+#endif
+
+// nvcc only warns of a call to host code from a `HAWSER_FN`, and then leaves out the call and all that depends on it.
+#ifdef __NVCC__
+#pragma nv_diag_error 20011, 20013, 20014, 20015
+#endif

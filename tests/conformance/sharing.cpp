@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -146,6 +147,32 @@ TEST_CASE_FIXTURE(with_device, "many attachments, good and bad, leak nothing") {
   CHECK(rounds.value() == attachments);
   CHECK(failure_of(rounds.at(attachments + 1)).mentions("every other process"));
 }
+
+TEST_CASE_TEMPLATE_DEFINE("what a living exporter has dropped stays with its peer", Kind, dropped_by_exporter) {
+  peer other{[](const hawser::channel& link) {
+    const device own;
+    link.send(share(offering(own, {1, 2, 3}, Kind{})));
+    for (int round = 0; round < 2; ++round) {
+      const auto successor = offering(own, {7, 8, 9}, Kind{});
+      meet(link);
+      meet(link);
+    }
+    await_fate(link);
+  }};
+  const device dev;
+  std::optional handle = other.link.receive();
+  meet(other.link);
+  if (environment("HAWSER_TEST_HANDLES_GO_STALE") != nullptr) {
+    CHECK(THROWN_BY(attach_buffer<int>(dev, *handle, Kind{})) == errc::bad_handle);
+    return;
+  }
+  const auto attached = attach_buffer<int>(dev, *handle, Kind{});
+  handle.reset();
+  meet(other.link);
+  meet(other.link);
+  CHECK(contents(attached) == ints{1, 2, 3});
+}
+TEST_CASE_TEMPLATE_APPLY(dropped_by_exporter, shareable_among<all_kinds>::type);
 
 TEST_CASE_FIXTURE(with_device,
                   "a handle whose buffer has gone has the data if it owns a descriptor, and else is stale") {

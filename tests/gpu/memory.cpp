@@ -8,7 +8,7 @@
 
 #include <hawser/memory/dma_buf.hpp>
 
-#include "gpu/fixture.hpp"
+#include "gpu/spy.hpp"
 #include "rig.hpp"
 #include "support/peer.hpp"
 
@@ -192,21 +192,32 @@ TEST_CASE_FIXTURE(with_device, "a slice of device memory crosses processes with 
   CHECK(contents(whole.slice(1000, 4)) == ints{1000, 1001, -1, 1003});
 }
 
-TEST_CASE_FIXTURE(with_device, "device memory is attached in its own process, until its exporter drops it") {
+TEST_CASE_FIXTURE(with_device, "device memory is attached in its own process, also after its exporter has dropped it") {
   std::optional shared = hawser::allocate<int>(dev, 2, device_local, hawser::shareable);
   shared->copy_from_host(ints{1, 2});
   const hawser::ipc_handle handle = hawser::share(*shared);
-  const auto again = hawser::attach_buffer<int>(hawser::device<backend>{}, handle, device_local);
+  const auto again = hawser::attach_buffer<int>(hawser::device<backend>{}, bytes_alone(handle), device_local);
   CHECK(again.native() == shared->native());
   shared.reset();
   CHECK(contents(again) == ints{1, 2});
-  CHECK(THROWN_BY(hawser::attach_buffer<int>(dev, handle, device_local)).mentions("stale"));
+  CHECK(contents(hawser::attach_buffer<int>(dev, handle, device_local)) == ints{1, 2});
 }
 
-TEST_CASE_FIXTURE(with_device, "a handle to device memory that another process has freed is stale") {
+TEST_CASE_FIXTURE(with_spy, "shared device memory is freed when it is dropped, or else after its last handle") {
+  static_cast<void>(hawser::share(hawser::allocate<int>(dev, 2, device_local, hawser::shareable)).bytes());
+  CHECK(book.frees == 1);
+  std::optional handle = hawser::share(hawser::allocate<int>(dev, 2, device_local, hawser::shareable));
+  const auto first = hawser::allocate<int>(dev, 2, device_local);
+  CHECK(book.frees == 1);
+  handle.reset();
+  const auto second = hawser::allocate<int>(dev, 2, device_local);
+  CHECK(book.frees == 2);
+}
+
+TEST_CASE_FIXTURE(with_device, "a handle that came without its descriptor is stale once the memory is freed") {
   peer other{[](const hawser::channel& link) {
     const hawser::device<backend> own;
-    link.send(hawser::share(hawser::allocate<int>(own, 2, device_local, hawser::shareable)));
+    link.send(bytes_alone(hawser::share(hawser::allocate<int>(own, 2, device_local, hawser::shareable))));
     const auto successor = hawser::allocate<int>(own, 2, device_local, hawser::shareable);
     await_fate(link);
   }};
@@ -238,6 +249,14 @@ TEST_CASE_FIXTURE(with_device, "a dma-buf is imported whole" * doctest::skip(rig
   const auto imported = hawser::import_dma_buf<int>(dev, file.get(), device_local);
   CHECK((contents(imported) == values));
   CHECK(hawser::export_dma_buf(imported.slice(3, 1)).offset == 12);
+}
+
+TEST_CASE_FIXTURE(with_device,
+                  "a dropped import leaves nothing in the driver" * doctest::skip(rig::find() == nullptr)) {
+  const hawser::unique_fd file{rig::find()->make_dma_buf(8192)};
+  const std::size_t before = rig::find()->count_buffers();
+  for (int i = 0; i < 20; ++i) CHECK(hawser::import_dma_buf<int>(dev, file.get(), device_local).size() == 2048);
+  CHECK(rig::find()->count_buffers() == before);
 }
 
 TEST_CASE_FIXTURE(with_device, "what is no dma-buf is refused") {

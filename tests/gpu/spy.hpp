@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <string_view>
+#include <thread>
 
 #include "gpu/fixture.hpp"
 
@@ -16,7 +17,14 @@ struct spied_api : api {
     std::atomic<int> records{0};
     std::atomic<int> waits{0};
     std::atomic<int> launches{0};
+    std::atomic<int> copies{0};
+    std::atomic<int> loads{0};
+    std::atomic<int> records_at_load{0};
+    std::atomic<int> restores{0};
+    std::atomic<int> allocations{0};  ///< Of device memory, as are the frees.
     std::atomic<int> frees{0};
+    std::atomic<std::thread::id> watched{};
+    std::atomic<int> watched_queries{0};
     std::atomic<bool> lacks_events{false};
     std::atomic<bool> refuses_launches{false};
     std::atomic<bool> has_faulted{false};
@@ -41,15 +49,34 @@ struct spied_api : api {
     return ++book().handles, api::create_event(made, timed);
   }
 
-  static status create_stream(stream& made, bool urgent) noexcept {
-    return ++book().handles, api::create_stream(made, urgent);
+  static status create_stream(stream& made, gpu::stream_style style) noexcept {
+    return ++book().handles, api::create_stream(made, style);
   }
   static status destroy_event(event target) noexcept { return --book().handles, api::destroy_event(target); }
   static status destroy_stream(stream target) noexcept { return --book().handles, api::destroy_stream(target); }
 
   static status record(event target, stream source) noexcept { return ++book().records, api::record(target, source); }
   static status wait(stream target, event source) noexcept { return ++book().waits, api::wait(target, source); }
-  static status query(event target) noexcept { return book().has_faulted ? not_supported : api::query(target); }
+  static void restore(selection previous) noexcept { ++book().restores, api::restore(previous); }
+
+  static status copy(void* to, const void* from, std::size_t size, stream target) noexcept {
+    return ++book().copies, api::copy(to, from, size, target);
+  }
+
+  static status load(std::size_t& shared_bytes, const void* entry) noexcept {
+    book().records_at_load = book().records.load();
+    return ++book().loads, api::load(shared_bytes, entry);
+  }
+
+  using api::allocate;
+  static status allocate(void*& block, std::size_t size, hawser::device_local_t kind) noexcept {
+    return ++book().allocations, api::allocate(block, size, kind);
+  }
+
+  static status query(event target) noexcept {
+    if (std::this_thread::get_id() == book().watched) ++book().watched_queries;
+    return book().has_faulted ? not_supported : api::query(target);
+  }
 
   static status synchronize(stream target) noexcept {
     const status result = api::synchronize(target);

@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include <cstdint>
 #include <thread>
 
@@ -70,7 +72,7 @@ TEST_CASE_FIXTURE(with_device, "call_native may not use its own queue, and what 
 
 TEST_CASE_FIXTURE(with_device, "a queue on a borrowed stream takes its place among the owner's work") {
   constexpr std::size_t count = 1 << 20;
-  const gpu::owned_stream<api> own{gpu::priority::usual};
+  const gpu::owned_stream<api> own{gpu::stream_style::independent};
   const auto b = holding(dev, ints(count), device_local);
   const auto seen = holding(dev, ints(3));
   {
@@ -106,6 +108,14 @@ TEST_CASE_FIXTURE(with_queue, "a point is reached although nobody waits for it")
     const hawser::point done = q.fill(b, round);
     while (pending(done)) std::this_thread::yield();
     CHECK(contents(b) == ints{round});
+  }
+}
+
+TEST_CASE_FIXTURE(with_queue, "a call that ends its thread fails the queue, which another thread then serves") {
+  for (int round = 0; round < 2; ++round) {
+    CHECK(failure_of(q.call([] { ::pthread_exit(nullptr); })).mentions("ended its thread"));
+    q.reset();
+    q.call([] {}).wait();
   }
 }
 

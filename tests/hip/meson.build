@@ -28,7 +28,7 @@ first_screen = custom_target(
   capture: true,
 )
 device_objects = {}
-device_sources = {'functors': parts['functors'], 'kernels': '../gpu/kernels.hip'}
+device_sources = {'on_device': '../gpu/on_device.hip'}
 if every_program
   device_sources += {
     'first_screen': first_screen,
@@ -86,8 +86,7 @@ absent = static_library(
 foreach release, runtime : linking
   suite = executable(
     f'hip_on_@release@',
-    device_objects['functors'],
-    device_objects['kernels'],
+    device_objects['on_device'],
     link_whole: hip_suite,
     dependencies: [suite_dep, runtime],
   )

@@ -1,9 +1,12 @@
+#include <pthread.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <sstream>
 
 #include "hsa/fixture.hpp"
@@ -180,6 +183,55 @@ TEST_CASE_FIXTURE(with_gpu, "to cancel, what the GPU was handed has started, and
   CHECK(THROWN_BY(q.finish()) == errc::cancelled);
   CHECK(reached(handed_over));
   CHECK(appended_before_failure() == ints{1});
+}
+
+TEST_CASE_FIXTURE(with_gpu, "a call that ends its thread fails the queue, which another thread then serves") {
+  for (int round = 0; round < 2; ++round) {
+    CHECK(failure_of(q.call([] { ::pthread_exit(nullptr); })).mentions("ended its thread"));
+    q.reset();
+    q.call([] {}).wait();
+  }
+}
+
+TEST_CASE_FIXTURE(with_gpu, "launches that nobody can tell apart share an interrupt and a system-wide release") {
+  const auto mailbox = holding(dev, std::vector<unsigned>{0});
+  const std::atomic_ref state{*mailbox.data()};
+  q.launch(grid{1, 1}, code.kernel("call_host"), mailbox.native(), 1U);
+  while (state != 1) std::this_thread::yield();
+  for (int i = 0; i < 100; ++i) append(q, i);
+
+  const std::span ring{static_cast<const aql::packet*>(q.native()->base_address), q.native()->size};
+  CHECK(std::ranges::count_if(ring.first(110), [](const aql::packet& each) {
+          return each.type() == aql::packet_type::kernel_dispatch && !each.completion_signal &&
+                 aql::header::from_bits(each.head).release == aql::fence_scope::agent;
+        }) >= 98);
+  state = 0;
+  CHECK((appended() == counting(100)));
+}
+
+TEST_CASE_FIXTURE(with_gpu, "the point of such a launch does not wait for a later kernel") {
+  const auto mailbox = holding(dev, std::vector<unsigned>{0});
+  const std::atomic_ref state{*mailbox.data()};
+  const hawser::hsa::kernel call_host = code.kernel("call_host");
+  q.launch(grid{1, 1}, call_host, mailbox.native(), 1U);
+  const hawser::point early = append(q, 5);
+  const hawser::point late = q.launch(grid{1, 1}, call_host, mailbox.native(), 2U);
+  for (const unsigned number : {1U, 2U}) {
+    while (state != number) std::this_thread::yield();
+    if (number == 2) early.wait();
+    CHECK(pending(late));
+    state = 0;
+  }
+  late.wait();
+}
+
+TEST_CASE("HIP's number for a GPU follows its list of visible devices") {
+  std::array<hawser::detail::hsa::gpu, 3> all;
+  for (std::size_t i = 0; i < all.size(); ++i) all.at(i).ordinal = i;
+  all[2].uuid = "GPU-12ab34";
+  const auto number = [&all](const char* list) { return hip_ordinal_of(all[2], all, list).value_or(-1); };
+  CHECK(ints{number(""), number("2"), number("1,2"), number("0,0,2"), number("1,GPU-12ab")} == ints{2, 0, 1, 1, 1});
+  CHECK(ints{number("0,1"), number("7,2"), number("-1"), number("02")} == ints(4, -1));
 }
 
 TEST_CASE_FIXTURE(with_gpu, "a point turns reached though nobody waits for it") {

@@ -217,13 +217,16 @@ TEST_CASE_FIXTURE(with_device, "what is no dma-buf is refused") {
   CHECK(holdings::now() == before);
 }
 
-TEST_CASE_FIXTURE(with_device, "a handle to freed VRAM is stale, though the runtime keeps the memory") {
+TEST_CASE_FIXTURE(
+    with_device,
+    "a handle that came without its descriptor is stale once the VRAM is freed, though the runtime keeps the memory") {
   peer other{[](const hawser::channel& link) {
     const device own;
     const auto neighbour = hawser::allocate<int>(own, 1, device_local);
     for (const std::size_t size : {std::size_t{100}, (std::size_t{2} << 20) - 16}) {
-      link.send(share(hawser::allocate<std::byte>(own, size, device_local, hawser::shareable)));
+      link.send(bytes_alone(share(hawser::allocate<std::byte>(own, size, device_local, hawser::shareable))));
     }
+    const auto successor = hawser::allocate<int>(own, 1, device_local);
     await_fate(link);
   }};
   const std::array handles{other.link.receive(), other.link.receive()};

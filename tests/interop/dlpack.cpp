@@ -68,6 +68,11 @@ TEST_SUITE("dlpack") {
     CHECK(p.stats().live_blocks == 0);
   }
 
+  TEST_CASE("an empty tensor has no pointer") {
+    const auto whole = hawser::allocate<int>(host_device{}, 4, hawser::cached);
+    CHECK(hawser::export_dlpack(whole.slice(2, 0), {3, 0})->dl_tensor.data == nullptr);
+  }
+
   TEST_CASE("each type has its code") {
     CHECK(code_and_bits<std::int8_t>() == std::pair{0, 8});
     CHECK(code_and_bits<std::uint64_t>() == std::pair{1, 64});

@@ -130,6 +130,23 @@ TEST_CASE("a source can be picked by name, and one that does not work has no fig
   CHECK(THROWN_BY(hawser::perf_source{{counter::cycles, counter::cycles}}) == hawser::errc::invalid_argument);
 }
 
+TEST_CASE("records that a source has lost are counted, and no device's time is then exact") {
+  struct lossy_source : scripted_source {
+    [[nodiscard]] std::uint64_t dropped() const { return *lost; }
+
+    const std::atomic<std::uint64_t>* lost = nullptr;
+  };
+  std::atomic<std::uint64_t> lost{0};
+  lossy_source source;
+  source.lost = &lost;
+  const hawser::monitor m{hawser::monitor_options{}, source};
+  source.add("a", hawser::activity_kind::kernel, std::chrono::steady_clock::now(), 0, 1);
+  CHECK(m.report().devices.at(0).exact);
+  lost = 3;
+  CHECK(!m.report().devices.at(0).exact);
+  CHECK(m.dropped_records() == 3);
+}
+
 TEST_CASE("perf counts a thread's CPU time" * doctest::skip(lacks<hawser::perf_source>({counter::task_clock}))) {
   expect_useful_counts<hawser::perf_source>({counter::task_clock});
 }

@@ -46,6 +46,11 @@ inline void meet(const hawser::channel& link) {
   expect(receive_text(link) == "here");
 }
 
+/// What a transport that carries no descriptors makes of a handle.
+inline hawser::ipc_handle bytes_alone(const hawser::ipc_handle& handle) {
+  return {{handle.bytes().begin(), handle.bytes().end()}, {}};
+}
+
 /// For a peer that is to be killed: meets the test, and then waits until that closes the channel.
 inline void await_fate(const hawser::channel& link) {
   meet(link);

@@ -61,12 +61,14 @@ class [[gnu::visibility("default")]] inbox {
     *most_records = 0;
   }
 
-  static void CUPTIAPI take_back(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* bytes,
-                                 std::size_t /*size*/, std::size_t filled) noexcept try {
+  static void CUPTIAPI take_back(CUcontext context, std::uint32_t stream, std::uint8_t* bytes, std::size_t /*size*/,
+                                 std::size_t filled) noexcept try {
     buffer full{decltype(buffer::bytes){bytes}, filled};
+    get().count_dropped(context, stream);
     const std::lock_guard lock{get().mutex_};
     if (get().claimed) get().buffers_.push_back(std::move(full));
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): without memory the records are lost
+  } catch (const std::exception&) {
+    ++get().dropped;  // at least
   }
 
   [[nodiscard]] std::vector<buffer> take_all() {
@@ -74,7 +76,14 @@ class [[gnu::visibility("default")]] inbox {
     return std::exchange(buffers_, {});
   }
 
+  /// Asking resets CUPTI's own count.
+  void count_dropped(CUcontext context, std::uint32_t stream) noexcept {
+    if (std::size_t count = 0; ::cuptiActivityGetNumDroppedRecords(context, stream, &count) == CUPTI_SUCCESS)
+      dropped += count;
+  }
+
   std::atomic<bool> claimed{false};
+  std::atomic<std::uint64_t> dropped{0};  ///< Since it was claimed.
 
  private:
   std::mutex mutex_;
@@ -99,6 +108,7 @@ class cupti_source {
     if (inbox::get().claimed.exchange(true))
       detail::throw_error(errc::not_supported, "cupti: another monitor is using it");
     std::unique_ptr<inbox, stop> claim{&inbox::get()};
+    claim->dropped = 0;
     check(::cuptiActivityRegisterCallbacks(inbox::lend, inbox::take_back), "cuptiActivityRegisterCallbacks");
     for (const CUpti_ActivityKind each : kinds) check(::cuptiActivityEnable(each), "cuptiActivityEnable");
     inbox_ = std::move(claim);
@@ -109,6 +119,7 @@ class cupti_source {
   [[nodiscard]] std::chrono::steady_clock::time_point collect(const activity_sink& sink) const {
     using namespace detail::cupti;  // NOLINT(google-build-using-namespace)
     check(::cuptiActivityFlushAll(0), "cuptiActivityFlushAll");
+    inbox_->count_dropped(nullptr, 0);
     std::uint64_t stamp = 0;
     check(::cuptiGetTimestamp(&stamp), "cuptiGetTimestamp");
     const std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now();
@@ -116,7 +127,7 @@ class cupti_source {
       const auto time_at = [&](std::uint64_t time) {
         return now + std::chrono::nanoseconds{static_cast<std::int64_t>(time - stamp)};
       };
-      if (done.start == 0 || done.deviceId >= devices_.size()) return;
+      if (done.start == 0 || done.deviceId >= devices_.size()) return static_cast<void>(++inbox_->dropped);
       sink({&devices_[done.deviceId],
             done.streamId,
             kind,
@@ -140,6 +151,9 @@ class cupti_source {
     }
     return now - std::chrono::seconds{10};
   }
+
+  /// How many records CUPTI has had no room or no time stamps for.
+  [[nodiscard]] std::uint64_t dropped() const noexcept { return inbox_ ? inbox_->dropped.load() : 0; }
 
   /// The kinds of activity that it enables.
   [[nodiscard]] static std::span<const CUpti_ActivityKind> native() noexcept { return kinds; }

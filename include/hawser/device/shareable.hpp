@@ -26,7 +26,8 @@ struct exported_memory {
 ///
 /// `export_memory` is called once, on memory that was allocated `shareable`. `import_memory` gets what that returned
 /// and the exporter's `capacity_bytes()`. Both come from a peer, so it throws `errc::bad_handle` if they are false or
-/// stale. On both sides, the library keeps the descriptor open for as long as the memory lives.
+/// stale. On both sides, the library keeps the descriptor open for as long as the memory lives. If device memory has
+/// no descriptor, the library adds one, by which the exporter keeps the memory for as long as a peer has it.
 template <class B, class Kind>
 concept shares = memory_backend<B> && allocates<B, Kind> &&
                  requires(typename B::context& context, typename B::memory& memory, memory_request request,

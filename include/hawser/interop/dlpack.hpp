@@ -51,6 +51,16 @@ struct loan {
   std::shared_ptr<void> memory;  ///< A guard, or else a buffer.
 };
 
+/// DLPack numbers AMD's GPUs as HIP does.
+template <class B>
+[[nodiscard]] int number_of(const device<B>& dev) {
+  if constexpr (requires { dev.context()->hip_ordinal(); }) {
+    return dev.context()->hip_ordinal();
+  } else {
+    return dev.ordinal();
+  }
+}
+
 template <class... Parts>
 [[noreturn]] void refuse(const Parts&... parts) {
   throw_error(errc::bad_handle, "import_dlpack: the tensor ", concat(parts...));
@@ -116,8 +126,9 @@ template <dlpack_tensor Managed = detail::dlpack::newest, dlpack_element T, memo
     tensor.data = source.native();
     made->memory = std::make_shared<buffer<T, B, Kind>>(source);
   }
+  if (source.empty()) tensor.data = nullptr;
   constexpr DLDeviceType place = dl::place_of<B, Kind>();
-  tensor.device = {place, dl::is_numbered(place) && allocation ? allocation->whole().device().ordinal() : 0};
+  tensor.device = {place, dl::is_numbered(place) && allocation ? dl::number_of(allocation->whole().device()) : 0};
   tensor.ndim = static_cast<int>(made->shape.size());
   tensor.dtype = dl::type_of<T>();
   tensor.shape = made->shape.data();
@@ -160,9 +171,10 @@ template <dlpack_element T, memory_backend B, dlpack_tensor Managed, memory_kind
   const bool is_pinned = found.device_type == kDLCUDAHost || found.device_type == kDLROCMHost;
   const bool on_host =
       cpu_visible<Kind> && !std::same_as<Kind, managed_t> && (found.device_type == kDLCPU || is_pinned);
-  if (!on_host && (found.device_type != place || (dl::is_numbered(place) && found.device_id != dev.ordinal()))) {
-    dl::refuse("is on device ", found.device_id, " of type ", static_cast<int>(found.device_type), ", not on ",
-               dev.ordinal(), " of type ", static_cast<int>(place));
+  const int number = dl::is_numbered(place) ? dl::number_of(dev) : dev.ordinal();
+  if (!on_host && (found.device_type != place || (dl::is_numbered(place) && found.device_id != number))) {
+    dl::refuse("is on device ", found.device_id, " of type ", static_cast<int>(found.device_type), ", not on ", number,
+               " of type ", static_cast<int>(place));
   }
   const auto [start, count] = dl::elements_of<T>(source->dl_tensor);
   const auto lender = std::make_shared<dlpack_ptr<Managed>>();

@@ -140,7 +140,7 @@ class monitor {
     });
   }
 
-  /// How many records the trace has had no room for.
+  /// How many records the trace has had no room for, or an activity source has lost.
   [[nodiscard]] std::uint64_t dropped_records() const {
     return with_latest([](const detail::monitoring::records& all, detail::monitoring::instant /*now*/) {
       return all.traced.dropped();
@@ -215,7 +215,11 @@ class monitor {
 
   void start(activity_source auto& candidate) {
     candidate.start();
-    collector_.emplace(*recorder_, [&candidate](const activity_sink& sink) { return candidate.collect(sink); });
+    collector_.emplace(*recorder_, [&candidate](const activity_sink& sink) {
+      detail::monitoring::collection found{.horizon = candidate.collect(sink)};
+      if constexpr (requires { candidate.dropped(); }) found.dropped = candidate.dropped();
+      return found;
+    });
   }
 
   /// Returns `read(records, now)`, once those have all that has ended.

@@ -21,7 +21,8 @@ namespace hawser {
 struct device_report {
   device_info device;
   device_time time;
-  bool exact = true;  ///< False if a source's records came too late, or ranks that share the device dropped theirs.
+  bool exact =
+      true;  ///< False if a source's records came too late or were lost, or ranks that share the device dropped theirs.
 };
 
 /// Where a region's time went.

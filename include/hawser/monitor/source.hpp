@@ -84,7 +84,7 @@ using activity_sink = std::function<void(const traced_activity&)>;
 /// A policy that traces devices. `start` throws if it cannot, and destroying it stops it.
 ///
 /// `collect` is called on one thread at a time. It hands over what has ended, and returns a time before which nothing
-/// starts that is still to come.
+/// starts that is still to come. A source that can lose records also has `dropped()`, which says how many so far.
 template <class S>
 concept activity_source = std::move_constructible<S> && requires(S& source, const activity_sink& sink) {
   { S::name } -> std::convertible_to<std::string_view>;

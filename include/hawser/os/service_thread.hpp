@@ -9,6 +9,7 @@
 #include <hawser/base/detail/deadline.hpp>
 #include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/os/futex.hpp>
+#include <hawser/os/nap.hpp>
 #include <hawser/os/process.hpp>
 #include <hawser/os/thread.hpp>
 
@@ -25,6 +26,13 @@ class service_thread {
   void start(const char* call, Self& self, Main main) {
     if (const int refusal = start_thread(thread_, self, main); refusal != 0) refuse_thread(call, refusal);
     started_ = true;
+  }
+
+  /// For the thread, as it is being ended: starts another in its place. `stop` must not be called until that has run.
+  template <class Self, std::invocable<Self&> Main>
+  void hand_on(Self& self, Main main) noexcept {
+    ::pthread_detach(::pthread_self());
+    poll_in_bursts([&] { return start_thread(thread_, self, main) == 0; });
   }
 
   /// For the thread that starts and stops it.

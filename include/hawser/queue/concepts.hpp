@@ -30,6 +30,10 @@ struct queue_options {
   /// any thread, but never after the destructor, and must not use the queue. What it throws is ignored. If it is null,
   /// a line goes to standard error.
   std::function<void(std::exception_ptr)> on_error = nullptr;
+
+  /// On HIP and CUDA, a queue and the runtime's default stream wait for each other, as with a stream from
+  /// `hipStreamCreate`. This lets them overlap. A borrowed stream stays as it was made.
+  bool ignores_default_stream = false;
 };
 
 namespace detail {

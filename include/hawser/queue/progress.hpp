@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <utility>
 
 #include <hawser/base/detail/internals.hpp>
@@ -10,6 +11,7 @@
 #include <hawser/sync/detail/ledger.hpp>
 #include <hawser/sync/point.hpp>
 #include <hawser/sync/timeline_view.hpp>
+#include <hawser/sync/wait_helper.hpp>
 
 namespace hawser {
 
@@ -93,6 +95,11 @@ class queue_progress {
   /// `ticket`. A waiter that comes at the same moment may go unnoticed, so keep it short.
   void nap_unless_awaited(std::uint64_t ticket, std::chrono::steady_clock::time_point limit) const noexcept {
     state_->timeline().waiters().nap_unless_awaited(ticket, limit);
+  }
+
+  /// Only for a stream's constructor. The helper lives for as long as the stream or any point of the queue does.
+  void set_wait_helper(std::unique_ptr<wait_helper> helper) const noexcept {
+    state_->timeline().context().helper = std::move(helper);
   }
 
  private:

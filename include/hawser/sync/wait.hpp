@@ -32,14 +32,14 @@ struct point_list : std::span<const point> {
   point_list(std::initializer_list<point> points) noexcept : span{points} {}
 };
 
-/// `point_view::status`, or `point_view::observe` if the program is to learn the result.
-using look_at = wait_status (point_view::*)() const noexcept;
+/// Whether the program is to learn of a failure that a poll finds, which then counts as seen.
+enum class looking : bool { in_passing, for_the_program };
 
 /// The first failure; otherwise `pending` while any point is; otherwise `reached`.
-[[nodiscard]] inline wait_result poll_all(point_list points, look_at look = &point_view::observe) noexcept {
+[[nodiscard]] inline wait_result poll_all(point_list points, looking how = looking::for_the_program) noexcept {
   wait_result result{.status = wait_status::reached, .index = points.size()};
   for (std::size_t i = 0; i < points.size(); ++i) {
-    const wait_status status = (view_of(points[i]).*look)();
+    const wait_status status = how == looking::in_passing ? view_of(points[i]).status() : view_of(points[i]).observe();
     if (status == wait_status::pending) {
       result.status = status;
     } else if (status != wait_status::reached) {
@@ -50,7 +50,7 @@ using look_at = wait_status (point_view::*)() const noexcept;
 }
 
 /// The first point that is reached; otherwise the first failure; otherwise `pending`.
-[[nodiscard]] inline wait_result poll_any(point_list points, look_at look = &point_view::observe) noexcept {
+[[nodiscard]] inline wait_result poll_any(point_list points, looking how = looking::for_the_program) noexcept {
   wait_result result{.status = wait_status::pending, .index = points.size()};
   for (std::size_t i = 0; i < points.size(); ++i) {
     const wait_status status = view_of(points[i]).status();
@@ -58,7 +58,8 @@ using look_at = wait_status (point_view::*)() const noexcept;
       result = {.status = status, .index = i};
     if (status == wait_status::reached) break;
   }
-  if (result.status != wait_status::pending) static_cast<void>((view_of(points[result.index]).*look)());
+  if (result.status != wait_status::pending && how == looking::for_the_program)
+    static_cast<void>(view_of(points[result.index]).observe());
   return result;
 }
 
@@ -76,12 +77,11 @@ using look_at = wait_status (point_view::*)() const noexcept;
 /// and for the others' failures alone. That halves the pending ones each time, on average.
 [[gnu::cold]] inline void block_for_many(point_list points, deadline limit, const wait_site* site) {
   for (const point& each : points) {
-    if (const point_view target = view_of(each); !target.passed())
-      static_cast<void>(announce_wait(*target.timeline, target.value));
+    if (const point_view target = view_of(each); !target.passed()) announce_wait(*target.timeline, target.value);
   }
   std::vector<point_view> watched;
   for (std::uint64_t seed = 1;
-       poll_all(points, &point_view::status).status == wait_status::pending && clock::now() < limit;) {
+       poll_all(points, looking::in_passing).status == wait_status::pending && clock::now() < limit;) {
     watched.assign(1, {});
     for (const point& each : points) {
       const point_view target = view_of(each);
@@ -91,7 +91,7 @@ using look_at = wait_status (point_view::*)() const noexcept;
       watched.emplace_back(target.timeline, unreachable);
     }
     const auto done = [&] {
-      return !watched[0].pending() || poll_all(points, &point_view::status).status != wait_status::pending;
+      return !watched[0].pending() || poll_all(points, looking::in_passing).status != wait_status::pending;
     };
     block_until(watched, done, limit, site);
   }
@@ -100,7 +100,7 @@ using look_at = wait_status (point_view::*)() const noexcept;
 inline wait_result block_for_all(point_list points, deadline limit, const wait_site* site = nullptr) {
   if (count_own(points) != 0) refuse_self_wait();
   constexpr std::size_t few = 32;
-  const auto done = [points] { return poll_all(points, &point_view::status).status != wait_status::pending; };
+  const auto done = [points] { return poll_all(points, looking::in_passing).status != wait_status::pending; };
   points.size() > few ? block_for_many(points, limit, site) : static_cast<void>(block_until(points, done, limit, site));
   return poll_all(points);
 }
@@ -108,7 +108,7 @@ inline wait_result block_for_all(point_list points, deadline limit, const wait_s
 inline wait_result block_for_any(point_list points, deadline limit, const wait_site* site = nullptr) {
   if (points.empty()) throw_error(errc::invalid_argument, "wait_any: the list of points is empty");
   if (count_own(points) == points.size()) refuse_self_wait();
-  const auto done = [points] { return poll_any(points, &point_view::status).status != wait_status::pending; };
+  const auto done = [points] { return poll_any(points, looking::in_passing).status != wait_status::pending; };
   block_until(points, done, limit, site);
   return poll_any(points);
 }

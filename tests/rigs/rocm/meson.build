@@ -31,6 +31,7 @@ gfx90a = static_library(
 standin = shared_module(
   'standin',
   'standin/aql.cpp',
+  'standin/buffer_objects.cpp',
   'standin/driver.cpp',
   'standin/events.cpp',
   'standin/fence_check.cpp',

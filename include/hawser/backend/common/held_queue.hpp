@@ -53,9 +53,7 @@ class held_queue {
       : submitted_{progress.completed()}, size_{size}, progress_{progress}, device_{&device} {}
 
   /// Throws `errc::out_of_resources`.
-  void start() {
-    thread_.start("queue", *this, [](held_queue& self) { self.serve(); });
-  }
+  void start() { thread_.start("queue", *this, serving{}); }
 
   /// For when every command has completed.
   void stop() noexcept {
@@ -93,18 +91,27 @@ class held_queue {
   }
 
  private:
+  struct serving {
+    void operator()(held_queue& self) const { self.serve(); }
+  };
+
   void interrupt(std::uint64_t awaited) noexcept {
     progress_.timeline().note_awaited(awaited);
     device_->interrupt();
   }
 
-  void serve() noexcept {
+  /// If a user's function ends the thread, its command has failed, and the next thread passes over it.
+  void serve() try {
     device_->begin_serving();
     while (!thread_.stopping()) {
       device_->collect();
       const bool holds = is_holding();
       if (!(holds && advance()) && !device_->pause(holds)) sleep();
     }
+  } catch (...) {
+    progress_.leave();
+    thread_.hand_on(*this, serving{});
+    throw;
   }
 
   void sleep() noexcept {
@@ -116,7 +123,7 @@ class held_queue {
   }
 
   /// Hands over or runs the first held command, if it can. That stays in the list meanwhile, and so holds the others.
-  bool advance() noexcept {
+  bool advance() {
     std::unique_lock lock{progress_};
     const std::uint64_t ticket = submitted() - held_.size() + 1;
     held_command<Draft>& next = held_.front();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <hawser/backend/common/vendor_token.hpp>
+#include <hawser/memory/detail/peer_hold.hpp>
 #include <hawser/os/process.hpp>
 #include <hawser/os/random.hpp>
 
@@ -45,7 +46,8 @@ class block_seal {
   [[nodiscard]] static std::size_t attach(const exported_memory& exported, Open open, Load load) {
     constexpr const char* call = "attach_buffer";
     const auto token = vendor_token<Handle>::read(call, exported);
-    if (token.size < sizeof(seal) || !open(token)) refuse_stale(call);
+    // ROCm 7 would go on trying to reach a dead exporter for ten seconds.
+    if (token.size < sizeof(seal) || has_lost_other_end(exported.file) || !open(token)) refuse_stale(call);
     seal found{};
     load(offset_in(token), found);
     if (found != token.seal) refuse_stale(call);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include <hawser/os/thread.hpp>
 #include <hawser/queue/argument.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/progress.hpp>
@@ -22,14 +23,16 @@ class step {
   step& operator=(const step&) = delete;
   virtual ~step() = default;
 
-  /// Waits for the dependency, and runs unless the queue has failed. Reports a failure, but not the completion.
-  void perform(queue_progress progress, std::uint64_t ticket) noexcept try {
+  /// Waits for the dependency, and runs unless the queue has failed. Reports a failure, but not the completion. Only
+  /// the unwinding of a thread that is ending leaves it.
+  void perform(queue_progress progress, std::uint64_t ticket) try {
     progress.await(ticket, dependency);
     if (!progress.start(ticket)) return;
     if (watch) return watch->time([this] { run(); });
     run();
   } catch (...) {
-    progress.fail(ticket, std::current_exception());
+    progress.fail(ticket, failure_of_command());
+    if (is_thread_ending()) throw;
   }
 
   virtual void run() = 0;

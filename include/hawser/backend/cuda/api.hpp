@@ -25,11 +25,15 @@ struct [[gnu::visibility("default")]] api {
   using stream = cudaStream_t;
   using event = cudaEvent_t;
   using ipc_handle = cudaIpcMemHandle_t;
+  using capture_mode = cudaStreamCaptureMode;
+  using selection = CUcontext;
 
   static constexpr status success = cudaSuccess;
   static constexpr status not_ready = cudaErrorNotReady;
   static constexpr status no_memory = cudaErrorMemoryAllocation;
   static constexpr status not_supported = cudaErrorNotSupported;
+  static constexpr capture_mode relaxed = cudaStreamCaptureModeRelaxed;
+  static constexpr bool managed_is_host = false;
   static constexpr const char* dma_buf_needs = "NVIDIA's open kernel modules, and a GPU with GPUDirect RDMA";
   static constexpr std::size_t ipc_granule = std::size_t{2} << 20;  ///< A handle exposes all of such a block.
   static constexpr std::uint64_t most_threads_in_grid = UINT64_MAX;
@@ -41,6 +45,21 @@ struct [[gnu::visibility("default")]] api {
   static status count_devices(int& count) noexcept { return ::cudaGetDeviceCount(&count); }
   static status get_device(int& ordinal) noexcept { return ::cudaGetDevice(&ordinal); }
   static status set_device(int ordinal) noexcept { return ::cudaSetDevice(ordinal); }
+
+  /// Returns whether it has changed the thread's context. It goes through the driver, which can give a thread back the
+  /// lack of one. The runtime could only set device 0 again, and that would open it.
+  static bool select(int ordinal, selection& previous) noexcept {
+    static const driver_call<decltype(::cuCtxGetCurrent)> get_context{"cuCtxGetCurrent"};
+    int current = -1;
+    if (get_context(&previous) != success) return false;
+    if (previous != nullptr && get_device(current) == success && current == ordinal) return false;
+    restore(primary_context(ordinal));
+    return true;
+  }
+  static void restore(selection previous) noexcept {
+    static const driver_call<decltype(::cuCtxSetCurrent)> set_context{"cuCtxSetCurrent"};
+    static_cast<void>(set_context(previous));
+  }
 
   static status describe(gpu::card& facts, int ordinal) {
     cudaDeviceProp found{};
@@ -148,8 +167,10 @@ struct [[gnu::visibility("default")]] api {
     return ::cudaDestroyExternalMemory(static_cast<cudaExternalMemory_t>(external));
   }
 
-  static status create_stream(stream& made, bool urgent) noexcept {
-    return ::cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, urgent ? -1 : 0);
+  static status create_stream(stream& made, gpu::stream_style style) noexcept {
+    return ::cudaStreamCreateWithPriority(&made,
+                                          style == gpu::stream_style::usual ? cudaStreamDefault : cudaStreamNonBlocking,
+                                          style == gpu::stream_style::urgent ? -1 : 0);
   }
   static status destroy_stream(stream target) noexcept { return ::cudaStreamDestroy(target); }
   static status synchronize(stream target) noexcept { return ::cudaStreamSynchronize(target); }
@@ -163,10 +184,13 @@ struct [[gnu::visibility("default")]] api {
     return target == cudaStreamPerThread;
   }
 
-  static status overlook_captures() noexcept {
-    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    return ::cudaThreadExchangeStreamCaptureMode(&mode);
+  static status is_captured(bool& answer, stream target) noexcept {
+    cudaStreamCaptureStatus found = cudaStreamCaptureStatusNone;
+    const status code = ::cudaStreamIsCapturing(target, &found);
+    answer = found != cudaStreamCaptureStatusNone;
+    return code;
   }
+  static status swap_capture_mode(capture_mode& mode) noexcept { return ::cudaThreadExchangeStreamCaptureMode(&mode); }
 
   static status create_event(event& made, bool timed) noexcept {
     return ::cudaEventCreateWithFlags(&made, timed ? cudaEventDefault : cudaEventDisableTiming);
@@ -192,6 +216,20 @@ struct [[gnu::visibility("default")]] api {
   static status fill(void* to, std::uint32_t value, std::size_t count, stream target) noexcept {
     static const driver_call<decltype(::cuMemsetD32Async)> call{"cuMemsetD32Async"};
     return call(address_of(to), value, count, target);
+  }
+
+  /// Loads a kernel, unless that is done, and finds how much shared memory it declares.
+  static status load(std::size_t& shared_bytes, const void* entry) noexcept {
+    cudaFuncAttributes found{};
+    const status code = ::cudaFuncGetAttributes(&found, entry);
+    shared_bytes = found.sharedSizeBytes;
+    return code;
+  }
+
+  /// Raises a kernel's limit on dynamic shared memory, which starts at 48 KiB in all.
+  static status allow_shared(const void* entry, std::size_t needed, std::size_t most_dynamic) noexcept {
+    if (needed <= std::size_t{48} << 10) return success;
+    return ::cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(most_dynamic));
   }
 
   static status launch(const gpu::dispatch& work, stream target) noexcept {

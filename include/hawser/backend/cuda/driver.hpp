@@ -3,6 +3,10 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
+#include <array>
+#include <atomic>
+#include <cstddef>
+
 namespace hawser::detail::cuda {
 
 /// A function of the driver's that the runtime has no counterpart to. The runtime finds it, so that programs do not
@@ -34,5 +38,18 @@ class driver_call {
  private:
   Function* function_ = nullptr;
 };
+
+/// The context that the runtime uses for a device, which stays open from then on; null on failure. Thread-safe.
+[[nodiscard]] inline CUcontext primary_context(int ordinal) noexcept {
+  static const driver_call<decltype(::cuDeviceGet)> get_device{"cuDeviceGet"};
+  static const driver_call<decltype(::cuDevicePrimaryCtxRetain)> retain{"cuDevicePrimaryCtxRetain"};
+  static constinit std::array<std::atomic<CUcontext>, 256> known{};
+  std::atomic<CUcontext>& entry = known[static_cast<std::size_t>(ordinal) % known.size()];
+  CUcontext found = entry.load();
+  if (CUdevice device = 0;
+      found == nullptr && get_device(&device, ordinal) == cudaSuccess && retain(&found, device) == cudaSuccess)
+    entry.store(found);
+  return found;
+}
 
 }  // namespace hawser::detail::cuda

@@ -51,6 +51,12 @@ struct location {
   int ordinal = -1;  ///< Only for device memory.
 };
 
+enum class stream_style : std::uint8_t {
+  usual,        ///< It and the default stream wait for each other.
+  independent,  ///< They do not.
+  urgent,       ///< The same, with a higher priority.
+};
+
 /// The arguments of a launch, as the runtimes take them.
 struct dispatch {
   const void* entry;
@@ -63,7 +69,8 @@ struct dispatch {
 /// Each function returns the runtime's status and acts on the calling thread's current device.
 template <class Api>
 concept vendor_api = requires(typename Api::status status, typename Api::stream stream, typename Api::event event,
-                              typename Api::ipc_handle handle, void* pointer, std::size_t size, int number,
+                              typename Api::ipc_handle handle, typename Api::selection previous,
+                              typename Api::capture_mode mode, bool flag, void* pointer, std::size_t size, int number,
                               float milliseconds, card facts, unique_fd file, dispatch work) {
   requires std::same_as<decltype(Api::success), const typename Api::status>;
   requires std::same_as<decltype(Api::not_ready), const typename Api::status>;
@@ -72,6 +79,7 @@ concept vendor_api = requires(typename Api::status status, typename Api::stream 
   { Api::dma_buf_needs } -> std::convertible_to<const char*>;
   { Api::ipc_granule } -> std::convertible_to<std::size_t>;
   { Api::most_threads_in_grid } -> std::convertible_to<std::uint64_t>;
+  { Api::managed_is_host } -> std::convertible_to<bool>;
   { Api::text_of(status) } -> std::convertible_to<std::string>;
   Api::clear_error();
   status = Api::peek_error();
@@ -79,6 +87,8 @@ concept vendor_api = requires(typename Api::status status, typename Api::stream 
   status = Api::count_devices(number);
   status = Api::get_device(number);
   status = Api::set_device(number);
+  { Api::select(number, previous) } -> std::same_as<bool>;
+  Api::restore(previous);
   status = Api::describe(facts, number);
   status = Api::enable_peer(number);
 
@@ -102,13 +112,15 @@ concept vendor_api = requires(typename Api::status status, typename Api::stream 
   status = Api::unmap_import(pointer);
   status = Api::close_import(pointer);
 
-  status = Api::create_stream(stream, true);
+  status = Api::create_stream(stream, stream_style::urgent);
   status = Api::destroy_stream(stream);
   status = Api::synchronize(stream);
   status = Api::query_stream(stream);
   status = Api::device_of(number, stream);
   { Api::is_per_thread(stream) } -> std::same_as<bool>;
-  status = Api::overlook_captures();
+  status = Api::is_captured(flag, stream);
+  mode = Api::relaxed;
+  status = Api::swap_capture_mode(mode);
 
   status = Api::create_event(event, true);
   status = Api::destroy_event(event);
@@ -121,6 +133,8 @@ concept vendor_api = requires(typename Api::status status, typename Api::stream 
   status = Api::fill(pointer, std::uint8_t{}, size, stream);
   status = Api::fill(pointer, std::uint16_t{}, size, stream);
   status = Api::fill(pointer, std::uint32_t{}, size, stream);
+  status = Api::load(size, work.entry);
+  status = Api::allow_shared(work.entry, size, size);
   status = Api::launch(work, stream);
 };
 
@@ -129,7 +143,7 @@ template <class Api>
 bool succeeds(typename Api::status status) noexcept {
   if (status == Api::success) [[likely]]
     return true;
-  Api::clear_error();
+  if (status != Api::not_ready || Api::peek_error() == status) Api::clear_error();
   return false;
 }
 
@@ -142,25 +156,42 @@ void check(typename Api::status status, const char* what) {
               Api::text_of(status));
 }
 
-/// Makes a device the thread's current one while it lives. If that fails, so does the call that follows.
+/// Makes a device the thread's current one while it lives, and opens no other. If that fails, so does the next call.
 template <class Api>
 class device_scope {
  public:
-  explicit device_scope(int ordinal) noexcept {
-    int current = ordinal;
-    if (succeeds<Api>(Api::get_device(current)) && current != ordinal && succeeds<Api>(Api::set_device(ordinal)))
-      previous_ = current;
-  }
-
+  explicit device_scope(int ordinal) noexcept : has_changed_{Api::select(ordinal, previous_)} {}
   device_scope(const device_scope&) = delete;
   device_scope& operator=(const device_scope&) = delete;
 
   ~device_scope() {
-    if (previous_ >= 0) succeeds<Api>(Api::set_device(previous_));
+    if (has_changed_) Api::restore(previous_);
   }
 
  private:
-  int previous_ = -1;
+  typename Api::selection previous_{};
+  bool has_changed_;
 };
+
+/// While it lives, the thread's queries do not spoil a graph that the program is capturing on some other stream.
+template <class Api>
+class overlooking_captures {
+ public:
+  overlooking_captures() noexcept { succeeds<Api>(Api::swap_capture_mode(other_)); }
+  overlooking_captures(const overlooking_captures&) = delete;
+  overlooking_captures& operator=(const overlooking_captures&) = delete;
+  ~overlooking_captures() { succeeds<Api>(Api::swap_capture_mode(other_)); }
+
+ private:
+  typename Api::capture_mode other_ = Api::relaxed;
+};
+
+/// Does both for good, on a thread of the library's.
+template <class Api>
+void adopt_thread(int ordinal) noexcept {
+  typename Api::capture_mode mode = Api::relaxed;
+  succeeds<Api>(Api::set_device(ordinal));
+  succeeds<Api>(Api::swap_capture_mode(mode));
+}
 
 }  // namespace hawser::detail::gpu

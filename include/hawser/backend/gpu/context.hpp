@@ -45,7 +45,10 @@ class context {
   template <memory_kind Kind>
   [[nodiscard]] memory<Api> allocate(memory_request request, Kind kind) {
     const device_scope<Api> current = enter();
-    return {*device_, obtain(request, kind), source::allocated};
+    std::optional<region> made = device_->frees.reuse(Kind::name, request);
+    if (!made) made = obtain(request, kind);
+    made->reusable_as = Kind::name;
+    return {*device_, *std::move(made), source::allocated};
   }
 
   template <memory_kind Kind>
@@ -80,7 +83,10 @@ class context {
   [[nodiscard]] memory<Api> import_memory(const exported_memory& exported, memory_request /*request*/,
                                           device_local_t /*kind*/) {
     const device_scope<Api> current = enter();
-    return {*device_, attach_vram(native(), device_->copies, exported), source::attached};
+    region attached = attach_vram(native(), device_->copies, exported);
+    // It may be closed later than it is dropped, and the exporter must keep the memory until then.
+    attached.owner = stack(duplicate("attach_buffer", exported.file.get()), std::move(attached.owner));
+    return {*device_, std::move(attached), source::attached};
   }
 
   [[nodiscard]] memory<Api> import_dma_buf(unique_fd file, device_local_t /*kind*/) {
@@ -108,6 +114,7 @@ class context {
  private:
   template <class Kind>
   [[nodiscard]] region obtain(memory_request request, Kind kind) {
+    device_->frees.keep_up();
     std::optional<region> made = allocate_region<Api>(native(), request, kind);
     if (!made && device_->frees.drain()) made = allocate_region<Api>(native(), request, kind);
     if (!made) {
@@ -118,6 +125,7 @@ class context {
   }
 
   [[nodiscard]] region pin_pages(const char* call, host::memory pages) const {
+    device_->frees.keep_up();
     const std::span bytes{pages.data(), pages.capacity_bytes()};
     std::shared_ptr<void> pin = pin_bytes<Api>(call, native(), bytes);
     return pinned_region<Api>(call, bytes, stack(std::move(pages), std::move(pin)));

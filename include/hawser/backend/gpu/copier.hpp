@@ -27,7 +27,7 @@ class copier {
   /// The device must be current.
   [[nodiscard]] typename Api::stream stream() {
     const std::lock_guard lock{mutex_};
-    return (stream_ ? *stream_ : stream_.emplace(priority::urgent)).native();
+    return (stream_ ? *stream_ : stream_.emplace(stream_style::urgent)).native();
   }
 
  private:

@@ -9,7 +9,7 @@
 
 #include <hawser/config.hpp>
 
-// The one kernel of the library. What it does is in a body, which is plain C++ and so runs on a CPU too.
+// The one kernel of the library. What it does is in a body.
 
 namespace hawser::detail::gpu {
 
@@ -32,6 +32,8 @@ template <class Body>
 concept phased = requires { typename Body::shared; };
 
 #if defined(__CUDACC__) || defined(__HIP__)
+
+constexpr bool has_device_compiler = true;
 
 template <class Api, class Body>
 __global__ void __launch_bounds__(Body::most_threads) run(const Body body) {
@@ -57,6 +59,8 @@ template <class Api, class Body>
 }
 
 #else
+
+constexpr bool has_device_compiler = false;
 
 template <class Api, class Body>
 [[nodiscard]] const void* entry_of() noexcept {

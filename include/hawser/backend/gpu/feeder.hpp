@@ -10,6 +10,7 @@
 #include <hawser/backend/common/held_queue.hpp>
 #include <hawser/backend/common/step.hpp>
 #include <hawser/backend/gpu/api.hpp>
+#include <hawser/backend/gpu/collector.hpp>
 #include <hawser/backend/gpu/fenced_stream.hpp>
 #include <hawser/backend/gpu/pacer.hpp>
 #include <hawser/backend/gpu/services.hpp>
@@ -28,12 +29,19 @@ class feeder {
         stream_{device.ordinal, stream, size, progress, device.copies},
         pace_{progress},
         held_{*this, size, progress} {
+    auto helper = std::make_unique<collector<Api>>(stream_, progress);
+    collector_ = helper.get();
     held_.start();
+    progress.set_wait_helper(std::move(helper));
   }
 
   feeder(const feeder&) = delete;
   feeder& operator=(const feeder&) = delete;
-  ~feeder() { held_.stop(); }
+
+  ~feeder() {
+    held_.stop();
+    collector_->detach();
+  }
 
   [[nodiscard]] fenced_stream<Api>& device_side() noexcept { return stream_; }
   [[nodiscard]] std::uint64_t submitted() const noexcept { return held_.submitted(); }
@@ -55,11 +63,11 @@ class feeder {
 
   /// Holds the step that `make()` returns. Returns the ticket, or 0 if the queue is full.
   template <class Make>
-  [[nodiscard]] std::uint64_t try_submit_step(Make make) {
+  [[nodiscard]] std::uint64_t try_submit_step(Make make, bool follows_others) {
     const std::uint64_t ticket = held_.next_ticket();
     if (ticket == 0) return 0;
     const device_scope<Api> current{ordinal_};
-    stream_.fence_all();
+    stream_.fence_all(follows_others);
     return held_.hold(ticket, {.work = make()});
   }
 
@@ -69,10 +77,11 @@ class feeder {
     if (ticket == 0) return 0;
     if (held_.is_holding()) return std::nullopt;
     const device_scope<Api> current{ordinal_};
-    const event_ptr<Api> source = stream_.event_for(target);
+    stream_.fence_own();
+    const std::optional<event_ptr<Api>> source = stream_.event_for(target);
     if (!source) return std::nullopt;
     held_.accept(ticket);
-    issue_wait(ticket, source, target);
+    issue_wait(ticket, *source, target);
     return ticket;
   }
 
@@ -92,44 +101,46 @@ class feeder {
     return held_.hold(ticket, {.work = std::move(work), .draft = how});
   }
 
-  /// A null `source` stands for a target that is reached.
+  /// A null `source` stands for a target that no device is still working for.
   // NOLINTNEXTLINE(bugprone-exception-escape): `issue` catches what the function throws
   void issue_wait(std::uint64_t ticket, const event_ptr<Api>& source, const point& target) noexcept {
-    const auto wait = [&source](typename Api::stream stream) {
-      if (source) check<Api>(Api::wait(stream, source->native()), "wait");
+    const auto wait = [this, &source](typename Api::stream stream) {
+      if (!source) return;
+      stream_.refuse_if_captured();
+      check<Api>(Api::wait(stream, source->native()), "wait");
     };
-    stream_.issue(ticket, wait,
-                  {.uses_device = source != nullptr, .follows_named = true, .dependency = source ? &target : nullptr});
+    const point* const dependency = is_reached(target) ? nullptr : &target;
+    stream_.issue(ticket, wait, {.uses_device = source != nullptr, .follows_named = true, .dependency = dependency});
   }
 
   // What `held_queue` asks of a device.
 
-  void begin_serving() const noexcept {
-    succeeds<Api>(Api::set_device(ordinal_));
-    succeeds<Api>(Api::overlook_captures());
-  }
+  void begin_serving() const noexcept { adopt_thread<Api>(ordinal_); }
 
   void collect() noexcept {
     const std::uint64_t before = progress_.completed();
     const std::uint64_t issued = stream_.issued();
     newly_issued_ = issued - std::exchange(issued_before_, issued);
-    stream_.collect();
+    collector_->collect();
     if (newly_issued_ != 0 || progress_.completed() != before) pace_.note_change(before);
   }
 
   [[nodiscard]] handover hand_over(std::uint64_t ticket, held_command<handling>& next) noexcept {
     if (next.draft) {
-      const auto run = [&next](typename Api::stream /*bound*/) { next.work->run(); };
+      const auto run = [this, &next](typename Api::stream /*bound*/) {
+        if (next.draft->uses_device) stream_.refuse_if_captured();
+        next.work->run();
+      };
       const std::lock_guard lock{progress_};
       stream_.issue(ticket, run, *next.draft);
       return handover::taken;
     }
     if (const point& target = next.work->dependency; target.timeline() && !next.work->watch) {
       const bool is_pending = target.timeline().status(target.value()) == wait_status::pending;
-      const event_ptr<Api> source = is_pending ? stream_.event_for(target) : nullptr;
+      const std::optional<event_ptr<Api>> source = is_pending ? stream_.event_for(target) : std::nullopt;
       if (source || target.status() == wait_status::reached) {
         const std::lock_guard lock{progress_};
-        issue_wait(ticket, source, target);
+        issue_wait(ticket, source.value_or(nullptr), target);
         return handover::taken;
       }
     }
@@ -143,7 +154,7 @@ class feeder {
 
   void complete(std::uint64_t ticket) noexcept {
     pace_.note_change(ticket - 1);
-    progress_.complete(ticket);
+    collector_->complete(ticket);
   }
 
   [[nodiscard]] bool pause(bool /*is_holding*/) noexcept {
@@ -162,14 +173,14 @@ class feeder {
   [[nodiscard]] bool try_to_fence() noexcept {
     const std::uint64_t fenced = stream_.fenced();
     if (fenced >= issued_before_ || (newly_issued_ != 0 && !progress_.is_awaited_beyond(fenced))) return false;
-    const std::unique_lock lock{progress_, std::try_to_lock};
-    if (lock) stream_.fence_all();
+    stream_.try_to_fence();
     return stream_.fenced() != fenced;
   }
 
   const int ordinal_;
   const queue_progress progress_;
   fenced_stream<Api> stream_;
+  collector<Api>* collector_ = nullptr;  ///< The queue's timeline owns it.
   // The thread's.
   alignas(sharing_distance) pacer pace_;
   std::uint64_t issued_before_ = 0;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <utility>
 
 #include <hawser/backend/gpu/api.hpp>
@@ -33,8 +35,9 @@ struct [[gnu::visibility("default")]] stream_list {
 /// How to issue a command.
 struct handling {
   bool uses_device = true;
-  bool has_followers = false;  ///< Somebody waits for it who holds no point.
-  bool follows_named = false;  ///< An access may come to wait for the command before it.
+  bool follows_others = false;  ///< It must come after what the program has issued to the default stream.
+  bool has_followers = false;   ///< Somebody waits for it who holds no point.
+  bool follows_named = false;   ///< An access may come to wait for the command before it.
   const stopwatch* watch = nullptr;
   const point* dependency = nullptr;
 };
@@ -45,7 +48,8 @@ struct handling {
 /// known when the next command comes: if no point or access record names this one by then, none ever will. The
 /// queue's thread fences the last one.
 ///
-/// Those who issue or fence hold the queue's lock, and have the device current. One thread collects, without that lock.
+/// Those who issue or fence hold the queue's lock, and have the device current. One thread at a time collects,
+/// without that lock.
 template <class Api>
 class fenced_stream : public boost::intrusive::list_base_hook<> {
  public:
@@ -73,53 +77,73 @@ class fenced_stream : public boost::intrusive::list_base_hook<> {
     return std::ranges::any_of(all().streams, [](const fenced_stream& each) { return each.last_work_ > each.passed_; });
   }
 
-  /// An event for this stream to wait for in place of `target`, or null. There is one if `target` is a command that the
-  /// same device has been given, which then only a fault can fail, and a fault stops this stream too.
-  [[nodiscard]] event_ptr<Api> event_for(const point& target) const noexcept {
+  /// What this stream must wait for in place of `target`, which is null if the device is past that already. Nothing
+  /// unless `target` is a command that some device has been given, which then only a fault can fail.
+  ///
+  /// A submitter fences its own stream first. So two that ask for each other's events never need each other's locks.
+  [[nodiscard]] static std::optional<event_ptr<Api>> event_for(const point& target) noexcept {
     const std::lock_guard lock{all().mutex};
     for (fenced_stream& each : all().streams) {
-      if (each.progress_.timeline() == target.timeline() && each.ordinal_ == ordinal_)
-        return each.lend_event(target.value());
+      if (each.progress_.timeline() == target.timeline()) return each.lend_event(target.value());
     }
-    return nullptr;
+    return std::nullopt;
   }
 
   [[nodiscard]] typename Api::stream stream() const noexcept { return stream_; }
+  [[nodiscard]] int ordinal() const noexcept { return ordinal_; }
+
+  /// Throws `errc::not_supported` while the program is capturing the stream, since nothing that is issued would run.
+  void refuse_if_captured() const {
+    if (is_captured()) [[unlikely]]
+      throw_error(errc::not_supported, "queue: its stream is being captured into a graph; end the capture first");
+  }
 
   /// Declares that others may issue to the stream, whose work a command's point must neither miss nor wait for.
   void expose() noexcept {
     if (exposed_.exchange(true, std::memory_order_relaxed) || progress_.is_entered()) return;
     const device_scope<Api> current{ordinal_};
     const std::lock_guard lock{progress_};
-    if (fenced() != issued()) fence_tail();
+    fence_own();
   }
 
   /// Runs `function(stream)` unless the queue has failed. What it throws fails the command.
   template <class Function>
   void issue(std::uint64_t ticket, Function& function, const handling& how) noexcept {
     if (fenced() != issued() && (how.follows_named || progress_.has_points())) fence_tail();
-    if (how.uses_device || is_exposed() || how.watch != nullptr) last_work_.store(ticket, std::memory_order_relaxed);
+    if (how.uses_device || how.follows_others || is_exposed() || how.watch != nullptr)
+      last_work_.store(ticket, std::memory_order_relaxed);
     if (how.watch != nullptr || how.dependency != nullptr) [[unlikely]]
       return issue_with_own_fence(ticket, function, how);
     attempt(ticket, [&] { function(stream_); });
-    issued_.store(ticket, std::memory_order_relaxed);
+    issued_.store(ticket, std::memory_order_release);
     if (is_exposed() || how.has_followers || ticket - fenced() >= longest_run_) fence_tail();
   }
 
-  /// Before a command that the host runs: fences all that is in the stream.
-  void fence_all() noexcept {
-    if (fenced() != issued() || is_exposed()) fence_tail();
+  /// Fences the queue's own commands.
+  void fence_own() noexcept {
+    if (fenced() != issued()) fence_tail();
+  }
+
+  /// The same for one who does not hold the lock, unless that is taken.
+  void try_to_fence() noexcept {
+    if (const std::unique_lock lock{progress_, std::try_to_lock}) fence_own();
+  }
+
+  /// Before a command that the host runs: fences all that it must follow.
+  void fence_all(bool follows_others) noexcept {
+    if (!follows_others && !is_exposed()) return fence_own();
+    add({.ticket = issued()}, true);
   }
 
   /// After a command that the host ran.
   void skip(std::uint64_t ticket) noexcept {
-    issued_.store(ticket, std::memory_order_relaxed);
-    fenced_.store(ticket, std::memory_order_relaxed);
+    issued_.store(ticket, std::memory_order_release);
+    fenced_.store(ticket, std::memory_order_release);
   }
 
-  /// Hints, for those who do not hold the lock.
-  [[nodiscard]] std::uint64_t issued() const noexcept { return issued_.load(std::memory_order_relaxed); }
-  [[nodiscard]] std::uint64_t fenced() const noexcept { return fenced_.load(std::memory_order_relaxed); }
+  /// For those who do not hold the lock too. They acquire the fences and failures up to there.
+  [[nodiscard]] std::uint64_t issued() const noexcept { return issued_.load(std::memory_order_acquire); }
+  [[nodiscard]] std::uint64_t fenced() const noexcept { return fenced_.load(std::memory_order_acquire); }
 
   [[nodiscard]] bool has_fences() const noexcept { return fences_.size() != 0; }
 
@@ -148,6 +172,12 @@ class fenced_stream : public boost::intrusive::list_base_hook<> {
 
   [[nodiscard]] bool is_exposed() const noexcept { return exposed_.load(std::memory_order_relaxed); }
 
+  /// Only a stream that the program knows of can be.
+  [[nodiscard]] bool is_captured() const noexcept {
+    bool answer = false;
+    return is_exposed() && succeeds<Api>(Api::is_captured(answer, stream_)) && answer;
+  }
+
   template <class Work>
   void attempt(std::uint64_t ticket, Work work) noexcept try {
     if (progress_.start(ticket)) work();
@@ -160,6 +190,7 @@ class fenced_stream : public boost::intrusive::list_base_hook<> {
     fence<Api> own{.ticket = ticket, .dependency = how.dependency != nullptr ? *how.dependency : point{}};
     attempt(ticket, [&] {
       if (how.watch == nullptr) return function(stream_);
+      refuse_if_captured();
       event_ptr<Api> end = fences_.take_event(timing::on);
       own.start = fences_.take_event(timing::on);
       own.issued_at = clock::now();
@@ -169,15 +200,17 @@ class fenced_stream : public boost::intrusive::list_base_hook<> {
       own.end = std::move(end);
       own.watch = *how.watch;
     });
-    issued_.store(ticket, std::memory_order_relaxed);
+    issued_.store(ticket, std::memory_order_release);
     if (!add(std::move(own))) progress_.fail(ticket, std::make_exception_ptr(std::bad_alloc{}));
   }
 
   /// If there is no memory, the queue's thread finds the tail unfenced and tries again.
   [[gnu::noinline]] void fence_tail() noexcept { add({.ticket = issued()}); }
 
-  bool add(fence<Api> next) noexcept {
-    if (!next.end && (last_work_.load(std::memory_order_relaxed) > fenced() || is_exposed())) {
+  /// A captured stream was given nothing, and an event would become part of the graph.
+  bool add(fence<Api> next, bool follows_others = false) noexcept {
+    const bool has_work = last_work_.load(std::memory_order_relaxed) > fenced() || follows_others || is_exposed();
+    if (!next.end && has_work && !is_captured()) {
       try {
         event_ptr<Api> end = fences_.take_event(timing::off);
         end->record(stream_);
@@ -188,21 +221,26 @@ class fenced_stream : public boost::intrusive::list_base_hook<> {
     }
     const std::uint64_t ticket = next.ticket;
     if (!fences_.push(std::move(next))) return false;
-    fenced_.store(ticket, std::memory_order_relaxed);
+    fenced_.store(ticket, std::memory_order_release);
     return true;
   }
 
-  /// It gives up if the lock is slow to come, as it is during a `call_native`. The host then does the waiting.
-  [[nodiscard]] event_ptr<Api> lend_event(std::uint64_t ticket) noexcept {
-    if (ticket > issued() || progress_.is_entered()) return nullptr;
-    std::unique_lock lock{progress_, std::defer_lock};
-    for (int tries = 0; !lock.try_lock(); ++tries) {
-      if (tries == 32) return nullptr;
-      yield_cpu();
+  /// It gives up if it needs the lock and that is slow to come. The host then does the waiting.
+  [[nodiscard]] std::optional<event_ptr<Api>> lend_event(std::uint64_t ticket) noexcept {
+    if (ticket > issued()) return std::nullopt;
+    if (ticket > fenced()) {
+      if (progress_.is_entered()) return std::nullopt;
+      const device_scope<Api> current{ordinal_};
+      const deadline limit = clock::now() + std::chrono::milliseconds{100};
+      for (try_to_fence(); ticket > fenced(); try_to_fence()) {
+        if (clock::now() > limit) return std::nullopt;
+        yield_cpu();
+      }
     }
-    if (progress_.has_stopped()) return nullptr;
-    if (ticket > fenced()) fence_tail();
-    return fences_.event_for(ticket);
+    std::optional<event_ptr<Api>> found = fences_.event_for(ticket);
+    if (!found && ticket <= passed_) found.emplace();
+    if (progress_.has_stopped()) return std::nullopt;
+    return found;
   }
 
   [[nodiscard]] static bool is_seen(const fence<Api>& next) noexcept {
@@ -234,8 +272,8 @@ class fenced_stream : public boost::intrusive::list_base_hook<> {
       if (std::exception_ptr error = first.dependency.error()) progress_.fail(ticket, std::move(error));
       deliver_times(first);
     }
-    fences_.pop();
     passed_.store(ticket, std::memory_order_relaxed);
+    fences_.pop();
     if (ticket > progress_.completed()) progress_.complete(ticket);
     return true;
   }

@@ -89,14 +89,15 @@ class fence_list {
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the event is destroyed instead
   }
 
-  /// The event that follows the device's work up to `ticket`, which must be fenced; null if there is none.
-  [[nodiscard]] event_ptr<Api> event_for(std::uint64_t ticket) const noexcept {
+  /// The event that follows the device's work up to `ticket`; null if none of that is left, and nothing if no fence
+  /// says.
+  [[nodiscard]] std::optional<event_ptr<Api>> event_for(std::uint64_t ticket) const noexcept {
     const std::lock_guard lock{lock_};
-    if (fences_.empty() || fences_.front().ticket > ticket) return nullptr;
     auto found = std::lower_bound(fences_.begin(), fences_.end(), ticket,
                                   [](const fence<Api>& each, std::uint64_t wanted) { return each.ticket < wanted; });
-    if (found == fences_.end()) return nullptr;
+    if (found == fences_.end() || fences_.front().ticket > ticket) return std::nullopt;
     while (!found->end && !found->lost && found != fences_.begin()) --found;
+    if (found->lost) return std::nullopt;
     return found->end;
   }
 

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <span>
 
 #include <hawser/backend/gpu/api.hpp>
+#include <hawser/backend/gpu/staging.hpp>
 #include <hawser/base/detail/address.hpp>
+#include <hawser/config.hpp>
 
 namespace hawser::detail::gpu {
 
@@ -21,60 +24,81 @@ namespace hawser::detail::gpu {
   return pattern;
 }
 
-/// A fill of device memory with no kernel, so that any compiler can build it.
+/// What a kernel fills with. One kernel serves all types of a size and an alignment.
+template <std::size_t Size, std::size_t Alignment>
+struct fill_kernel {
+  struct alignas(Alignment) element {
+    unsigned char bytes[Size];
+  };
+
+  HAWSER_DETAIL_ON_DEVICE void on_device(std::size_t i) const { to[i] = value; }
+
+  element* to;
+  element value;
+};
+
+/// A fill with no kernel, so that any compiler can build it.
 ///
-/// A pattern that is a word takes one call. Any other is written once, and then doubled by copies.
+/// A pattern that is a word takes one call. Any other is spelled out once, a word at a time, and then doubled by
+/// copies. Where the runtime cannot do that in place, it is done on the stage, and that is copied.
 template <class Api, class T>
-class device_fill {
+class runtime_fill {
+  static_assert(sizeof(T) <= stage_size, "a GPU fills with values of up to 2 MiB");
+
  public:
-  device_fill(T* to, std::size_t count, const T& value) noexcept
+  runtime_fill(T* to, std::size_t count, const T& value, bool is_host) noexcept
       : to_{reinterpret_cast<std::byte*>(to)},
         size_{count * sizeof(T)},
         value_(value),
-        period_{period_of(bytes()).size()} {}
+        period_{period_of(bytes()).size()},
+        is_host_{is_host} {}
 
-  /// Whether the pattern is copied out of this object, which blocks, and needs it until the stream has done so.
-  [[nodiscard]] bool reads_host() const noexcept { return !is_word() && !is_spelled(); }
+  [[nodiscard]] bool takes_one_call() const noexcept { return !is_host_ && is_word(to_); }
+  [[nodiscard]] bool needs_stage() const noexcept {
+    return is_host_ || (!is_word(to_) && (address_of(to_) | period_) % 4 != 0);
+  }
+  void set_stage(std::byte* stage) noexcept { stage_ = stage; }
 
   void operator()(typename Api::stream stream) const {
-    if (is_word()) {
-      if (period_ == 1) return set<std::uint8_t>(0, size_, stream);
-      return period_ == 2 ? set<std::uint16_t>(0, size_, stream) : set<std::uint32_t>(0, size_, stream);
-    }
-    if (is_spelled()) {
-      for (std::size_t at = 0; at < period_; at += 4) set<std::uint32_t>(at, 4, stream);
-    } else {
-      check<Api>(Api::copy(to_, &value_, period_, stream), "fill");
-    }
-    for (std::size_t done = period_; done < size_; done *= 2)
-      check<Api>(Api::copy(to_ + done, to_, std::min(done, size_ - done), stream), "fill");
+    if (stage_ == nullptr) return write(to_, size_, stream);
+    const std::size_t block = std::min(size_, stage_size / period_ * period_);
+    write(stage_, block, stream);
+    for (std::size_t done = 0; done < size_; done += block)
+      check<Api>(Api::copy(to_ + done, stage_, std::min(block, size_ - done), stream), "fill");
   }
 
  private:
   [[nodiscard]] std::span<const std::byte> bytes() const noexcept { return std::as_bytes(std::span{&value_, 1}); }
 
   /// HIP 5 writes without end if a fill starts and stops strictly inside one aligned run of 8 bytes.
-  [[nodiscard]] bool is_word() const noexcept {
-    const std::size_t start = address_of(to_) % 8;
+  [[nodiscard]] bool is_word(const std::byte* at) const noexcept {
+    const std::size_t start = address_of(at) % 8;
     return (period_ <= 2 || period_ == 4) && start % period_ == 0 && (start == 0 || start + size_ >= 8);
   }
 
-  /// Whether a few calls can write the pattern, 32 bits at a time.
-  [[nodiscard]] bool is_spelled() const noexcept { return (address_of(to_) | period_) % 4 == 0 && period_ <= 64; }
+  void write(std::byte* at, std::size_t size, typename Api::stream stream) const {
+    if (is_word(at)) {
+      if (period_ == 1) return set<std::uint8_t>(at, 0, size, stream);
+      return period_ == 2 ? set<std::uint16_t>(at, 0, size, stream) : set<std::uint32_t>(at, 0, size, stream);
+    }
+    for (std::size_t offset = 0; offset < period_; offset += 4) set<std::uint32_t>(at, offset, 4, stream);
+    for (std::size_t done = period_; done < size; done *= 2)
+      check<Api>(Api::copy(at + done, at, std::min(done, size - done), stream), "fill");
+  }
 
   template <class Word>
-  void set(std::size_t offset, std::size_t size, typename Api::stream stream) const {
-    if constexpr (sizeof(Word) <= sizeof(T)) {
-      Word word = 0;
-      std::memcpy(&word, bytes().data() + offset, sizeof word);
-      check<Api>(Api::fill(to_ + offset, word, size / sizeof word, stream), "fill");
-    }
+  void set(std::byte* at, std::size_t offset, std::size_t size, typename Api::stream stream) const {
+    std::array<std::byte, sizeof(Word)> word{};
+    for (std::size_t i = 0; i < word.size(); ++i) word[i] = bytes()[(offset + i) % period_];
+    check<Api>(Api::fill(at + offset, std::bit_cast<Word>(word), size / sizeof(Word), stream), "fill");
   }
 
   std::byte* to_;
   std::size_t size_;
   T value_;
   std::size_t period_;
+  bool is_host_;
+  std::byte* stage_ = nullptr;
 };
 
 }  // namespace hawser::detail::gpu

@@ -37,10 +37,19 @@ void check_grid(const grid& shape, const card& facts) {
     throw_error(errc::invalid_argument, "launch: ", in_block, " threads in a block are more than the device's ",
                 facts.most_threads_in_all);
   }
-  if (shape.shared_bytes() > facts.most_shared_bytes) {
-    throw_error(errc::invalid_argument, "launch: ", shape.shared_bytes(),
-                " bytes of shared memory are more than the device's ", facts.most_shared_bytes);
+}
+
+/// Throws `errc::invalid_argument` unless a kernel can have this much shared memory beside what it declares. The device
+/// must be current.
+template <class Api>
+void allow_shared(const void* entry, std::size_t bytes, const card& facts) {
+  std::size_t declared = 0;
+  check<Api>(Api::load(declared, entry), "launch");
+  if (declared + bytes > facts.most_shared_bytes) {
+    throw_error(errc::invalid_argument, "launch: ", bytes, " bytes of shared memory and the kernel's own ", declared,
+                " are more than the device's ", facts.most_shared_bytes);
   }
+  check<Api>(Api::allow_shared(entry, declared + bytes, facts.most_shared_bytes - declared), "launch");
 }
 
 /// Issues a kernel with its parameters.
@@ -53,6 +62,8 @@ struct grid_launch {
     check<Api>(Api::launch({entry, shape.blocks(), shape.threads(), shape.shared_bytes(), pointers.data()}, stream),
                "launch");
   }
+
+  [[nodiscard]] std::array<const void*, 1> entries() const noexcept { return {entry}; }
 
   const void* entry = nullptr;
   grid shape;

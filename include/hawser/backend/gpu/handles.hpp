@@ -6,14 +6,11 @@
 
 namespace hawser::detail::gpu {
 
-enum class priority : bool { usual, urgent };
-
-/// A stream that does not synchronise with the null stream.
 template <class Api>
 class owned_stream {
  public:
-  explicit owned_stream(priority level) {
-    check<Api>(Api::create_stream(native_, level == priority::urgent), "queue: making a stream");
+  explicit owned_stream(stream_style style) {
+    check<Api>(Api::create_stream(native_, style), "queue: making a stream");
   }
 
   owned_stream(const owned_stream&) = delete;

@@ -24,7 +24,7 @@ void issue_body(Body& body, const sizes& blocks, const sizes& threads, typename 
 
 /// The part of one side of a range that a grid covers.
 struct interval {
-  [[nodiscard]] HAWSER_FN std::size_t index_at(side at) const noexcept {
+  [[nodiscard]] HAWSER_DETAIL_ON_DEVICE std::size_t index_at(side at) const noexcept {
     return begin + (std::size_t{at.block} * at.threads) + at.thread;
   }
 
@@ -37,16 +37,16 @@ template <std::size_t Rank, class Kernel>
 struct indexed_body {
   static constexpr std::uint32_t most_threads = 256;
 
-  HAWSER_FN void operator()(const position& at) const {
+  HAWSER_DETAIL_ON_DEVICE void operator()(const position& at) const {
     const std::size_t x = part[0].index_at(at.x);
     if (x >= part[0].end) return;
     if constexpr (Rank == 1) {
-      kernel(x);
+      kernel.on_device(x);
     } else if (const std::size_t y = part[1].index_at(at.y); y < part[1].end) {
       if constexpr (Rank == 2) {
-        kernel(x, y);
+        kernel.on_device(x, y);
       } else if (const std::size_t z = part[2].index_at(at.z); z < part[2].end) {
-        kernel(x, y, z);
+        kernel.on_device(x, y, z);
       }
     }
   }
@@ -77,6 +77,8 @@ struct functor_launch {
     sizes blocks{1, 1, 1};
     cover<0>(block_for(extents, body_type::most_threads), blocks, stream);
   }
+
+  [[nodiscard]] static std::array<const void*, 1> entries() noexcept { return {entry_of<Api, body_type>()}; }
 
   template <std::size_t Axis>
   void cover(const sizes& threads, sizes& blocks, typename Api::stream stream) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -42,7 +43,8 @@ class memory {
   /// Borrowed memory is unpinned at once, since its owner may free it next.
   ~memory() {
     export_.reset();
-    if (source_ != source::borrowed) device_->release(std::move(region_.owner));
+    if (is_exported_) region_.reusable_as = {};
+    if (source_ != source::borrowed) device_->release(std::move(region_));
   }
 
   [[nodiscard]] std::byte* data() const noexcept { return region_.host; }
@@ -69,6 +71,7 @@ class memory {
     if (source_ != source::allocated)
       throw_error(errc::not_supported, "export_dma_buf: borrowed and attached memory cannot be exported");
     const device_scope<Api> current{home()};
+    is_exported_ = true;
     dma_buf made{.fd = {}, .offset = 0, .size = range.size};
     const typename Api::status status =
         Api::export_dma_buf(made.fd, made.offset, region_.device + range.offset, range.size);
@@ -82,6 +85,7 @@ class memory {
   region region_;
   source source_;
   unique_fd file_;
+  mutable std::atomic<bool> is_exported_{false};  ///< As a dma-buf, whose holder must not see a later allocation.
   std::unique_ptr<vram_export<Api>> export_;
 };
 

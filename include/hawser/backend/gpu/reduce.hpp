@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -27,7 +28,7 @@ inline constexpr bool is_standard = std::same_as<Op, Family<void>> || std::same_
 
 /// The standard operations are spelled out, since nvcc does not let a kernel call them.
 template <class T, class Op>
-[[nodiscard]] HAWSER_FN T combine([[maybe_unused]] const Op& op, const T& left, const T& right) {
+[[nodiscard]] HAWSER_DETAIL_ON_DEVICE T combine([[maybe_unused]] const Op& op, const T& left, const T& right) {
   if constexpr (is_standard<Op, T, std::plus>) {
     return static_cast<T>(left + right);
   } else if constexpr (is_standard<Op, T, std::multiplies>) {
@@ -46,13 +47,13 @@ template <class T, class Op>
 /// The terms of a range, numbered with x changing fastest.
 template <std::size_t Rank, class Kernel>
 struct range_terms {
-  HAWSER_FN auto operator()(std::size_t i) const {
+  HAWSER_DETAIL_ON_DEVICE auto operator()(std::size_t i) const {
     if constexpr (Rank == 1) {
-      return kernel(i);
+      return kernel.on_device(i);
     } else if constexpr (Rank == 2) {
-      return kernel(i % width, i / width);
+      return kernel.on_device(i % width, i / width);
     } else {
-      return kernel(i % width, i / width % height, i / width / height);
+      return kernel.on_device(i % width, i / width % height, i / width / height);
     }
   }
 
@@ -63,7 +64,7 @@ struct range_terms {
 
 template <class T>
 struct stored_terms {
-  HAWSER_FN T operator()(std::size_t i) const { return values[i]; }
+  HAWSER_DETAIL_ON_DEVICE T operator()(std::size_t i) const { return values[i]; }
 
   const T* values;
 };
@@ -84,16 +85,16 @@ struct reduce_body {
   static constexpr std::size_t tile_size = most_threads * run_length;
 
   struct shared {
-    [[nodiscard]] HAWSER_FN T* of_threads() noexcept { return reinterpret_cast<T*>(bytes); }
-    [[nodiscard]] HAWSER_FN T* of_groups() noexcept { return of_threads() + most_threads; }
-    [[nodiscard]] HAWSER_FN T& total() noexcept { return of_groups()[most_threads / group]; }
+    [[nodiscard]] HAWSER_DETAIL_ON_DEVICE T* of_threads() noexcept { return reinterpret_cast<T*>(bytes); }
+    [[nodiscard]] HAWSER_DETAIL_ON_DEVICE T* of_groups() noexcept { return of_threads() + most_threads; }
+    [[nodiscard]] HAWSER_DETAIL_ON_DEVICE T& total() noexcept { return of_groups()[most_threads / group]; }
 
     alignas(T) unsigned char bytes[(most_threads + (most_threads / group) + 1) * sizeof(T)];
   };
 
-  [[nodiscard]] HAWSER_FN std::uint32_t phases() const noexcept { return 3 * tiles; }
+  [[nodiscard]] HAWSER_DETAIL_ON_DEVICE std::uint32_t phases() const noexcept { return 3 * tiles; }
 
-  HAWSER_FN void operator()(const position& at, std::uint32_t phase, shared& memory) const {
+  HAWSER_DETAIL_ON_DEVICE void operator()(const position& at, std::uint32_t phase, shared& memory) const {
     const std::size_t thread = at.x.thread;
     const std::uint32_t tile = phase / 3;
     const std::size_t step = swaps ? 1 : run_length;  // from one thread's first term to the next one's
@@ -116,9 +117,11 @@ struct reduce_body {
     }
   }
 
-  [[nodiscard]] HAWSER_FN static std::size_t least(std::size_t a, std::size_t b) noexcept { return a < b ? a : b; }
+  [[nodiscard]] HAWSER_DETAIL_ON_DEVICE static std::size_t least(std::size_t a, std::size_t b) noexcept {
+    return a < b ? a : b;
+  }
 
-  [[nodiscard]] HAWSER_FN T fold_own(std::size_t begin) const {
+  [[nodiscard]] HAWSER_DETAIL_ON_DEVICE T fold_own(std::size_t begin) const {
     if constexpr (swaps) {
       return fold(terms, begin, count, std::size_t{blocks} * most_threads);
     } else {
@@ -128,7 +131,8 @@ struct reduce_body {
 
   /// Four terms are fetched at a time, so that their loads overlap.
   template <class Source>
-  [[nodiscard]] HAWSER_FN T fold(const Source& source, std::size_t begin, std::size_t end, std::size_t stride) const {
+  [[nodiscard]] HAWSER_DETAIL_ON_DEVICE T fold(const Source& source, std::size_t begin, std::size_t end,
+                                               std::size_t stride) const {
     T sum = static_cast<T>(source(begin));
     std::size_t i = begin + stride;
     for (; i + (3 * stride) < end; i += 4 * stride) {
@@ -164,6 +168,11 @@ struct reduce_body {
 template <class Api, class T, class Op, class Terms>
 struct reduce_launch {
   using first_pass = reduce_body<T, Op, Terms>;
+  using second_pass = reduce_body<T, Op, stored_terms<T>>;
+
+  [[nodiscard]] static std::array<const void*, 2> entries() noexcept {
+    return {entry_of<Api, first_pass>(), entry_of<Api, second_pass>()};
+  }
 
   void operator()(typename Api::stream stream) {
     constexpr std::size_t blocks_per_processor = 32;
@@ -173,7 +182,7 @@ struct reduce_launch {
     first.plan(std::min(scratch_size / sizeof(T), blocks_per_processor * facts->processors));
     if (first.blocks == 1) return issue(first);
 
-    reduce_body<T, Op, stored_terms<T>> second{{scratch}, first.op, first.init, first.results, first.blocks};
+    second_pass second{{scratch}, first.op, first.init, first.results, first.blocks};
     second.plan(1);
     first.results = scratch;
     first.has_init = false;

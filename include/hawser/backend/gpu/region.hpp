@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include <hawser/backend/gpu/api.hpp>
@@ -27,6 +28,7 @@ struct region {
   std::size_t size = 0;
   int home = -1;  ///< The ordinal that device memory belongs to. Every device reaches the other kinds.
   std::shared_ptr<void> owner{};
+  std::string_view reusable_as{};  ///< The name of its kind, if it may serve another allocation once it is dropped.
 };
 
 /// Owns a pointer that `release` gives back to the runtime.

@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
-#include <memory>
+#include <cstdint>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -11,6 +11,7 @@
 #include <hawser/backend/gpu/copier.hpp>
 #include <hawser/backend/gpu/fenced_stream.hpp>
 #include <hawser/backend/gpu/reaper.hpp>
+#include <hawser/backend/gpu/region.hpp>
 #include <hawser/backend/gpu/runtime.hpp>
 #include <hawser/base/error.hpp>
 
@@ -21,27 +22,30 @@ template <class Api>
 class services {
  public:
   explicit services(int number)
-      : ordinal{number}, copies{number}, peers_(static_cast<std::size_t>(runtime<Api>::count())) {
+      : ordinal{number}, copies{number}, frees{number}, peers_(static_cast<std::size_t>(runtime<Api>::count())) {
     check<Api>(Api::describe(facts, ordinal), "device");
   }
 
-  /// Drops the owner of some memory: here, unless that would wait for a queue.
-  void release(std::shared_ptr<void> owner) noexcept {
-    if (!runtime<Api>::inherited() && fenced_stream<Api>::any_busy()) frees.dispose(std::move(owner));
+  /// Drops some memory: here, unless that would wait for a queue.
+  void release(region unused) noexcept {
+    if (!runtime<Api>::inherited() && fenced_stream<Api>::any_busy()) frees.dispose(std::move(unused));
   }
 
-  /// Lets this device use the memory of another. Throws `errc::invalid_argument` if it cannot.
-  void reach(std::string_view call, int home) {
+  /// Lets this device use the memory of the one whose ordinal is `home`, and returns whether it can.
+  bool try_to_reach(int home) noexcept {
     if (home < 0 || home == ordinal) [[likely]]
-      return;
-    std::atomic<bool>& enabled = peers_[static_cast<std::size_t>(home)];
-    if (enabled) return;
-    const device_scope<Api> current{ordinal};
-    if (!succeeds<Api>(Api::enable_peer(home))) {
-      throw_error(errc::invalid_argument, call, ": GPU ", ordinal, " cannot reach a buffer of GPU ", home,
-                  "; copy it over first");
+      return true;
+    std::atomic<peer>& known = peers_[static_cast<std::size_t>(home)];
+    if (known == peer::untried) {
+      const device_scope<Api> current{ordinal};
+      known = succeeds<Api>(Api::enable_peer(home)) ? peer::reachable : peer::out_of_reach;
     }
-    enabled = true;
+    return known == peer::reachable;
+  }
+
+  [[noreturn]] void refuse_out_of_reach(std::string_view call, int home) const {
+    throw_error(errc::invalid_argument, call, ": GPU ", ordinal, " cannot reach a buffer of GPU ", home,
+                "; copy it over first");
   }
 
   const int ordinal;
@@ -50,7 +54,9 @@ class services {
   reaper<Api> frees;
 
  private:
-  std::vector<std::atomic<bool>> peers_;
+  enum class peer : std::uint8_t { untried, reachable, out_of_reach };
+
+  std::vector<std::atomic<peer>> peers_;
 };
 
 }  // namespace hawser::detail::gpu

@@ -33,11 +33,15 @@ struct [[gnu::visibility("default")]] api {
   using stream = hipStream_t;
   using event = hipEvent_t;
   using ipc_handle = hipIpcMemHandle_t;
+  using capture_mode = hipStreamCaptureMode;
+  using selection = int;
 
   static constexpr status success = hipSuccess;
   static constexpr status not_ready = hipErrorNotReady;
   static constexpr status no_memory = hipErrorOutOfMemory;
   static constexpr status not_supported = hipErrorNotSupported;
+  static constexpr capture_mode relaxed = hipStreamCaptureModeRelaxed;
+  static constexpr bool managed_is_host = true;
   static constexpr const char* dma_buf_needs = "ROCm 5.6 or later, and version 1.12 of the driver's interface";
   static constexpr std::size_t ipc_granule = 4096;
   static constexpr std::uint64_t most_threads_in_grid = UINT32_MAX;  ///< Along each side.
@@ -49,6 +53,12 @@ struct [[gnu::visibility("default")]] api {
   static status count_devices(int& count) noexcept { return ::hipGetDeviceCount(&count); }
   static status get_device(int& ordinal) noexcept { return ::hipGetDevice(&ordinal); }
   static status set_device(int ordinal) noexcept { return ::hipSetDevice(ordinal); }
+
+  /// Returns whether it has changed the thread's device.
+  static bool select(int ordinal, selection& previous) noexcept {
+    return get_device(previous) == success && previous != ordinal && set_device(ordinal) == success;
+  }
+  static void restore(selection previous) noexcept { static_cast<void>(set_device(previous)); }
 
   static status describe(gpu::card& facts, int ordinal) {
     hipDeviceProp_t found{};
@@ -134,11 +144,17 @@ struct [[gnu::visibility("default")]] api {
     part.size = size;
     return ::hipExternalMemoryGetMappedBuffer(&start, external, &part);
   }
-  static status unmap_import(void* /*start*/) noexcept { return success; }
+  /// HIP 5 frees the mapping with the import, and aborts if it is freed before.
+  static status unmap_import(void* start) noexcept {
+    int release = 0;
+    return ::hipRuntimeGetVersion(&release) == success && release >= 60'000'000 ? ::hipFree(start) : success;
+  }
   static status close_import(void* external) noexcept { return ::hipDestroyExternalMemory(external); }
 
-  static status create_stream(stream& made, bool urgent) noexcept {
-    return ::hipStreamCreateWithPriority(&made, hipStreamNonBlocking, urgent ? -1 : 0);
+  static status create_stream(stream& made, gpu::stream_style style) noexcept {
+    return ::hipStreamCreateWithPriority(&made,
+                                         style == gpu::stream_style::usual ? hipStreamDefault : hipStreamNonBlocking,
+                                         style == gpu::stream_style::urgent ? -1 : 0);
   }
   static status destroy_stream(stream target) noexcept { return ::hipStreamDestroy(target); }
   static status synchronize(stream target) noexcept { return ::hipStreamSynchronize(target); }
@@ -150,10 +166,13 @@ struct [[gnu::visibility("default")]] api {
     return ordinal >= 0 ? success : hipErrorInvalidHandle;
   }
 
-  static status overlook_captures() noexcept {
-    hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;
-    return ::hipThreadExchangeStreamCaptureMode(&mode);
+  static status is_captured(bool& answer, stream target) noexcept {
+    hipStreamCaptureStatus found = hipStreamCaptureStatusNone;
+    const status code = ::hipStreamIsCapturing(target, &found);
+    answer = found != hipStreamCaptureStatusNone;
+    return code;
   }
+  static status swap_capture_mode(capture_mode& mode) noexcept { return ::hipThreadExchangeStreamCaptureMode(&mode); }
 
   static status create_event(event& made, bool timed) noexcept {
     return ::hipEventCreateWithFlags(&made, timed ? hipEventDefault : hipEventDisableTiming);
@@ -177,6 +196,18 @@ struct [[gnu::visibility("default")]] api {
   }
   static status fill(void* to, std::uint32_t value, std::size_t count, stream target) noexcept {
     return ::hipMemsetD32Async(to, static_cast<int>(value), count, target);
+  }
+
+  /// Loads a kernel, unless that is done, and finds how much shared memory it declares.
+  static status load(std::size_t& shared_bytes, const void* entry) noexcept {
+    hipFuncAttributes found{};
+    const status code = ::hipFuncGetAttributes(&found, entry);
+    shared_bytes = found.sharedSizeBytes;
+    return code;
+  }
+
+  static status allow_shared(const void* /*entry*/, std::size_t /*needed*/, std::size_t /*most_dynamic*/) noexcept {
+    return success;
   }
 
   static status launch(const gpu::dispatch& work, stream target) noexcept {

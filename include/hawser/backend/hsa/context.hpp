@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -9,6 +10,7 @@
 #include <hawser/backend/hsa/borrow.hpp>
 #include <hawser/backend/hsa/copier.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
+#include <hawser/backend/hsa/hip_numbering.hpp>
 #include <hawser/backend/hsa/memory.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
 #include <hawser/device/concepts.hpp>
@@ -36,6 +38,15 @@ class context {
   [[nodiscard]] hsa_agent_t native() const noexcept { return gpu_->agent; }
   [[nodiscard]] const gpu& hardware() const noexcept { return *gpu_; }
   [[nodiscard]] copier& copies() noexcept { return copies_; }
+
+  /// The number by which HIP, and so every user of DLPack, knows this GPU. Throws `errc::not_supported` if it is
+  /// hidden.
+  [[nodiscard]] int hip_ordinal() const {
+    const std::string_view list = hips_visible_devices();
+    if (const std::optional<int> found = hip_ordinal_of(*gpu_, runtime::get().gpus(), list)) return *found;
+    throw_error(errc::not_supported, "HIP's list of visible devices, '", printable(list), "', hides GPU ",
+                gpu_->ordinal);
+  }
 
   [[nodiscard]] memory allocate(memory_request request, hsa_kind auto kind) {
     return {copies_, allocate_region(*gpu_, pool_for(kind), request)};

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/common/held_queue.hpp>
@@ -21,10 +24,21 @@ namespace hawser::detail::hsa {
 /// Writes one queue's packets into a GPU's ring, in order, and reports on them. Submitters hold the queue's lock.
 ///
 /// The queue's thread waits on the GPU's signal, so a launch does not have to wake it.
+///
+/// A counted packet costs the GPU an interrupt and a release to the whole system. So a launch is counted only if the
+/// one before it turned out to be named by a point or an access record, or if the GPU may be idle. Where that guess is
+/// wrong, a counted barrier follows it: from the next submitter or, once all that is counted has ended, from the
+/// thread.
 class feeder {
  public:
   feeder(const gpu& home, std::size_t size, queue_progress progress)
-      : progress_{progress}, code_{progress}, stamps_{home}, ring_{home, size}, held_{*this, size, progress} {
+      : progress_{progress},
+        longest_run_{std::max<std::size_t>(size / 8, 1)},
+        tickets_(size),
+        code_{progress},
+        stamps_{home},
+        ring_{home, size},
+        held_{*this, size, progress} {
     held_.start();
   }
 
@@ -37,17 +51,25 @@ class feeder {
   [[nodiscard]] code_in_use& code() noexcept { return code_; }
 
   /// Returns the ticket, or 0 if the queue is full. `write(ticket, packet)` writes a packet's body and returns its
-  /// head; it may run twice. `watch` may be null.
+  /// head; it may run twice. `watch` may be null. `is_awaited` says that the packet is only there to be waited for.
   template <class Write>
-  [[nodiscard]] std::uint64_t try_submit_packet(Write write, const stopwatch* watch) {
+  [[nodiscard]] std::uint64_t try_submit_packet(Write write, const stopwatch* watch, bool is_awaited) {
     const std::uint64_t ticket = held_.next_ticket();
     if (ticket == 0) return 0;
-    if (watch == nullptr && !held_.is_holding() && ring_.has_room(1)) [[likely]] {
+    // One slot is for a barrier before it, and one stays free for a barrier after it.
+    if (watch == nullptr && !held_.is_holding() && ring_.has_room(3)) [[likely]] {
+      const bool follows_named = progress_.has_points() || progress_.is_named(ticket - 1);
+      if (follows_named) count_tail();
       aql::packet& slot = ring_.next_slot();
       const std::uint32_t head = write(ticket, slot);
       if (progress_.start(ticket)) [[likely]] {
         held_.accept(handed_over_ = ticket);
-        ring_.publish(slot, head);
+        if (is_awaited || follows_named || ticket - counted_ >= longest_run_ || counted_ <= progress_.completed()) {
+          note_counted();
+          ring_.publish(slot, head);
+        } else {
+          ring_.publish_uncounted(slot, head);
+        }
         return ticket;
       }
     }
@@ -58,7 +80,9 @@ class feeder {
   template <class Make>
   [[nodiscard]] std::uint64_t try_submit_step(Make make) {
     const std::uint64_t ticket = held_.next_ticket();
-    return ticket != 0 ? held_.hold(ticket, {.work = make(ring_)}) : 0;
+    if (ticket == 0) return 0;
+    count_tail();
+    return held_.hold(ticket, {.work = make(ring_)});
   }
 
  private:
@@ -71,15 +95,34 @@ class feeder {
     return ring_.has_room(packet.completion_signal ? 2 : 1) && progress_.start(ticket);
   }
 
+  /// Says that the next counted packet ends all that the GPU has been given.
+  void note_counted() noexcept {
+    const std::uint64_t count = packets_counted_.load(std::memory_order_relaxed);
+    tickets_[count & (tickets_.size() - 1)].store(counted_ = handed_over_, std::memory_order_relaxed);
+    packets_counted_.store(count + 1, std::memory_order_relaxed);
+  }
+
+  void write_counted(std::uint64_t ticket, const aql::packet& packet) noexcept {
+    handed_over_ = ticket;
+    note_counted();
+    ring_.write(packet);
+  }
+
+  void count_tail() noexcept {
+    if (counted_ != handed_over_) [[unlikely]]
+      write_counted(handed_over_, aql::barrier_and_packet{});
+  }
+
   /// For a packet that cannot be written in its slot.
   template <class Write>
   [[gnu::noinline]] std::uint64_t submit_draft(std::uint64_t ticket, Write write, const stopwatch* watch) {
+    count_tail();
     aql::packet packet;
     packet.head = write(ticket, packet);
     if (watch != nullptr) packet.completion_signal = stamps_.add(ticket, *watch);
     if (held_.is_holding() || !may_start(ticket, packet)) return held_.hold(ticket, {.draft = packet});
-    held_.accept(handed_over_ = ticket);
-    ring_.write(packet);
+    held_.accept(ticket);
+    write_counted(ticket, packet);
     return ticket;
   }
 
@@ -92,13 +135,13 @@ class feeder {
     completed_before_ = completed_;
     const std::exception_ptr failure = ring_.failure();
     const std::uint64_t count = ring_.count_completed();
-    const std::uint64_t news = count - std::exchange(packets_completed_, count);
+    const bool has_news = count != std::exchange(packets_completed_, count);
     if (abandoned_) return;
-    if (news != 0) complete(completed_ + news);
+    if (has_news) complete(tickets_[(count - 1) & (tickets_.size() - 1)].load(std::memory_order_relaxed));
     if (!failure) return;
     progress_.fail(completed_ + 1, failure);
     std::unique_lock lock{progress_};  // whoever takes it next cannot start
-    const std::uint64_t last = handed_over_;
+    const std::uint64_t last = counted_ = handed_over_;
     lock.unlock();
     ring_.queue().inactivate();
     abandoned_ = true;
@@ -111,8 +154,7 @@ class feeder {
     const bool is_blank = next.draft->type() == aql::packet_type::barrier_and && !next.draft->completion_signal;
     if (is_idle && (is_blank || progress_.has_failed(ticket))) return handover::on_host;
     if (const std::lock_guard lock{progress_}; may_start(ticket, *next.draft)) {
-      handed_over_ = ticket;
-      ring_.write(*next.draft);
+      write_counted(ticket, *next.draft);
       return handover::taken;
     }
     if (is_idle) {  // the read index lags behind the completions, and no more of those will come
@@ -131,7 +173,12 @@ class feeder {
     progress_.complete(completed_ = ticket);
   }
 
+  /// Whoever takes the lock after this finds all that is counted completed, and counts its own packet.
   [[nodiscard]] bool pause(bool is_holding) noexcept {
+    if (packets_counted_.load(std::memory_order_relaxed) == packets_completed_) {
+      const std::lock_guard lock{progress_};
+      count_tail();
+    }
     if (!is_holding && completed_ != completed_before_) {
       progress_.nap_unless_awaited(completed_before_, clock::now() + longest_nap);
     }
@@ -143,7 +190,12 @@ class feeder {
 
   // Written under the queue's lock.
   alignas(sharing_distance) queue_progress progress_;
+  std::size_t longest_run_;        ///< Of uncounted packets, so that room and dropped buffers come back.
   std::uint64_t handed_over_ = 0;  ///< The latest command that the GPU was given.
+  std::uint64_t counted_ = 0;      ///< The latest that a counted packet covers.
+  std::atomic<std::uint64_t> packets_counted_{0};
+  std::vector<std::atomic<std::uint64_t>>
+      tickets_;  ///< What each counted packet covers. Its completion publishes that.
   code_in_use code_;
   // The thread's.
   alignas(sharing_distance) std::uint64_t completed_ = progress_.completed();

@@ -60,7 +60,8 @@ class message_pack {
 
   std::uint64_t big_endian(std::uint64_t width) {
     std::uint64_t value = 0;
-    for (const std::byte each : take(width).bytes()) value = (value << 8U) | static_cast<std::uint64_t>(each);
+    const image digits = take(width);
+    for (const std::byte each : digits.bytes()) value = (value << 8U) | static_cast<std::uint64_t>(each);
     return value;
   }
 

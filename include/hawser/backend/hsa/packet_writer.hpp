@@ -15,7 +15,7 @@
 
 namespace hawser::detail::hsa {
 
-/// The GPU's side of a queue: a ring with one producer, and one signal that falls as its commands complete.
+/// The GPU's side of a queue: a ring with one producer, and one signal that falls as its *counted* packets complete.
 ///
 /// Whatever writes packets, or asks for room, is for one thread at a time.
 class packet_writer {
@@ -36,6 +36,13 @@ class packet_writer {
 
   void publish(aql::packet& slot, std::uint32_t head) noexcept { publish(slot, head, countdown_.handle()); }
 
+  /// The same for a packet that nobody waits for by itself. It raises no interrupt, and releases only to this GPU.
+  void publish_uncounted(aql::packet& slot, std::uint32_t head) noexcept {
+    aql::header header = aql::header::from_bits(head);
+    header.release = aql::fence_scope::agent;
+    publish(slot, (head & 0xFFFF'0000U) | header.bits(), {});
+  }
+
   /// Writes a command's whole packet. One that has a signal of its own takes a second slot, for a barrier to do the
   /// count.
   void write(const aql::packet& packet) noexcept {
@@ -55,26 +62,30 @@ class packet_writer {
     take_back();
   }
 
-  /// How many of the packets that commands became have completed. Acquires their writes.
+  /// How many counted packets have completed. Acquires their writes.
   [[nodiscard]] std::uint64_t count_completed() const noexcept {
-    return static_cast<std::uint64_t>(start - countdown_.load());
+    return static_cast<std::uint64_t>(start - (countdown_.load() & ~interrupted));
   }
 
   /// Waits for that number to differ from `count`, or for an interruption. It may return early. For one thread.
   void wait(std::uint64_t count) const noexcept {
-    await_change(countdown_, start - static_cast<std::int64_t>(count), interrupted_, 0);
-    if (interrupted_.load() != 0) interrupted_.change(::hsa_signal_exchange_scacq_screl, std::int64_t{0});
+    const std::int64_t seen =
+        countdown_.wait(aql::condition::not_equal, start - static_cast<std::int64_t>(count), never);
+    if ((seen & interrupted) != 0) countdown_.change(::hsa_signal_and_scacq_screl, ~interrupted);
   }
 
   /// Ends the current `wait`, or the next.
-  void interrupt() const noexcept { interrupted_.store(1); }
+  void interrupt() const noexcept { countdown_.change(::hsa_signal_or_screlease, interrupted); }
 
   /// Why no more packets will complete; null if they will. A failure interrupts.
   [[nodiscard]] std::exception_ptr failure() const noexcept { return failed_.load() ? failure_ : nullptr; }
 
  private:
   /// Far from negative values, which tools take for errors.
-  static constexpr std::int64_t start = std::int64_t{1} << 62;
+  static constexpr std::int64_t start = std::int64_t{1} << 60;
+
+  /// A bit of the same signal, since ROCr 6.4 and 7 write beyond a heap block in their wait for one of several.
+  static constexpr std::int64_t interrupted = start << 1;
 
   void write(const aql::packet& packet, aql::signal_handle completion) noexcept {
     next_slot().body = packet.body;
@@ -109,7 +120,6 @@ class packet_writer {
 
   std::uint64_t next_id_ = 0;
   signal countdown_{start};
-  signal interrupted_{0};
   signal returned_{0};
 
   std::once_flag first_failure_;

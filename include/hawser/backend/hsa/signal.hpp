@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdint>
 #include <type_traits>
@@ -91,15 +90,5 @@ class signal {
   hsa_signal_t native_{};
   process_stamp process_;
 };
-
-/// Waits until either signal differs from the value beside it. It may return early, and does not acquire.
-inline void await_change(const signal& first, std::int64_t first_value, const signal& second,
-                         std::int64_t second_value) noexcept {
-  std::array both{first.native(), second.native()};
-  std::array tests{HSA_SIGNAL_CONDITION_NE, HSA_SIGNAL_CONDITION_NE};
-  std::array values{first_value, second_value};
-  std::int64_t seen = 0;
-  ::hsa_amd_signal_wait_any(2, both.data(), tests.data(), values.data(), UINT64_MAX, HSA_WAIT_STATE_BLOCKED, &seen);
-}
 
 }  // namespace hawser::detail::hsa

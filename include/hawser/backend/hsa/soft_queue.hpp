@@ -38,7 +38,7 @@ class soft_queue {
   ~soft_queue() {
     thread_.stop([this] {
       if (std::uncaught_exceptions() > exceptions_at_start_) target_->inactivate();
-      closing_.store(1);
+      doorbell_.store(0);  // ringing for nothing does no harm
     });
   }
 
@@ -89,8 +89,9 @@ class soft_queue {
     constexpr unsigned gap = 64;
     for (bool last_look = false; !last_look;) {
       for (const deadline end = clock::now() + linger; doorbell_.load() == silent && clock::now() < end;) relax(gap);
-      if (doorbell_.load() == silent) await_change(doorbell_, silent, closing_, 0);
-      last_look = closing_.load() != 0;
+      if (doorbell_.load() == silent && !thread_.stopping())
+        static_cast<void>(doorbell_.wait(aql::condition::not_equal, silent, never));
+      last_look = thread_.stopping();
       if (doorbell_.change(::hsa_signal_exchange_scacq_screl, silent) != silent) on_doorbell_();
       relax(gap);
     }
@@ -100,7 +101,6 @@ class soft_queue {
   std::function<void()> on_doorbell_;
   int exceptions_at_start_ = std::uncaught_exceptions();
   signal doorbell_{silent};
-  signal closing_{0};
   owned_queue queue_;
   std::once_flag started_;
   service_thread thread_;

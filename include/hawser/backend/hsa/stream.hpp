@@ -18,8 +18,6 @@
 namespace hawser::detail::hsa {
 
 /// Lowers a launch to a dispatch packet, a command that does nothing to a barrier, and the others to steps.
-///
-/// Every packet has the barrier bit and system-wide fences, since every command has a point that anybody may wait for.
 template <class B>
 class stream {
  public:
@@ -94,23 +92,26 @@ class stream {
       write_arguments(block, kernel.layout, command.grid, native(), values...);
       return write_dispatch(slot, kernel, command.grid, block);
     };
-    return try_submit_packet(command, write);
+    return try_submit_packet(command, write, false);
   }
 
   template <class Command>
   std::uint64_t try_submit_blank(const Command& command) {
-    return try_submit_packet(command, [](std::uint64_t /*ticket*/, aql::packet& slot) {
-      slot.body = {};
-      return std::uint32_t{aql::barrier_and_packet{}.header};
-    });
+    return try_submit_packet(
+        command,
+        [](std::uint64_t /*ticket*/, aql::packet& slot) {
+          slot.body = {};
+          return std::uint32_t{aql::barrier_and_packet{}.header};
+        },
+        true);
   }
 
   template <class Command, class Write>
-  std::uint64_t try_submit_packet([[maybe_unused]] const Command& command, Write write) {
+  std::uint64_t try_submit_packet([[maybe_unused]] const Command& command, Write write, bool is_awaited) {
     if constexpr (timed_command<Command>) {
-      return state_->order.try_submit_packet(write, &command.watch);
+      return state_->order.try_submit_packet(write, &command.watch, is_awaited);
     } else {
-      return state_->order.try_submit_packet(write, nullptr);
+      return state_->order.try_submit_packet(write, nullptr, is_awaited);
     }
   }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include <hawser/device/kind.hpp>
 #include <hawser/ipc/description.hpp>
 #include <hawser/ipc/detail/identity.hpp>
 #include <hawser/ipc/detail/wire.hpp>
@@ -65,7 +66,9 @@ struct handle_record {
 
     if (name_of(record.object) == nullptr) in.refuse("is to an unknown type of object, ", object);
     if (flags > (record.object == ipc_object::signal ? 1 : 0)) in.refuse("has the unknown flags ", flags);
-    if (attached < record.descriptors) {
+    // The one descriptor of a GPU's own memory only keeps that, so a transport that carries none can do without.
+    const bool stands_alone = record.source.kind == device_local_t::name && !record.token.empty() && !record.lease;
+    if (attached < record.descriptors && !stands_alone) {
       in.refuse("is truncated: it has ", attached, " of its ", record.descriptors, " descriptors");
     }
     if (attached > std::min<std::size_t>(record.descriptors, record.lease ? 2 : 1))

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/internals.hpp>
@@ -11,6 +12,7 @@
 #include <hawser/device/device.hpp>
 #include <hawser/device/kind.hpp>
 #include <hawser/memory/detail/cache_syncs.hpp>
+#include <hawser/memory/detail/peer_hold.hpp>
 #include <hawser/memory/detail/storage.hpp>
 #include <hawser/sync/detail/tracked.hpp>
 
@@ -33,6 +35,7 @@ class allocation : public tracked {
   template <class Obtain>
   [[nodiscard]] static std::shared_ptr<allocation> make(const device<B>& dev, Obtain obtain) {
     const blocking_call call{&internals::state_of(dev)->calls, "allocate"};
+    if constexpr (!cpu_visible<Kind>) peer_holds::get().collect();
     return {new owning{dev, obtain}, &owning::release};
   }
 
@@ -40,9 +43,12 @@ class allocation : public tracked {
   [[nodiscard]] static std::shared_ptr<allocation> make_shareable(const device<B>& dev, memory_request request) {
     std::shared_ptr<allocation> made =
         make(dev, [request](typename B::context& context) { return context.allocate(request, Kind{}, shareable); });
-    made->whole().shared = std::make_shared<const shared_object>(
-        shared_object{.source = make_origin("allocate", dev, Kind::name, made->memory().capacity_bytes()),
-                      .exported = made->memory().export_memory()});
+    shared_object object{.source = make_origin("allocate", dev, Kind::name, made->memory().capacity_bytes()),
+                         .exported = made->memory().export_memory()};
+    if constexpr (!cpu_visible<Kind>) {
+      if (!object.exported.file) made = kept_for_peers(std::move(made), object.exported.file);
+    }
+    made->whole().shared = std::make_shared<const shared_object>(std::move(object));
     made->whole().owner = made;
     return made;
   }
@@ -62,6 +68,18 @@ class allocation : public tracked {
 
  private:
   class owning;
+
+  /// An owner whose end leaves the allocation to those who have `file`.
+  [[nodiscard]] static std::shared_ptr<allocation> kept_for_peers(std::shared_ptr<allocation> inner, unique_fd& file) {
+    allocation* const self = inner.get();
+    auto hold = std::make_unique<peer_hold>();
+    file = hold->open();
+    hold->memory = std::move(inner);
+    return {self, [hold = hold.release()](allocation* dropped) {
+              dropped->whole().shared.reset();
+              peer_holds::get().retire(std::unique_ptr<peer_hold>{hold});
+            }};
+  }
 
   storage<B, Kind>* storage_;
 };

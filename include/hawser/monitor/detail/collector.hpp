@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <mutex>
@@ -12,10 +13,15 @@
 
 namespace hawser::detail::monitoring {
 
+struct collection {
+  deadline horizon;
+  std::uint64_t dropped = 0;  ///< So far.
+};
+
 /// A thread that empties an activity source into a recorder, so that the source never holds much. Thread-safe.
 class collector {
  public:
-  using source = std::function<deadline(const activity_sink&)>;
+  using source = std::function<collection(const activity_sink&)>;
 
   collector(recorder& target, source from) : target_{&target}, source_{std::move(from)} {
     collect();
@@ -29,11 +35,12 @@ class collector {
 
   void collect() {
     const std::lock_guard lock{turn_};
-    const deadline horizon = source_([this](const traced_activity& done) {
+    const collection found = source_([this](const traced_activity& done) {
       target_->with([&](records& all) { all.devices.add(done, target_->enabled()); });
     });
-    target_->with([horizon](records& all) {
-      all.devices.set_source_horizon(instant_of(horizon));
+    target_->with([&](records& all) {
+      if (found.dropped != dropped_) all.devices.note_lost(found.dropped - std::exchange(dropped_, found.dropped));
+      all.devices.set_source_horizon(instant_of(found.horizon));
       all.devices.settle_if_due();
     });
   }
@@ -53,6 +60,7 @@ class collector {
   recorder* target_;
   source source_;
   std::mutex turn_;
+  std::uint64_t dropped_ = 0;
   service_thread thread_;
 };
 

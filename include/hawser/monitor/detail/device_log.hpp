@@ -96,12 +96,19 @@ class device_log {
     next_settlement_ = least_backlog + (2 * sheet_->backlog()) + sheet_->active() + surveyed;
   }
 
+  /// For records that a source has lost, which may have been of any device.
+  void note_lost(std::uint64_t count) noexcept {
+    has_lost_ = true;
+    trace_->note_dropped(count);
+  }
+
   [[nodiscard]] std::vector<device_report> report(const timesheet::page& region, instant now) const {
     std::vector<device_time> times = sheet_->times(region, now);
     times.resize(devices_.size());
     std::vector<device_report> all;
     all.reserve(devices_.size());
-    for (std::size_t i = 0; i < devices_.size(); ++i) all.push_back({devices_[i], times[i], !inexact_.contains(i)});
+    for (std::size_t i = 0; i < devices_.size(); ++i)
+      all.push_back({devices_[i], times[i], !has_lost_ && !inexact_.contains(i)});
     return all;
   }
 
@@ -153,6 +160,7 @@ class device_log {
   trace* trace_;
   std::vector<device_info> devices_;
   std::set<std::size_t> inexact_;
+  bool has_lost_ = false;
   std::vector<std::shared_ptr<track>> tracks_;
   std::set<foreign_stream> streams_;
   std::uint32_t queues_ = 0;

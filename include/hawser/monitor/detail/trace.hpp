@@ -57,6 +57,7 @@ class trace {
   explicit trace(std::size_t limit) noexcept : limit_{limit} {}
 
   [[nodiscard]] std::uint64_t dropped() const noexcept { return dropped_; }
+  void note_dropped(std::uint64_t count) noexcept { dropped_ += count; }
   [[nodiscard]] bool full() const noexcept { return slices.size() + samples.size() >= limit_; }
 
   void add(const slice& next) {

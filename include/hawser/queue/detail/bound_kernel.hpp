@@ -22,8 +22,18 @@ template <class F, std::size_t... Index, class... Args>
 struct bound_kernel_of<F, std::index_sequence<Index...>, Args...> : bound_value<Index, Args>... {
   [[no_unique_address]] F function;
 
+  /// The functor may be for the host alone.
+#ifdef __NVCC__
+#pragma nv_exec_check_disable
+#endif
   template <class... Indices>
   HAWSER_FN decltype(auto) operator()(Indices... indices) const {
+    return function(indices..., static_cast<const bound_value<Index, Args>&>(*this).value...);
+  }
+
+  /// The same for a GPU. It does not compile unless the functor can run there.
+  template <class... Indices>
+  HAWSER_DETAIL_ON_DEVICE decltype(auto) on_device(Indices... indices) const {  // NOLINT(modernize-use-nodiscard)
     return function(indices..., static_cast<const bound_value<Index, Args>&>(*this).value...);
   }
 };

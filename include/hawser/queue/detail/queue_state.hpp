@@ -29,7 +29,8 @@ namespace hawser::detail {
   constexpr std::size_t least = 64;
   const std::size_t size = checked_ring_size("queue", options.size);
   return {.size = options.ordering == ordering::manual ? size : std::max(2 * size, least),
-          .ordering = options.ordering};
+          .ordering = options.ordering,
+          .ignores_default_stream = options.ignores_default_stream};
 }
 
 template <class B>

@@ -49,13 +49,23 @@ namespace hawser::detail {
   }
 }
 
-/// Tells a timeline of a wait for `target`. Returns its device's observers, or null if there are none.
-[[nodiscard]] inline const call_watch* announce_wait(timeline& on, std::uint64_t target) noexcept {
+/// The observers of a timeline's device, or null if there are none.
+[[nodiscard]] inline const call_watch* watchers_of(const timeline& on) noexcept {
   const timeline_context& context = on.context();
-  if (target != unreachable) on.waiters().note_awaited(target);
-  if (nested_wait_listener* const told = context.nested.load()) [[unlikely]]
-    told->before_wait(target);
   return context.calls && context.calls->watched() ? context.calls.get() : nullptr;
+}
+
+/// Tells a timeline of a wait for `target`.
+inline void announce_wait(timeline& on, std::uint64_t target) noexcept {
+  if (target != unreachable) on.waiters().note_awaited(target);
+  if (nested_wait_listener* const told = on.context().nested.load()) [[unlikely]]
+    told->before_wait(target);
+}
+
+/// Lets the calling thread complete a queue's commands, if its backend allows. Returns whether it got to `target`.
+[[nodiscard]] inline bool help_to_pass(timeline& on, std::uint64_t target, deadline limit) noexcept {
+  wait_helper* const helper = on.context().helper.get();
+  return helper != nullptr && (helper->help(target, limit), on.passed(target));
 }
 
 /// Spins and then sleeps until `done()` or `limit`, and returns `done()`. POSIX signals do not end it.
@@ -70,11 +80,13 @@ namespace hawser::detail {
   for (std::size_t i = 0; i < points.size(); ++i) {
     const point_view target = points[i];
     if (target.timeline == first || target.passed()) continue;
-    if (const call_watch* const device = announce_wait(*target.timeline, target.value)) watched = device;
+    if (points.size() != 1) announce_wait(*target.timeline, target.value);
+    if (const call_watch* const device = watchers_of(*target.timeline)) watched = device;
     if (first == nullptr) first = target.timeline;
   }
   if (first == nullptr) return done();
   const blocking_call waiting{watched, "wait"};
+  if (points.size() == 1 && !help_to_pass(*first, points[0].value, limit)) announce_wait(*first, points[0].value);
   return first->waiters().spinner().spin(done, limit) || sleep_until(points, done, limit, site);
 }
 
@@ -94,7 +106,9 @@ inline bool block_until_passed(point_view target, deadline limit = never, const 
   const std::array points{point_view{&on, target}};
   if (points[0].needs_this_thread()) refuse_self_wait();
   const auto done = [&on, target] { return on.status(target) != wait_status::pending; };
-  const blocking_call waiting{announce_wait(on, target), "wait"};
+  const blocking_call waiting{watchers_of(on), "wait"};
+  if (help_to_pass(on, target, limit)) return;
+  announce_wait(on, target);
   if (on.waiters().spinner().spin(done, limit)) return;
   const wait_site site{.from = {"wait", untimed != nullptr ? *untimed : std::source_location{}}};
   sleep_until(points, done, limit, untimed != nullptr ? &site : nullptr);

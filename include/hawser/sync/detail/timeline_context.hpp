@@ -11,6 +11,7 @@
 #include <hawser/sync/detail/counter.hpp>
 #include <hawser/sync/detail/signal_plans.hpp>
 #include <hawser/sync/order_observer.hpp>
+#include <hawser/sync/wait_helper.hpp>
 
 namespace hawser::detail {
 
@@ -54,6 +55,7 @@ struct timeline_context {
 
   /// Who watches the waits on the device; null if there is none. Set before any other thread has the timeline.
   std::shared_ptr<const call_watch> calls;
+  std::unique_ptr<wait_helper> helper;  ///< Likewise.
   process_stamp process;
   bool of_a_queue = false;
 

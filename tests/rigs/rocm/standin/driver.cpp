@@ -181,11 +181,13 @@ int driver::allocate(kfd_ioctl_alloc_memory_of_gpu_args& args) {
   return 0;
 }
 
-int driver::free(const kfd_ioctl_free_memory_of_gpu_args& args) {
-  const std::optional<buffer> found = machine_.memory.find(args.handle);
-  if (!found) return EINVAL;
+int driver::free(const kfd_ioctl_free_memory_of_gpu_args& args) { return remove(args.handle) ? 0 : EINVAL; }
+
+bool driver::remove(u64 handle) {
+  const std::optional<buffer> found = machine_.memory.find(handle);
+  if (!found) return false;
   machine_.fences.forget({.address = found->address, .size = found->size});
-  return machine_.memory.remove(args.handle) ? 0 : EINVAL;
+  return machine_.memory.remove(handle);
 }
 
 int driver::set_mapped(kfd_ioctl_map_memory_to_gpu_args& args, bool mapped) {
@@ -228,6 +230,12 @@ int driver::import_dma_buf(kfd_ioctl_import_dmabuf_args& args) {
 
 u64 driver::add_import(u64 address, const std::shared_ptr<pages>& source) {
   return machine_.memory.add({address, source->size, source->gpu_id, source->flags, source->data, source});
+}
+
+u64 driver::map_import(u64 address, const std::shared_ptr<pages>& source) {
+  const u64 handle = add_import(address, source);
+  machine_.memory.set_mapped(handle, source->gpu_id - first_gpu_id, true);
+  return handle;
 }
 
 int driver::create_queue(kfd_ioctl_create_queue_args& args) {

@@ -18,6 +18,9 @@ class driver {
  public:
   driver();
 
+  /// This process's, once it has opened the device.
+  [[nodiscard]] static driver& get();
+
   /// Returns 0 or an `errno` value.
   int ioctl(unsigned long request, void* arguments);
 
@@ -25,6 +28,10 @@ class driver {
   [[nodiscard]] std::shared_ptr<pages> pages_at(u64 offset) const;
 
   [[nodiscard]] std::size_t count_buffers() const { return machine_.memory.count(); }
+
+  /// Maps pages for the GPU that they were made for, and returns their handle.
+  u64 map_import(u64 address, const std::shared_ptr<pages>& source);
+  bool remove(u64 handle);
 
  private:
   struct ipc_export_args;

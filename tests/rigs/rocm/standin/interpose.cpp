@@ -119,6 +119,8 @@ bool is_listing(const DIR* folder) { return static_cast<const void*>(folder) == 
 
 }  // namespace
 
+driver& driver::get() { return *the_driver.load(); }
+
 int exported::open(const char* path, int flags, ...) {
   if (std::string_view{path} == "/dev/kfd") return open_node(node::kfd);
   if (std::string_view{path}.starts_with("/dev/dri/renderD")) return open_node(node::render);

@@ -1,0 +1,76 @@
+// Each of the library's kernels, whose PTX must store. With WITH_MISTAKES, each way to call host code from one, which
+// nvcc must refuse: left to itself, it would build an empty kernel.
+
+#include <cstddef>
+#include <functional>
+
+#include <hawser/backend/host.hpp>
+#include <hawser/hawser.hpp>
+#include <hawser/monitor.hpp>
+
+using hawser::range;
+
+struct mark {
+  template <class... Rest>
+  HAWSER_FN void operator()(std::size_t x, Rest... rest) const {
+    (rest, ...)[x] = 7;
+  }
+};
+
+struct term {
+  HAWSER_FN float operator()(std::size_t i) const { return static_cast<float>(i); }
+};
+
+struct larger {
+  HAWSER_FN float operator()(float a, float b) const { return a < b ? b : a; }
+};
+
+struct unmarked_kernel {
+  void operator()(std::size_t i, float* y) const { y[i] = 7; }
+};
+
+#ifdef WITH_MISTAKES
+struct unmarked_term {
+  float operator()(std::size_t /*i*/) const { return 1; }
+};
+
+struct unmarked_operation {
+  float operator()(float a, float b) const { return a * b; }
+};
+
+float host_helper();
+
+struct calls_the_host {
+  HAWSER_FN void operator()(std::size_t i, float* y) const { y[i] = host_helper(); }
+};
+
+constexpr float constant_helper(std::size_t i) { return static_cast<float>(i); }
+
+struct calls_a_constant_function {
+  HAWSER_FN void operator()(std::size_t i, float* y) const { y[i] = constant_helper(i); }
+};
+#endif
+
+int main() {
+  const hawser::device<hawser::cuda_backend> dev;
+  hawser::queue q{dev};
+  const auto y = hawser::allocate<float>(dev, 64, hawser::device_local);
+  q.launch(range{64}, mark{}, out(y));
+  q.launch(range{4, 4, 4}, mark{}, out(y));
+  q.reduce(range{64}, out(y), 0.0F, std::plus{}, term{});
+  q.reduce(range{64}, out(y), 0.0F, larger{}, term{});
+  q.fill(hawser::allocate<double>(dev, 64, hawser::device_local), 0.1);
+  hawser::wait_all({q.submit(hawser::command::marker{})});
+
+#ifdef WITH_MISTAKES
+  q.launch(range{64}, unmarked_kernel{}, out(y));
+  q.launch(range{64}, calls_the_host{}, out(y));
+  q.launch(range{64}, calls_a_constant_function{}, out(y));
+  q.reduce(range{64}, out(y), 0.0F, std::plus{}, unmarked_term{});
+  q.reduce(range{64}, out(y), 0.0F, unmarked_operation{}, term{});
+#else
+  // The host backend takes any functor, under nvcc too.
+  const hawser::device<hawser::host_backend> cpu;
+  hawser::queue{cpu}.launch(range{64}, unmarked_kernel{}, out(hawser::allocate<float>(cpu, 64, hawser::cached)));
+#endif
+}
