@@ -1,9 +1,11 @@
-// Each of the library's kernels, whose PTX must store. With WITH_MISTAKES, each way to call host code from one, which
-// nvcc must refuse: left to itself, it would build an empty kernel.
+// Each of the library's kernels, whose PTX must store. The macros add each way to call host code from one, which nvcc
+// must refuse: left to itself, it would build an empty kernel. There are two, as it finds them in different passes.
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 
+#include <hawser/backend/cuda.hpp>
 #include <hawser/backend/host.hpp>
 #include <hawser/hawser.hpp>
 #include <hawser/monitor.hpp>
@@ -11,10 +13,8 @@
 using hawser::range;
 
 struct mark {
-  template <class... Rest>
-  HAWSER_FN void operator()(std::size_t x, Rest... rest) const {
-    (rest, ...)[x] = 7;
-  }
+  HAWSER_FN void operator()(std::size_t i, float* y) const { y[i] = 7; }
+  HAWSER_FN void operator()(std::size_t i, std::size_t j, std::size_t k, float* y) const { y[i + j + k] = 7; }
 };
 
 struct term {
@@ -44,11 +44,6 @@ struct calls_the_host {
   HAWSER_FN void operator()(std::size_t i, float* y) const { y[i] = host_helper(); }
 };
 
-constexpr float constant_helper(std::size_t i) { return static_cast<float>(i); }
-
-struct calls_a_constant_function {
-  HAWSER_FN void operator()(std::size_t i, float* y) const { y[i] = constant_helper(i); }
-};
 #endif
 
 int main() {
@@ -65,9 +60,10 @@ int main() {
 #ifdef WITH_MISTAKES
   q.launch(range{64}, unmarked_kernel{}, out(y));
   q.launch(range{64}, calls_the_host{}, out(y));
-  q.launch(range{64}, calls_a_constant_function{}, out(y));
   q.reduce(range{64}, out(y), 0.0F, std::plus{}, unmarked_term{});
   q.reduce(range{64}, out(y), 0.0F, unmarked_operation{}, term{});
+#elif defined(WITH_STANDARD_FUNCTION)
+  q.reduce(range{64}, out(y), 0.0F, std::ranges::max, term{});
 #else
   // The host backend takes any functor, under nvcc too.
   const hawser::device<hawser::host_backend> cpu;

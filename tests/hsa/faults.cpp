@@ -168,7 +168,9 @@ TEST_CASE("whichever allocation of the driver's fails, there is an error and not
   CHECK(other.succeeds());
 }
 
-TEST_CASE_FIXTURE(with_gpu, "a queue or a ring that the driver refuses is out of resources") {
+// Debian builds ROCm with assertions, and one in 7.2 fails here.
+TEST_CASE_FIXTURE(with_gpu, "a queue or a ring that the driver refuses is out of resources" *
+                                doctest::skip(HSA_AMD_INTERFACE_VERSION_MINOR >= 15)) {
   const rig::injection no_queue{fault::queue_creation};
   refused(THROWN_BY(hawser::queue{dev}), errc::out_of_resources, "packets on GPU 0");
   CHECK(THROWN_BY(aql::ring{dev}) == errc::out_of_resources);

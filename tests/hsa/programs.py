@@ -145,6 +145,7 @@ class Script(Case):
     def script(self, *command):
         return subprocess.run([ROOT / "tests/rigs/rocm/run", *command], capture_output=True, text=True, timeout=600)
 
+    @unittest.skipIf("HAWSER_IN_ROCM_NEXT" in os.environ, "rocminfo 7 asks sysfs for the kernel's module")
     def test_it_runs_any_program_on_two_gpus(self):
         result = self.script("rocminfo")
         self.expect(result, 0)

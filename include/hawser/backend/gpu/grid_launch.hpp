@@ -63,7 +63,7 @@ struct grid_launch {
                "launch");
   }
 
-  [[nodiscard]] std::array<const void*, 1> entries() const noexcept { return {entry}; }
+  [[nodiscard]] std::array<const void*, 1> entries() const noexcept { return {{entry}}; }
 
   const void* entry = nullptr;
   grid shape;

@@ -78,7 +78,7 @@ struct functor_launch {
     cover<0>(block_for(extents, body_type::most_threads), blocks, stream);
   }
 
-  [[nodiscard]] static std::array<const void*, 1> entries() noexcept { return {entry_of<Api, body_type>()}; }
+  [[nodiscard]] static std::array<const void*, 1> entries() noexcept { return {{entry_of<Api, body_type>()}}; }
 
   template <std::size_t Axis>
   void cover(const sizes& threads, sizes& blocks, typename Api::stream stream) {

@@ -171,7 +171,7 @@ struct reduce_launch {
   using second_pass = reduce_body<T, Op, stored_terms<T>>;
 
   [[nodiscard]] static std::array<const void*, 2> entries() noexcept {
-    return {entry_of<Api, first_pass>(), entry_of<Api, second_pass>()};
+    return {{entry_of<Api, first_pass>(), entry_of<Api, second_pass>()}};
   }
 
   void operator()(typename Api::stream stream) {

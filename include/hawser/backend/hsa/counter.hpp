@@ -87,7 +87,9 @@ class counter {
     hsa_signal_t attached{};
     if (::hsa_amd_ipc_signal_attach(&source.handle, &attached) != HSA_STATUS_SUCCESS) refuse_stale(call);
     signal owned{attached};
-    if (!pointer_facts{pointer_at<void>(attached.handle)}.reach[home.ordinal]) {
+    // ROCm 7 maps it for the first GPU behind its own back, and then knows nothing of the pointer.
+    const pointer_facts facts{pointer_at<void>(attached.handle)};
+    if (facts.info.type == HSA_EXT_POINTER_TYPE_UNKNOWN ? home.ordinal != 0 : !facts.reach[home.ordinal]) {
       throw_error(errc::not_supported, call, ": this runtime maps it only for the first GPU and its peers, and GPU ",
                   home.ordinal, " would fault on it");
     }

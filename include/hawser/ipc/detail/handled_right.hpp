@@ -50,8 +50,9 @@ class handled_right : public boost::intrusive::list_base_hook<> {
   struct [[gnu::visibility("default")]] list {
     list() noexcept {
       static_cast<void>(own_byte());  // so that a child has its token before it takes its rights home
-      ::pthread_atfork([] { all().mutex.lock(); }, [] { after_fork(&handled_right::leave_to_child); },
-                       [] { after_fork(&handled_right::take_from_parent); });
+      ::pthread_atfork([] { all().mutex.lock(); },
+                       [] { after_fork([](handled_right& each) { each.leave_to_child(); }); },
+                       [] { after_fork([](handled_right& each) { each.take_from_parent(); }); });
     }
 
     std::mutex mutex;
@@ -60,9 +61,9 @@ class handled_right : public boost::intrusive::list_base_hook<> {
 
   [[nodiscard]] static list& all() { return process_wide<list>(); }
 
-  static void after_fork(void (handled_right::*step)() noexcept) noexcept {
+  static void after_fork(void (*step)(handled_right&)) noexcept {
     for (handled_right& each : all().rights) {
-      if (!each.is_exposed_.load()) (each.*step)();
+      if (!each.is_exposed_.load()) step(each);
     }
     all().mutex.unlock();
   }

@@ -108,6 +108,7 @@ std::optional<operand> operand_in(std::string_view word) {
   found.extends = strip(word, "sext(", ")");
   found.negates = strip(word, "neg(", ")") || (!is_number(word) && strip(word, "-"));
   found.absolute = strip(word, "|", "|");
+  strip(word, "lit(", ")");
   if (word == "src_scc") {
     found.kind = operand::form::condition;
   } else if (word == "src_shared_base" || word == "src_private_base") {
