@@ -10,6 +10,7 @@
 #include <exception>
 #include <memory>
 
+#include <hawser/base/detail/at_exit.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/os/cpu_mask.hpp>
 #include <hawser/os/signal_mask.hpp>
@@ -53,6 +54,7 @@ template <class Self, std::default_initializable Main>
     this_threads_role.is = thread_role::kind::backend;
     std::shared_ptr<void> kept;
     kept_by_this_thread = &kept;
+    const at_exit forget{[] { kept_by_this_thread = nullptr; }};
     Main{}(*static_cast<Self*>(argument));
     return nullptr;
   };
