@@ -24,7 +24,7 @@ struct outcomes {
 
   template <class Value>
   __host__ __device__ void operator()(Value value, int line = __builtin_LINE()) {
-    values[count] = static_cast<T>(value);
+    values[count] = static_cast<T>(value);  // NOLINT(bugprone-signed-char-misuse, cert-str34-c)
     lines[count++] = line;
   }
 
@@ -43,6 +43,7 @@ struct triple {
 /// With `IsUniform`, each workgroup has one triple, so the compiler uses the scalar registers where it can.
 template <bool IsUniform, class T, class Result, class Function>
 __global__ void work_out(const triple<T>* __restrict__ inputs, outcomes<Result>* __restrict__ outputs) {
+  // NOLINTNEXTLINE(readability-static-accessed-through-instance)
   const unsigned place = IsUniform ? blockIdx.x : (blockIdx.x * 64) + threadIdx.x;
   const triple<T> input = inputs[place];
   outputs[place].count = 0;

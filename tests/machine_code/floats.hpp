@@ -20,7 +20,7 @@ T any_float(std::mt19937_64& random) {
   const std::size_t kind = random() % values.size();
   const double fraction = std::uniform_real_distribution<double>{}(random);
   const double size =
-      kind < 2 ? values.at(kind) : std::ldexp(fraction, static_cast<int>(random() % 2148) % (2 * range) - range);
+      kind < 2 ? values.at(kind) : std::ldexp(fraction, (static_cast<int>(random() % 2148) % (2 * range)) - range);
   return static_cast<T>(random() % 2 == 0 ? size : -size);
 }
 

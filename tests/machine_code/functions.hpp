@@ -31,7 +31,7 @@ struct calls_and_stack {
     std::int8_t narrow[40];
     scatter(wide, narrow, a);
     out(wide[b % 40]);
-    out(narrow[c % 40]);  // NOLINT(bugprone-signed-char-misuse, cert-str34-c)
+    out(narrow[c % 40]);
 
     // It stays in registers, which are then indexed.
     using row = unsigned __attribute__((ext_vector_type(32)));

@@ -8,9 +8,10 @@
 
 #include "on_device.hpp"
 
-// NOLINTBEGIN(readability-static-accessed-through-instance, misc-use-anonymous-namespace)
+// NOLINTBEGIN(readability-static-accessed-through-instance, misc-use-anonymous-namespace,
+// readability-non-const-parameter)
 template <bool HasBarrier>
-__global__ void count_neighbours(int* out) {
+static __global__ void count_neighbours(int* out) {
   __shared__ int marks[256];
   marks[threadIdx.x] = 1;
   if (HasBarrier) __syncthreads();
@@ -41,11 +42,13 @@ static __global__ void overrun_stack(int* out) {
 }
 
 static __global__ void use_bad_pointer(int* out) {
-  *reinterpret_cast<int*>(0x1000L + *out) = 1;
-}  // NOLINT(*-int-to-ptr)
+  *reinterpret_cast<int*>(0x1000L + *out) = 1;  // NOLINT(performance-no-int-to-ptr)
+}
+
 static __global__ void use_instruction(int* /*out*/) { asm volatile("v_cubeid_f32 v0, v0, v0, v0" ::: "v0"); }
 static __global__ void use_modifier(int* /*out*/) { asm volatile("v_add_f32 v0, v0, v0 mul:2" ::: "v0"); }
-// NOLINTEND(readability-static-accessed-through-instance, misc-use-anonymous-namespace)
+// NOLINTEND(readability-static-accessed-through-instance, misc-use-anonymous-namespace,
+// readability-non-const-parameter)
 
 int main(int argc, char** argv) {
   const struct {

@@ -176,7 +176,8 @@ class feeder {
   /// Whoever takes the lock after this finds all that is counted completed, and counts its own packet.
   [[nodiscard]] bool pause(bool is_holding) noexcept {
     if (packets_counted_.load(std::memory_order_relaxed) == packets_completed_) {
-      const std::lock_guard lock{progress_};
+      const std::unique_lock lock{progress_, std::try_to_lock};  // its holder may be waiting for this thread to stop
+      if (!lock) return yield_cpu(), true;
       count_tail();
     }
     if (!is_holding && completed_ != completed_before_) {

@@ -3,7 +3,6 @@
 #include <array>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "numbers.hpp"
 
@@ -87,7 +86,7 @@ struct instruction {
   bool clamped = false;
   std::array<operand, 5> operands;
   std::shared_ptr<movement> moves;
-  std::vector<instruction> halves;  ///< Of a packed instruction.
+  std::shared_ptr<std::array<instruction, 2>> halves;  ///< Of a packed instruction.
   std::string text;
 };
 

@@ -117,8 +117,8 @@ void add_everywhere(const operation_list& list, const std::string& name, const s
 }
 
 struct spelling {
-  const char* name;
-  const char* shared_name;
+  const char* name = nullptr;
+  const char* shared_name = nullptr;
   operation does;
 };
 

@@ -21,7 +21,7 @@ void take_upper_word(operand& pair) {
 
 /// The halves go to spare registers first, since the result may be a source. `detail` is how many those take.
 void run_packed(wave& w, const instruction& in) {
-  for (const instruction& half : in.halves) half.does.run(w, half);
+  for (const instruction& half : *in.halves) half.does.run(w, half);
   for (u32 word = 0; word < in.does.detail; ++word) {
     w.for_each_active(
         [&](u32 lane) { w.vectors[in.result().index + word][lane] = w.vectors[wave::spare + word][lane]; });
@@ -49,7 +49,7 @@ void choose_halves(instruction& in, const half_choices& choices) {
 void pack(instruction& in, const half_choices& choices, bool is_wide) {
   // `v_pk_mov_b32` takes each half from a source of its own, and `op_sel` chooses for both.
   const bool is_move = in.text.starts_with("v_pk_mov_b32");
-  std::vector<instruction> halves(2, in);
+  std::array halves{in, in};
   for (u32 high = 0; high < 2; ++high) {
     instruction& half = halves[high];
     const u32 from = high == 0 || is_move ? choices.low_from : choices.high_from.value_or(~0U);
@@ -66,7 +66,7 @@ void pack(instruction& in, const half_choices& choices, bool is_wide) {
     result.preserves = true;
     if (!is_wide) take_half(result, high != 0);
   }
-  in.halves = std::move(halves);
+  in.halves = std::make_shared<std::array<instruction, 2>>(std::move(halves));
   in.does = {run_packed, is_wide ? 2U : 1U};
 }
 

@@ -38,16 +38,16 @@ footprint scheduler::run(const dispatch& work) {
   return memory_.end();
 }
 
-void scheduler::begin_group(const dispatch& work, u64 number) {
+void scheduler::begin_group(const dispatch& work, u64 group_id) {
   workgroup& group = groups_.take();
   group.shared.assign(std::size_t{(work.packet().group_segment_size + 15) / 16} * 16, unwritten);
-  group.live = work.count_waves(number);
+  group.live = work.count_waves(group_id);
   for (u32 each = 0; each < group.live; ++each) {
     wave& w = waves_.take();
     w.group = &group;
     w.memory = &memory_;
     w.outside = outside_;
-    work.start(w, number, each);
+    work.start(w, group_id, each);
     ready_.push_back(&w);
   }
 }

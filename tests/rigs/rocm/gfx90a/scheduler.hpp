@@ -46,7 +46,7 @@ class scheduler {
     std::vector<T*> spare_;
   };
 
-  void begin_group(const dispatch& work, u64 number);
+  void begin_group(const dispatch& work, u64 group_id);
   u32 take_turn(wave& w, u32 longest);
   void settle(wave& w);
 
