@@ -116,6 +116,7 @@ struct elementary_functions {
     out(std::pow(std::abs(a), c));
     out(std::sin(a * 1000));
     out(std::cos(b));
+    out(std::sin(std::ldexp(a, std::numeric_limits<T>::max_exponent * static_cast<int>(std::abs(b) * 9) / 100)));
     out(std::tan(c));
     out(std::atan2(a, b));
     out(std::asin(c / 10));
@@ -139,12 +140,31 @@ static __global__ void fast_functions(float* values) {
   values[1] = __cosf(angle);
   values[2] = __expf(angle);
   values[3] = __frsqrt_rn(angle);
+  values[4] = static_cast<float>(__builtin_amdgcn_fracth(static_cast<_Float16>(angle)));
+}
+
+/// The mode's bits 4 and 5 say whether the denormals of 32-bit floats are kept.
+static __global__ void halve_without_denormals(float* values) {
+  asm volatile(
+      "v_mul_f32 %0, 0.5, %0\n"
+      "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 0\n"
+      "s_nop 2\n"
+      "v_mul_f32 %1, 0.5, %1\n"
+      "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 3"
+      : "+v"(values[0]), "+v"(values[1]));
+}
+
+TEST_CASE("denormals are flushed where the mode says so") {
+  constexpr float least = std::numeric_limits<float>::min();
+  const on_device<float> values{std::vector{least, least}};
+  halve_without_denormals<<<1, 1>>>(values.get());
+  CHECK(values.contents() == std::vector{least / 2, 0.0F});
 }
 
 TEST_CASE("the fast forms of functions") {
-  const on_device<float> values{std::vector{2.5F, 0.0F, 0.0F, 0.0F}};
+  const on_device<float> values{std::vector{2.5F, 0.0F, 0.0F, 0.0F, 0.0F}};
   fast_functions<<<1, 1>>>(values.get());
   const std::vector<float> found = values.contents();
-  const std::array wanted{std::sin(2.5), std::cos(2.5), std::exp(2.5), 1 / std::sqrt(2.5)};
+  const std::array wanted{std::sin(2.5), std::cos(2.5), std::exp(2.5), 1 / std::sqrt(2.5), 0.5};
   for (std::size_t i = 0; i < wanted.size(); ++i) CHECK(found[i] == doctest::Approx(wanted.at(i)).epsilon(1e-5));
 }

@@ -1,6 +1,7 @@
 // Arithmetic on the floats of each lane, and conversions. Functions that a GPU approximates are the CPU's here.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -42,6 +43,21 @@ i32 exponent_of(T value) {
 
 /// The angle is in turns.
 double radians_of(float turns) { return 2 * std::numbers::pi * std::remainder(double{turns}, 1.0); }
+
+/// A run of 53 bits of 2/pi, as a term for reducing a large angle. Those that would give only whole turns are skipped.
+double part_of_two_over_pi(u64 angle, u32 which) {
+  static constexpr std::array<u64, 19> fraction{
+      0xA2F9836E4E441529, 0xFC2757D1F534DDC0, 0xDB6295993C439041, 0xFE5163ABDEBBC561, 0xB7246E3A424DD2E0,
+      0x06492EEA09D1921C, 0xFE1DEB1CB129A73E, 0xE88235F52EBB4484, 0xE99C7026B45F7E41, 0x3991D639835339F4,
+      0x9C845F8BBDF9283B, 0x1FF897FFDE05980F, 0xEF2F118B5A0A6D1F, 0x6D367ECF27CB09B7, 0x4F463F669E5FEA2D,
+      0x7527BAC7EBE5F17B, 0x3D0739F78A5292EA, 0x6BFB5FB11F8D5D08, 0x56033046FC7B6BAB};
+  const auto exponent = static_cast<u32>(field(angle, 52, 11));
+  const u32 first = (which % 32 * 53) + std::max(exponent, 1077U) - 1077;
+  u64 digits = 0;
+  for (u32 place = first; place < first + 53; ++place)
+    digits = (digits << 1U) | (place < 1201 && bit(fraction[place / 64], 63 - (place % 64)) ? 1U : 0U);
+  return std::ldexp(static_cast<double>(digits), (exponent >= 1968 ? 128 : 0) - 53 - static_cast<int>(first));
+}
 
 u32 half_toward_zero(float value) {
   const u32 nearest = to_half(value);
@@ -133,6 +149,7 @@ void add_singles(const operation_list& list) {
 void add_halves(const operation_list& list) {
   const operation_list narrow = list.of("f16", halves);
   add_narrow(narrow, operation::selects | operation::keeps_half);
+  narrow.add("v_fract_%", per_lane([](float a) { return std::min(a - std::floor(a), from_half(0x3BFF)); }));
   narrow.add("v_ldexp_%", per_lane([](float a, i16 b) { return std::ldexp(a, b); }));
   narrow.add("v_frexp_exp_i16_%", per_lane([](float a) { return static_cast<i16>(exponent_of(a)); }));
   narrow.add("v_cvt_%_i16", per_lane([](i16 a) { return static_cast<float>(a); }));
@@ -165,6 +182,7 @@ void add_reals(const operation_list& list) {
   add_halves(list);
   add_singles(list);
   add_arithmetic<double>(list.of("f64"));
+  list.add("v_trig_preop_f64", per_lane([](double a, u32 b) { return part_of_two_over_pi(to_bits(a), b); }));
 }
 
 }  // namespace gfx90a
