@@ -201,7 +201,7 @@ TEST_CASE_FIXTURE(with_gpu, "launches that nobody can tell apart share an interr
   for (int i = 0; i < 100; ++i) append(q, i);
 
   const std::span ring{static_cast<const aql::packet*>(q.native()->base_address), q.native()->size};
-  CHECK(std::ranges::count_if(ring.first(110), [](const aql::packet& each) {
+  CHECK(std::ranges::count_if(ring.first(101), [](const aql::packet& each) {
           return each.type() == aql::packet_type::kernel_dispatch && !each.completion_signal &&
                  aql::header::from_bits(each.head).release == aql::fence_scope::agent;
         }) >= 98);
