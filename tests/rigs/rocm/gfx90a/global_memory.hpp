@@ -27,7 +27,7 @@ struct footprint {
 /// One kernel's way to the GPU's memory, which remembers translations and notes each byte that is used.
 class global_memory {
  public:
-  enum class use : u8 { read, write, coherent_read, coherent_write };
+  enum class use : u8 { read, write, coherent_read, coherent_write, fetch };
 
   /// The address at which a kernel finds its packet, whose slot in the ring has been given back.
   static constexpr u64 packet_address = u64{3} << 48U;
@@ -47,6 +47,8 @@ class global_memory {
     translation& known = translations_[address / page_size % translations_.size()];
     if (known.page != address - within || known.epoch != epoch_) translate(known, address, size);
     if (how == use::read || how == use::write) mark(known, within, size, how);
+    if (how == use::coherent_read || how == use::coherent_write)
+      outside_->synchronize(address, how == use::coherent_write);
     found_.changed_host |= known.bytes.of_host && (how == use::write || how == use::coherent_write);
     return known.bytes.data + within;
   }

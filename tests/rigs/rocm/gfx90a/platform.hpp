@@ -23,6 +23,9 @@ class platform {
   /// Is called after every few thousand instructions.
   virtual void poll() = 0;
 
+  /// Is called before each atomic or coherent access to global memory.
+  virtual void synchronize(u64 address, bool writes) = 0;
+
   virtual void interrupt(u32 event) = 0;
   [[nodiscard]] virtual u64 clock() = 0;
 

@@ -56,7 +56,7 @@ void scheduler::begin_group(const dispatch& work, u64 group_id) {
 u32 scheduler::take_turn(wave& w, u32 longest) {
   u32 count = 0;
   for (w.state = wave::phase::running; count < longest && w.state == wave::phase::running; ++count) {
-    std::memcpy(&last_, memory_.reach(w.pc, sizeof last_, global_memory::use::coherent_read), sizeof last_);
+    std::memcpy(&last_, memory_.reach(w.pc, sizeof last_, global_memory::use::fetch), sizeof last_);
     const instruction& in = decoder_.decode(last_);
     w.pc += in.size;
     in.does.run(w, in);

@@ -14,19 +14,10 @@
 #include "kernel_runner.hpp"
 #include "kernels.hpp"
 #include "ring_reader.hpp"
-
-// ThreadSanitizer sees into neither the runtime nor this library, so it is told what packets and signals order.
-// NOLINTBEGIN(*-reserved-identifier, cert-dcl*, *-naming)
-extern "C" [[gnu::weak]] void __tsan_acquire(void* address);
-extern "C" [[gnu::weak]] void __tsan_release(void* address);
-// NOLINTEND(*-reserved-identifier, cert-dcl*, *-naming)
+#include "sanitizer.hpp"
 
 namespace standin {
 namespace {
-
-void tell_sanitizer(void (*function)(void*), u64 address) {
-  if (function != nullptr) function(pointer_at<void>(address));
-}
 
 struct barrier_value_packet {
   u64 header;

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <utility>
 
 #include "gfx90a/dispatch.hpp"
 #include "kernel_runner.hpp"
 #include "kernels.hpp"
+#include "sanitizer.hpp"
 
 namespace standin {
 
@@ -38,6 +40,7 @@ void kernel_runner::run_code(const hsa_kernel_dispatch_packet_t& next, u64 id) {
   };
   try {
     report(waves_->run({outside, next, ring_.address(), id}), next);
+    acquire_last_read();
   } catch (const gfx90a::refusal& reason) {
     explain(reason.what());
     throw queue_error{queue_error::bad_code};
@@ -101,6 +104,16 @@ gfx90a::mapped kernel_runner::map(u64 address, u64 size) {
 void kernel_runner::poll() {
   ring_.look_ahead();
   hardware_.stop_if_asked();
+}
+
+void kernel_runner::synchronize(u64 address, bool writes) {
+  acquire_last_read();
+  if (writes) tell_sanitizer(__tsan_release, address);
+  last_read_ = address;
+}
+
+void kernel_runner::acquire_last_read() {
+  if (last_read_ != 0) tell_sanitizer(__tsan_acquire, std::exchange(last_read_, 0));
 }
 
 void kernel_runner::interrupt(u32 event) { hardware_.shared.events.set(event); }

@@ -28,6 +28,7 @@ class kernel_runner final : rig::launch, gfx90a::platform {
   void run_code(const hsa_kernel_dispatch_packet_t& next, u64 id);
   void report(const gfx90a::footprint& touched, const hsa_kernel_dispatch_packet_t& next);
   void note(const access& range);
+  void acquire_last_read();
 
   // For a twin.
   void* reach(u64 address, std::size_t size, rig::use how) override;
@@ -37,6 +38,7 @@ class kernel_runner final : rig::launch, gfx90a::platform {
   // For machine code.
   gfx90a::mapped map(u64 address, u64 size) override;
   void poll() override;
+  void synchronize(u64 address, bool writes) override;
   void interrupt(u32 event) override;
   u64 clock() override { return gpu_clock(); }
 
@@ -48,6 +50,7 @@ class kernel_runner final : rig::launch, gfx90a::platform {
   std::string name_;
   std::vector<access> accesses_;
   unsigned pauses_ = 0;
+  u64 last_read_ = 0;  ///< The address of the latest atomic access, until the sanitizer is told that it acquired.
 };
 
 }  // namespace standin
