@@ -53,6 +53,9 @@ struct calls_and_stack {
 };
 
 TEST_CASE("calls, the stack and divergent branches") {
+#if HIP_VERSION_MAJOR >= 6
+  must(hipDeviceSetLimit(hipLimitStackSize, 16 << 10));
+#endif
   check_against_cpu<calls_and_stack, std::uint64_t>(seeded_triples(256, any_integer<unsigned>));
   check_against_cpu<calls_and_stack, std::uint64_t, true>(seeded_triples(64, any_integer<unsigned>));
 }

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <hsa/amd_hsa_signal.h>
+
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include <hawser/aql/packet.hpp>
@@ -14,6 +19,7 @@
 #include <hawser/base/detail/deadline.hpp>
 #include <hawser/device/shareable.hpp>
 #include <hawser/os/nap.hpp>
+#include <hawser/os/random.hpp>
 
 namespace hawser::detail::hsa {
 
@@ -23,7 +29,7 @@ class counter {
   counter(std::shared_ptr<context> device, std::int64_t initial) : counter{std::move(device), signal{initial}, false} {}
 
   counter(std::shared_ptr<context> device, std::int64_t initial, shareable_t /*tag*/)
-      : counter{std::move(device), signal{initial, HSA_AMD_SIGNAL_IPC}, true} {}
+      : counter{std::move(device), sealed(signal{initial, HSA_AMD_SIGNAL_IPC}), true} {}
 
   counter(const std::shared_ptr<context>& device, const exported_memory& exported)
       : counter{device, attach(device->hardware(), exported), true} {}
@@ -42,6 +48,7 @@ class counter {
 
   [[nodiscard]] exported_memory export_counter() const {
     token made;
+    std::copy_n(seal_in(signal_).begin(), seal_size, made.seal.begin());
     if (::hsa_amd_ipc_signal_create(signal_.native(), &made.handle) != HSA_STATUS_SUCCESS) {
       throw_error(errc::not_supported, "counting_signal: the driver cannot share signals");
     }
@@ -81,12 +88,29 @@ class counter {
     counter_table::get().add(handle(), armed_);
   }
 
+  static constexpr std::size_t seal_size = sizeof(amd_signal_t::reserved3);
+
+  /// In ROCm 7 a signal's handle is its address, which a later signal may get. A seal in its spare words tells them
+  /// apart.
+  static std::span<std::byte> seal_in(const signal& shared) noexcept {
+    return {pointer_at<std::byte>(shared.native().handle + offsetof(amd_signal_t, reserved3)), seal_size};
+  }
+
+  static signal sealed(signal made) {
+    seal fresh{};
+    fill_randomly("counting_signal", fresh);
+    std::copy_n(fresh.begin(), seal_size, seal_in(made).begin());
+    return made;
+  }
+
   static signal attach(const gpu& home, const exported_memory& exported) {
     constexpr const char* call = "attach_counting_signal";
     const token source = token::read(call, exported);
     hsa_signal_t attached{};
     if (::hsa_amd_ipc_signal_attach(&source.handle, &attached) != HSA_STATUS_SUCCESS) refuse_stale(call);
     signal owned{attached};
+    if (source.seal != seal{} && !std::equal(seal_in(owned).begin(), seal_in(owned).end(), source.seal.begin()))
+      refuse_stale(call);
     // ROCm 7 maps it for the first GPU behind its own back, and then knows nothing of the pointer.
     const pointer_facts facts{pointer_at<void>(attached.handle)};
     if (facts.info.type == HSA_EXT_POINTER_TYPE_UNKNOWN ? home.ordinal != 0 : !facts.reach[home.ordinal]) {

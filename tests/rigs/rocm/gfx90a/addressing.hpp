@@ -54,7 +54,7 @@ class addressing {
   [[nodiscard]] std::byte* reach(u64 address, u32 lane, u32 size, global_memory::use how) const {
     if (kind_ != space::global) {
       const auto offset = static_cast<u32>(address);
-      if (is_private(address)) return w_->private_at(stack_, offset, lane, size);
+      if (is_private(address)) return w_->private_at(stack_, offset, lane);
       if (kind_ == space::shared || address >> 32U == shared_aperture) return w_->group->reach(offset, size);
     }
     return w_->memory->reach(address, size, how);

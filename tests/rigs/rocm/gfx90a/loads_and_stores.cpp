@@ -29,8 +29,14 @@ using words = std::array<u32, (Size + 3) / 4>;
 template <u32 Size, class Move>
 void for_each_piece(const addressing& places, u32 lane, use how, Move move) {
   const u64 address = places.of(lane);
-  if (Size <= 4 || !places.is_private(address)) return move(places.reach(address, lane, Size, how), 0U, Size);
-  for (u32 offset = 0; offset < Size; offset += 4) move(places.reach(address + offset, lane, 4, how), offset, 4U);
+  if (!places.is_private(address)) return move(places.reach(address, lane, Size, how), 0U, Size);
+  constexpr u32 piece = std::min(Size, 4U);
+  if (address % piece == 0) {
+    for (u32 offset = 0; offset < Size; offset += piece)
+      move(places.reach(address + offset, lane, piece, how), offset, piece);
+  } else {
+    for (u32 offset = 0; offset < Size; ++offset) move(places.reach(address + offset, lane, 1, how), offset, 1U);
+  }
 }
 
 template <u32 Size>
@@ -40,9 +46,10 @@ void load(wave& w, const instruction& in) {
   lanes<u32>* const target = &w.vectors[in.operands[0].index];
   w.for_each_active([&](u32 lane) {
     words<Size> value{};
-    for_each_piece<Size>(
-        places, lane, in.coherent ? use::coherent_read : use::read,
-        [&](const std::byte* from, u32 offset, u32 size) { std::memcpy(&value[offset / 4], from, size); });
+    for_each_piece<Size>(places, lane, in.coherent ? use::coherent_read : use::read,
+                         [&](const std::byte* from, u32 offset, u32 size) {
+                           std::memcpy(reinterpret_cast<std::byte*>(value.data()) + offset, from, size);
+                         });
     if constexpr (Size < 4) {
       if ((detail & extends) != 0) value[0] = to_bits(field(from_bits<i32>(value[0]), 0, Size * 8));
       if ((detail & low_half) != 0) value[0] = (value[0] & 0xFFFFU) | ((*target)[lane] & 0xFFFF'0000U);
@@ -63,7 +70,9 @@ void store(wave& w, const instruction& in) {
     words<Size> value{};
     for (u32 word = 0; word < value.size(); ++word) value[word] = source[word][lane] >> shift;
     for_each_piece<Size>(places, lane, in.coherent ? use::coherent_write : use::write,
-                         [&](std::byte* to, u32 offset, u32 size) { std::memcpy(to, &value[offset / 4], size); });
+                         [&](std::byte* to, u32 offset, u32 size) {
+                           std::memcpy(to, reinterpret_cast<std::byte*>(value.data()) + offset, size);
+                         });
   });
 }
 

@@ -58,9 +58,8 @@ struct wave {  // NOLINT(cppcoreguidelines-pro-type-member-init): registers star
   }
 
   /// A byte of a lane's stack. The lanes' words alternate, and `base` counts the bytes of all of them.
-  [[nodiscard]] std::byte* private_at(u64 base, u32 offset, u32 lane, u32 size) {
+  [[nodiscard]] std::byte* private_at(u64 base, u32 offset, u32 lane) {
     const u64 place = base + (((u64{offset / 4} * wave_size) + lane) * 4) + (offset % 4);
-    if (offset % 4 + size > 4) throw refusal{"an access to the stack that straddles two words"};
     if (place >= scratch.size())
       throw trap{"the stack of " + std::to_string(scratch.size() / wave_size) + " bytes overflows"};
     return &scratch[place];
