@@ -162,7 +162,8 @@ TEST_CASE_TEMPLATE_DEFINE("what a living exporter has dropped stays with its pee
   const device dev;
   std::optional handle = other.link.receive();
   meet(other.link);
-  if (environment("HAWSER_TEST_HANDLES_GO_STALE") != nullptr) {
+  if ((hawser::cpu_visible<Kind> && handle->descriptors().empty()) ||
+      environment("HAWSER_TEST_HANDLES_GO_STALE") != nullptr) {
     CHECK(THROWN_BY(attach_buffer<int>(dev, *handle, Kind{})) == errc::bad_handle);
     return;
   }
