@@ -35,12 +35,12 @@
 #define HAWSER_FN
 #endif
 
-// Whatever calls the user's code on a GPU is for the device alone, since only then is a call to host code always an
-// error.
+/// Marks a function for the GPU alone. A call to host code from one is an error under every GPU compiler, even in a
+/// system header, so the library calls functors from such functions.
 #if defined(__CUDACC__) || defined(__HIP__)
-#define HAWSER_DETAIL_ON_DEVICE __attribute__((device))
+#define HAWSER_DEVICE_FN __attribute__((device))
 #else
-#define HAWSER_DETAIL_ON_DEVICE
+#define HAWSER_DEVICE_FN
 #endif
 
 // nvcc only warns of a call to host code from a `HAWSER_FN`, and then leaves out the call and all that depends on it.

@@ -47,6 +47,7 @@ namespace hawser::detail {
 
 /// Starts one of the library's threads, which runs `Main{}(self)` on the process's CPUs. Returns 0 or an `errno` value.
 template <class Self, std::default_initializable Main>
+// NOLINTNEXTLINE(bugprone-exception-escape): `Main` runs on the new thread
 [[nodiscard]] int start_thread(pthread_t& thread, Self& self, Main /*captureless*/) noexcept {
   const auto main = [](void* argument) -> void* {
     ::pthread_setname_np(::pthread_self(), "hawser");

@@ -31,7 +31,7 @@ struct fill_kernel {
     unsigned char bytes[Size];
   };
 
-  HAWSER_DETAIL_ON_DEVICE void on_device(std::size_t i) const { to[i] = value; }
+  HAWSER_DEVICE_FN void on_device(std::size_t i) const { to[i] = value; }
 
   element* to;
   element value;

@@ -24,7 +24,7 @@ void issue_body(Body& body, const sizes& blocks, const sizes& threads, typename 
 
 /// The part of one side of a range that a grid covers.
 struct interval {
-  [[nodiscard]] HAWSER_DETAIL_ON_DEVICE std::size_t index_at(side at) const noexcept {
+  [[nodiscard]] HAWSER_DEVICE_FN std::size_t index_at(side at) const noexcept {
     return begin + (std::size_t{at.block} * at.threads) + at.thread;
   }
 
@@ -37,7 +37,7 @@ template <std::size_t Rank, class Kernel>
 struct indexed_body {
   static constexpr std::uint32_t most_threads = 256;
 
-  HAWSER_DETAIL_ON_DEVICE void operator()(const position& at) const {
+  HAWSER_DEVICE_FN void operator()(const position& at) const {
     const std::size_t x = part[0].index_at(at.x);
     if (x >= part[0].end) return;
     if constexpr (Rank == 1) {

@@ -28,7 +28,7 @@ inline constexpr bool is_standard = std::same_as<Op, Family<void>> || std::same_
 
 /// The standard operations are spelled out, since nvcc does not let a kernel call them.
 template <class T, class Op>
-[[nodiscard]] HAWSER_DETAIL_ON_DEVICE T combine([[maybe_unused]] const Op& op, const T& left, const T& right) {
+[[nodiscard]] HAWSER_DEVICE_FN T combine([[maybe_unused]] const Op& op, const T& left, const T& right) {
   if constexpr (is_standard<Op, T, std::plus>) {
     return static_cast<T>(left + right);
   } else if constexpr (is_standard<Op, T, std::multiplies>) {
@@ -47,7 +47,7 @@ template <class T, class Op>
 /// The terms of a range, numbered with x changing fastest.
 template <std::size_t Rank, class Kernel>
 struct range_terms {
-  HAWSER_DETAIL_ON_DEVICE auto operator()(std::size_t i) const {
+  HAWSER_DEVICE_FN auto operator()(std::size_t i) const {
     if constexpr (Rank == 1) {
       return kernel.on_device(i);
     } else if constexpr (Rank == 2) {
@@ -64,7 +64,7 @@ struct range_terms {
 
 template <class T>
 struct stored_terms {
-  HAWSER_DETAIL_ON_DEVICE T operator()(std::size_t i) const { return values[i]; }
+  HAWSER_DEVICE_FN T operator()(std::size_t i) const { return values[i]; }
 
   const T* values;
 };
@@ -85,16 +85,16 @@ struct reduce_body {
   static constexpr std::size_t tile_size = most_threads * run_length;
 
   struct shared {
-    [[nodiscard]] HAWSER_DETAIL_ON_DEVICE T* of_threads() noexcept { return reinterpret_cast<T*>(bytes); }
-    [[nodiscard]] HAWSER_DETAIL_ON_DEVICE T* of_groups() noexcept { return of_threads() + most_threads; }
-    [[nodiscard]] HAWSER_DETAIL_ON_DEVICE T& total() noexcept { return of_groups()[most_threads / group]; }
+    [[nodiscard]] HAWSER_DEVICE_FN T* of_threads() noexcept { return reinterpret_cast<T*>(bytes); }
+    [[nodiscard]] HAWSER_DEVICE_FN T* of_groups() noexcept { return of_threads() + most_threads; }
+    [[nodiscard]] HAWSER_DEVICE_FN T& total() noexcept { return of_groups()[most_threads / group]; }
 
     alignas(T) unsigned char bytes[(most_threads + (most_threads / group) + 1) * sizeof(T)];
   };
 
-  [[nodiscard]] HAWSER_DETAIL_ON_DEVICE std::uint32_t phases() const noexcept { return 3 * tiles; }
+  [[nodiscard]] HAWSER_DEVICE_FN std::uint32_t phases() const noexcept { return 3 * tiles; }
 
-  HAWSER_DETAIL_ON_DEVICE void operator()(const position& at, std::uint32_t phase, shared& memory) const {
+  HAWSER_DEVICE_FN void operator()(const position& at, std::uint32_t phase, shared& memory) const {
     const std::size_t thread = at.x.thread;
     const std::uint32_t tile = phase / 3;
     const std::size_t step = swaps ? 1 : run_length;  // from one thread's first term to the next one's
@@ -117,11 +117,11 @@ struct reduce_body {
     }
   }
 
-  [[nodiscard]] HAWSER_DETAIL_ON_DEVICE static std::size_t least(std::size_t a, std::size_t b) noexcept {
+  [[nodiscard]] HAWSER_DEVICE_FN static std::size_t least(std::size_t a, std::size_t b) noexcept {
     return a < b ? a : b;
   }
 
-  [[nodiscard]] HAWSER_DETAIL_ON_DEVICE T fold_own(std::size_t begin) const {
+  [[nodiscard]] HAWSER_DEVICE_FN T fold_own(std::size_t begin) const {
     if constexpr (swaps) {
       return fold(terms, begin, count, std::size_t{blocks} * most_threads);
     } else {
@@ -131,8 +131,8 @@ struct reduce_body {
 
   /// Four terms are fetched at a time, so that their loads overlap.
   template <class Source>
-  [[nodiscard]] HAWSER_DETAIL_ON_DEVICE T fold(const Source& source, std::size_t begin, std::size_t end,
-                                               std::size_t stride) const {
+  [[nodiscard]] HAWSER_DEVICE_FN T fold(const Source& source, std::size_t begin, std::size_t end,
+                                        std::size_t stride) const {
     T sum = static_cast<T>(source(begin));
     std::size_t i = begin + stride;
     for (; i + (3 * stride) < end; i += 4 * stride) {

@@ -33,7 +33,7 @@ struct bound_kernel_of<F, std::index_sequence<Index...>, Args...> : bound_value<
 
   /// The same for a GPU. It does not compile unless the functor can run there.
   template <class... Indices>
-  HAWSER_DETAIL_ON_DEVICE decltype(auto) on_device(Indices... indices) const {  // NOLINT(modernize-use-nodiscard)
+  HAWSER_DEVICE_FN decltype(auto) on_device(Indices... indices) const {  // NOLINT(modernize-use-nodiscard)
     return function(indices..., static_cast<const bound_value<Index, Args>&>(*this).value...);
   }
 };
