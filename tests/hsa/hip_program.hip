@@ -6,7 +6,7 @@
 #include "../../examples/hsa_launch.hip"
 
 int main(int, char** argv) {
-  constexpr unsigned count = 7 * 256 * 10;
+  constexpr unsigned count = 7 * 256;
   std::vector<float> values(count, 3.0F);
   float* on_gpu = nullptr;
   if (hipMalloc(&on_gpu, sizeof(float) * count) != hipSuccess) return 3;

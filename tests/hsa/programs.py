@@ -101,7 +101,7 @@ class Tools(Case):
     def test_the_example_sees_a_hip_programs_dispatches(self):
         result = self.under("example_tool", 3)
         self.expect(result, 0)
-        self.assertEqual(result.stderr.count("dispatch of 17920 x 1 x 1"), 3)
+        self.assertEqual(result.stderr.count("dispatch of 1792 x 1 x 1"), 3)
 
     def test_a_monitor_sees_a_hip_programs_kernels(self):
         result = run(built("traced"), "301", HSA_TOOLS_LIB=built("trace_tool"))

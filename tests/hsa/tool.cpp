@@ -23,7 +23,7 @@ void print(const std::exception_ptr& error) try {
 
 bool is_scale(const aql::packet& packet) {
   return packet.type() == aql::packet_type::kernel_dispatch &&
-         packet.as<aql::kernel_dispatch_packet>().grid_size[0] == 17'920;
+         packet.as<aql::kernel_dispatch_packet>().grid_size[0] == 1792;
 }
 
 /// Makes each of the program's kernels run this often.
