@@ -140,10 +140,12 @@ static __global__ void fast_functions(float* values) {
   values[1] = __cosf(angle);
   values[2] = __expf(angle);
   values[3] = __frsqrt_rn(angle);
+  // NOLINTNEXTLINE(bugprone-narrowing-conversions): it is one type under two names
   values[4] = static_cast<float>(__builtin_amdgcn_fracth(static_cast<_Float16>(angle)));
 }
 
 /// The mode's bits 4 and 5 say whether the denormals of 32-bit floats are kept.
+// NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes through it
 static __global__ void halve_without_denormals(float* values) {
   asm volatile(
       "v_mul_f32 %0, 0.5, %0\n"
