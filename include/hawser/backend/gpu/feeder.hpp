@@ -125,6 +125,7 @@ class feeder {
     if (newly_issued_ != 0 || progress_.completed() != before) pace_.note_change(before);
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): `issue` catches what `run` throws
   [[nodiscard]] handover hand_over(std::uint64_t ticket, held_command<handling>& next) noexcept {
     if (next.draft) {
       const auto run = [this, &next](typename Api::stream /*bound*/) {
