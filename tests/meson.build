@@ -48,9 +48,10 @@ parts = {
     'conformance/recovery.cpp',
     'conformance/transfers.cpp',
   ),
+  'views': files('conformance/views.cpp'),
   'sharing': files('conformance/sharing.cpp'),
   'pools': files('conformance/pools.cpp'),
-  'functors': files('conformance/functors.cpp'),
+  'functors': files('conformance/functors.cpp', 'conformance/kernels.cpp'),
   'timing': files('conformance/timing.cpp'),
   'packets': files('conformance/counting_signals.cpp', 'conformance/packet_proxies.cpp', 'conformance/rings.cpp'),
 }
@@ -93,11 +94,11 @@ with_shared_signals.set('HAWSER_TEST_SHARED_SIGNALS', '1')
 backends = {
   'host': {
     'dependency': declare_dependency(include_directories: 'host', sources: 'host/packets.cpp', dependencies: hawser_host_dep),
-    'parts': ['memory', 'queues', 'sharing', 'pools', 'functors', 'timing', 'packets'],
+    'parts': ['memory', 'queues', 'views', 'sharing', 'pools', 'functors', 'timing', 'packets'],
   },
 }
 if every_program
-  backends += {'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues', 'sharing', 'pools']}}
+  backends += {'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues', 'views', 'sharing', 'pools']}}
 endif
 subdir('checked')
 subdir('hsa')

@@ -5,6 +5,7 @@
 #include <hawser/config.hpp>
 #include <hawser/device.hpp>
 #include <hawser/error.hpp>
+#include <hawser/kernel.hpp>
 #include <hawser/memory/allocate.hpp>
 #include <hawser/memory/dma_buf.hpp>
 #include <hawser/queue.hpp>

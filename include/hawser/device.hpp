@@ -5,5 +5,6 @@
 #include <hawser/device/device.hpp>
 #include <hawser/device/device_info.hpp>
 #include <hawser/device/kind.hpp>
+#include <hawser/device/properties.hpp>
 #include <hawser/device/shareable.hpp>
 #include <hawser/device/with_backend.hpp>

@@ -8,3 +8,4 @@
 #include <hawser/memory/dma_buf.hpp>
 #include <hawser/memory/guard.hpp>
 #include <hawser/memory/logged.hpp>
+#include <hawser/memory/view.hpp>

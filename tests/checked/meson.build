@@ -7,7 +7,7 @@ backends += {
       sources: files('kernels.cpp', 'order.cpp', 'programs.cpp', 'reports.cpp', 'syncs.cpp'),
       dependencies: hawser_checked_dep,
     ),
-    'parts': ['memory', 'queues', 'sharing', 'pools', 'functors', 'timing'],
+    'parts': ['memory', 'queues', 'views', 'sharing', 'pools', 'functors', 'timing'],
     'suite': 'checked',
     'arguments': '--test-suite-exclude=hazards',
     'runs': {

@@ -15,6 +15,7 @@ os
 device
 sync
 memory memory_backend
+kernel
 queue queue_backend
 ipc proxy pool pin graph
 aql monitor

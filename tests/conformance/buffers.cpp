@@ -165,4 +165,27 @@ TEST_CASE_FIXTURE(with_device, "random writes through slices agree with a vector
   }
 }
 
+TEST_CASE_FIXTURE(with_device, "a buffer is seen as const or as another type, if its size and alignment allow") {
+  const auto words = holding(dev, std::vector<std::uint32_t>{0x3F80'0000, 0x4000'0000, 0});
+  const hawser::buffer<const std::uint32_t, backend, hawser::cached_t> fixed = words;
+  const auto octets = fixed.as<std::byte>();
+  static_assert(std::is_const_v<decltype(octets)::element_type>);
+  CHECK(contents(octets.slice(0, 8).as<float>()) == std::vector{1.0F, 2.0F});
+  words.as<float>().write()[2] = 1;
+  CHECK(fixed.read()[2] == 0x3F80'0000);
+  CHECK(THROWN_BY(words.as<double>()).mentions("12 bytes are not a whole number of 8-byte elements"));
+  CHECK(THROWN_BY(octets.slice(2, 4).as<float>()).mentions("aligned to 4 bytes, and the buffer starts 2 after"));
+  CHECK(octets.slice(1, 0).as<double>().empty());
+}
+
+TEST_CASE_FIXTURE(with_device, "a device says how much memory it has") {
+  []<class Device>(const Device& opened) {
+    if constexpr (requires { opened.memory(); }) {
+      if (THROWN_BY(opened.memory()) == errc::not_supported) return CHECK(backend::name == "hsa");
+      const hawser::device_memory found = opened.memory();
+      CHECK((found.free_bytes > 0 && found.free_bytes <= found.total_bytes));
+    }
+  }(dev);
+}
+
 TEST_SUITE_END();

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "conformance/queue_fixture.hpp"
@@ -164,6 +166,29 @@ TEST_CASE_FIXTURE(with_device, "the blocks of a shareable pool cross processes")
   CHECK(hawser::attach_buffer<int>(dev, hawser::share(second), hawser::cached) == second);
   CHECK(
       THROWN_BY(hawser::share(hawser::allocate<int>(hawser::pool{dev, hawser::cached}, 1))).mentions("shareable pool"));
+}
+
+TEST_CASE_FIXTURE(with_queue, "try_allocate never waits, and allocate_for waits for commands and for a drop") {
+  using namespace std::chrono_literals;
+  const hawser::pool p{dev, hawser::cached, {.limit_bytes = 4096}};
+  std::optional block = hawser::try_allocate<int>(p, 1024);
+  REQUIRE(block);
+  CHECK(!hawser::try_allocate<int>(p, 1));
+  CHECK(!hawser::allocate_for<int>(p, 1, 1ms));
+  CHECK(hawser::try_allocate<int>(p, 0));
+  CHECK(THROWN_BY(hawser::try_allocate<int>(p, 1025)).mentions("the limit is 4096"));
+  CHECK(THROWN_BY(hawser::allocate_for<int>(p, 1025, 1h)) == errc::out_of_memory);
+
+  const gate held{q};
+  q.fill(block.value(), 1);  // NOLINT(bugprone-unchecked-optional-access)
+  bool has_got = false;
+  {
+    const sleeping_thread waiter{[&] { has_got = hawser::allocate_for<int>(p, 1024, 1h).has_value(); }};
+    block.reset();
+    CHECK(!hawser::try_allocate<int>(p, 1));
+    held.open();
+  }
+  CHECK(has_got);
 }
 
 TEST_SUITE_END();

@@ -234,4 +234,17 @@ TEST_CASE_FIXTURE(with_queue, "a queue may be destroyed by its own call") {
   CHECK(order == ints{1});
 }
 
+TEST_CASE_FIXTURE(with_device, "a queue has its name, and says which priority it was granted") {
+  const bool is_amd = backend::name == "hip" || backend::name == "hsa";
+  auto urgent = queue_for(dev, {.priority = hawser::priority::high, .name = "decode"});
+  auto idle = queue_for(dev, {.priority = hawser::priority::low});
+  CHECK((urgent.name() == "decode" && idle.name().empty()));
+  CHECK(urgent.priority() == (is_amd || backend::name == "cuda" ? hawser::priority::high : hawser::priority::normal));
+  CHECK(idle.priority() == (is_amd ? hawser::priority::low : hawser::priority::normal));
+  const auto b = holding(dev, ints(2));
+  urgent.fill(b, 1);
+  idle.fill(b.slice(1, 1), 2);
+  CHECK(contents(b) == ints{1, 2});
+}
+
 TEST_SUITE_END();

@@ -48,17 +48,17 @@ inline ints counting(std::size_t count) {
   return values;
 }
 
-/// A queue for the device's buffers. A backend that has none is tested with the host's.
+/// A backend that has no queues is tested with the host's.
 #ifdef HAWSER_TEST_HOST_QUEUE
-inline hawser::queue<hawser::host_backend> queue_for(const hawser::device<backend>& /*dev*/,
-                                                     const hawser::queue_options& options = {}) {
-  return hawser::queue{hawser::device<hawser::host_backend>{}, options};
-}
+inline hawser::device<hawser::host_backend> device_of_queue(const hawser::device<backend>& /*dev*/) { return {}; }
 #else
-inline hawser::queue<backend> queue_for(const hawser::device<backend>& dev, const hawser::queue_options& options = {}) {
-  return hawser::queue{dev, options};
-}
+inline hawser::device<backend> device_of_queue(const hawser::device<backend>& dev) { return dev; }
 #endif
+
+/// A queue for the device's buffers.
+inline auto queue_for(const hawser::device<backend>& dev, const hawser::queue_options& options = {}) {
+  return hawser::queue{device_of_queue(dev), options};
+}
 
 template <class T, class Kind = hawser::cached_t>
 hawser::buffer<T, backend, Kind> holding(const hawser::device<backend>& dev, const std::vector<T>& values,

@@ -83,4 +83,18 @@ TEST_CASE_FIXTURE(with_queue, "a buffer that is dropped while a command needs it
   CHECK(contents(to) == counting(1000));
 }
 
+TEST_CASE_FIXTURE(with_queue, "const memory is borrowed, and read by commands") {
+  [this]<class B>(const hawser::device<B>& opened) {
+    if constexpr (hawser::borrows<B, hawser::cached_t>) {
+      const ints table{4, 5, 6};
+      const auto borrowed = hawser::borrow(opened, table.data(), table.size(), hawser::cached);
+      static_assert(!hawser::writable_buffer_or_view<decltype(borrowed)>);
+      const auto b = holding(dev, ints(3));
+      q.copy(borrowed, b);
+      q.call([](const int* from, int* to) { to[0] += from[2]; }, in(borrowed), inout(b));
+      CHECK(contents(b) == ints{10, 5, 6});
+    }
+  }(dev);
+}
+
 TEST_SUITE_END();

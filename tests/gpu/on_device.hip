@@ -5,6 +5,7 @@
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "conformance/functors.cpp"
+#include "conformance/kernels.cpp"
 #include "gpu/gates.hip"
 #include "gpu/kernels.hip"
 #include "gpu/neighbours.hip"

@@ -72,7 +72,7 @@ TEST_CASE_FIXTURE(with_device, "call_native may not use its own queue, and what 
 
 TEST_CASE_FIXTURE(with_device, "a queue on a borrowed stream takes its place among the owner's work") {
   constexpr std::size_t count = 1 << 20;
-  const gpu::owned_stream<api> own{gpu::stream_style::independent};
+  const gpu::owned_stream<api> own{{.is_independent = true}};
   const auto b = holding(dev, ints(count), device_local);
   const auto seen = holding(dev, ints(3));
   {

@@ -3,7 +3,7 @@ guest = find_program('../rigs/guest/run')
 
 # These backends have no queues, so the suite uses a host queue.
 with_host_queue = ['-DHAWSER_TEST_HOST_QUEUE']
-sources = parts['memory'] + parts['sharing'] + parts['pools'] + parts['functors'] + files('../conformance/order.cpp', '../conformance/random_programs.cpp', '../conformance/transfers.cpp')
+sources = parts['memory'] + parts['views'] + parts['sharing'] + parts['pools'] + parts['functors'] + files('../conformance/order.cpp', '../conformance/random_programs.cpp', '../conformance/transfers.cpp')
 built = {}
 foreach name, settings : {
   'dma_heap': {'sources': sources, 'flags': with_host_queue},

@@ -51,7 +51,7 @@ endforeach
 hip_headers = hawser_hip_dep.partial_dependency(compile_args: true, includes: true)
 hip_suite = static_library(
   'hip_suite',
-  parts['memory'] + parts['queues'] + parts['sharing'] + parts['pools'] + parts['timing'],
+  parts['memory'] + parts['queues'] + parts['views'] + parts['sharing'] + parts['pools'] + parts['timing'],
   '../gpu/memory.cpp',
   '../gpu/streams.cpp',
   cpp_args: '-DHAWSER_BACKEND=hip',

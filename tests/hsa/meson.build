@@ -156,7 +156,7 @@ endforeach
 backends += {
   'hsa': {
     'dependency': hsa_suite_dep,
-    'parts': ['memory', 'queues', 'sharing', 'pools', 'timing', 'packets'],
+    'parts': ['memory', 'queues', 'views', 'sharing', 'pools', 'timing', 'packets'],
     'suite': 'hsa',
     'runs': runs,
     'needs': needs,

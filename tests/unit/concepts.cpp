@@ -215,9 +215,9 @@ static_assert(aql::packet_backend<host_backend> && !aql::packet_backend<good> &&
 static_assert(aql::packet_layout<aql::barrier_or_packet>);
 static_assert(!aql::packet_layout<aql::header> && !aql::packet_layout<std::array<std::byte, 64>>);
 
-static_assert(element<float> && element<std::array<int, 3>> && detail::guarded_element<const float>);
+static_assert(element<float> && element<std::array<int, 3>> && buffer_element<const float>);
 static_assert(!element<std::string> && !element<const int> && !element<int&> && !element<void>);
-static_assert(!detail::guarded_element<const std::string> && !detail::guarded_element<volatile int>);
+static_assert(!buffer_element<const std::string> && !buffer_element<volatile int>);
 static_assert(memory_kind<device_local_t> && !memory_kind<int> && !memory_kind<const cached_t>);
 static_assert(cpu_visible<uncached_t> && !cpu_visible<device_local_t> && !cpu_visible<int>);
 static_assert(detail::valid_rank<3> && !detail::valid_rank<0> && !detail::valid_rank<4>);

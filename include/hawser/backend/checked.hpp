@@ -27,6 +27,8 @@ struct checked_backend {
   static constexpr std::string_view name = "checked";
   static constexpr hawser::coherence coherence = hawser::coherence::range_sync;
   static constexpr bool launches_functors = true;
+  static constexpr bool launches_tiles = true;
+  static constexpr bool copies_views = true;
   static constexpr bool runs_on_cpu = true;
   static constexpr bool times_commands = true;
 
@@ -45,7 +47,7 @@ struct checked_backend {
   [[nodiscard]] static int count() noexcept { return 1; }
 };
 
-static_assert(functor_backend<checked_backend> && range_sync_backend<checked_backend> &&
+static_assert(tile_backend<checked_backend> && view_backend<checked_backend> && range_sync_backend<checked_backend> &&
               physical_address_backend<checked_backend> && shares<checked_backend, cached_t>);
 
 /// Reads as an accelerator would, from a `physical_address`, and is checked as that. It is ordered as the caller is.

@@ -23,10 +23,14 @@ namespace hawser {
 
 /// AMD's GPUs through hsa-runtime64, from ROCm 5.2 on. Link with `-lhsa-runtime64`.
 ///
-/// Kernels come from an `hsa::code_object`, so queues have neither functor launches nor `reduce`.
+/// A file that launches functors or reduces needs hipcc or `clang++ -x hip`, and its program links HIP too, which loads
+/// their code. Any other builds with any compiler, and may launch the kernels of an `hsa::code_object`.
 struct hsa_backend {
   static constexpr std::string_view name = "hsa";
   static constexpr hawser::coherence coherence = hawser::coherence::coherent;
+  static constexpr bool launches_functors = true;
+  static constexpr bool launches_tiles = true;
+  static constexpr bool copies_views = true;
   static constexpr bool times_commands = true;
 
   template <compiled_kernel Kernel>
@@ -51,8 +55,9 @@ struct hsa_backend {
   [[nodiscard]] static std::string why_unavailable() { return detail::hsa::runtime::get().why_unavailable(); }
 };
 
-static_assert(launches<hsa_backend, hsa::kernel> && native_call_backend<hsa_backend> && timing_backend<hsa_backend> &&
-              aql::shares_counters<hsa_backend> && shares<hsa_backend, device_local_t> &&
-              exports_dma_buf<hsa_backend, device_local_t> && imports_dma_buf<hsa_backend, device_local_t>);
+static_assert(tile_backend<hsa_backend> && view_backend<hsa_backend> && launches<hsa_backend, hsa::kernel> &&
+              native_call_backend<hsa_backend> && timing_backend<hsa_backend> && aql::shares_counters<hsa_backend> &&
+              shares<hsa_backend, device_local_t> && exports_dma_buf<hsa_backend, device_local_t> &&
+              imports_dma_buf<hsa_backend, device_local_t>);
 
 }  // namespace hawser

@@ -11,6 +11,7 @@ namespace hawser {
 struct call_site {
   const char* call = nullptr;  ///< Its name, in static storage.
   std::source_location where;
+  bool has_gaps = false;  ///< It is on a view, and so uses only parts of its range of bytes.
 };
 
 namespace detail {

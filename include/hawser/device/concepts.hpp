@@ -42,6 +42,10 @@ template <class T>
 concept element = std::is_object_v<T> && std::is_trivially_copyable_v<T> && std::same_as<T, std::remove_cv_t<T>> &&
                   !std::is_array_v<T>;
 
+/// An element type, or a const one for memory that is only read.
+template <class T>
+concept buffer_element = element<std::remove_const_t<T>>;
+
 /// A policy with devices. Its `context` is one open device, and is used from any thread.
 template <class B>
 concept device_backend = requires(const typename B::context& context) {

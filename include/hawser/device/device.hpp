@@ -9,6 +9,7 @@
 #include <hawser/base/error.hpp>
 #include <hawser/device/concepts.hpp>
 #include <hawser/device/detail/device_state.hpp>
+#include <hawser/device/properties.hpp>
 
 namespace hawser {
 namespace detail {
@@ -60,6 +61,19 @@ class device : public detail::backend_members<B, device<B>> {
 
   /// Text that is equal in every process that opens this device, and differs for any other device.
   [[nodiscard]] std::string uuid() const { return context_->uuid(); }
+
+  /// Throws `errc::not_supported` if the driver cannot tell.
+  [[nodiscard]] device_memory memory() const
+    requires requires(const typename B::context& context) { context.memory_usage(); }
+  {
+    return context_->memory_usage();
+  }
+
+  [[nodiscard]] device_properties properties() const
+    requires requires(const typename B::context& context) { context.properties(); }
+  {
+    return context_->properties();
+  }
 
   /// The backend's own handle.
   [[nodiscard]] decltype(auto) native() const

@@ -13,6 +13,7 @@
 #include <hawser/memory/buffer.hpp>
 #include <hawser/memory/detail/allocation.hpp>
 #include <hawser/memory/observer.hpp>
+#include <hawser/memory/view.hpp>
 
 namespace hawser {
 namespace detail {
@@ -65,7 +66,8 @@ template <element T, memory_backend B, memory_kind Kind>
 }
 
 /// A buffer over memory that stays the caller's, and must outlive the buffer and every command that uses it.
-template <element T, memory_backend B, memory_kind Kind>
+/// A pointer to const gives a buffer that can only be read.
+template <buffer_element T, memory_backend B, memory_kind Kind>
   requires borrows<B, Kind>
 [[nodiscard]] buffer<T, B, Kind> borrow(const device<B>& dev, T* pointer, std::size_t count, Kind kind,
                                         std::source_location where = std::source_location::current()) {
@@ -73,7 +75,7 @@ template <element T, memory_backend B, memory_kind Kind>
     detail::throw_error(errc::invalid_argument, "borrow: there cannot be ", count, " elements of ", sizeof(T),
                         " bytes at address ", detail::address_of(pointer));
   }
-  const std::span<std::byte> bytes{reinterpret_cast<std::byte*>(pointer), count * sizeof(T)};
+  const std::span<std::byte> bytes{detail::pointer_at<std::byte>(detail::address_of(pointer)), count * sizeof(T)};
   return detail::make_buffer<T, B, Kind>(count, {"borrow", where}, [&] {
     auto made = detail::allocation<B, Kind>::make(
         dev, [&](typename B::context& context) { return context.borrow(bytes, kind); });

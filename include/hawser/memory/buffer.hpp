@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <source_location>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include <hawser/base/detail/internals.hpp>
@@ -15,9 +18,11 @@
 #include <hawser/memory/detail/cache_syncs.hpp>
 #include <hawser/memory/detail/host_access.hpp>
 #include <hawser/memory/detail/uncached_copy.hpp>
+#include <hawser/memory/detail/view_shape.hpp>
 #include <hawser/memory/guard.hpp>
 #include <hawser/memory/memory_event.hpp>
 #include <hawser/memory/observer.hpp>
+#include <hawser/memory/range.hpp>
 
 namespace hawser {
 namespace detail {
@@ -25,30 +30,47 @@ namespace detail {
 /// With no allocation, it marks a buffer that was moved from, as against one that is merely empty.
 inline constexpr std::size_t offset_after_a_move = 1;
 
+/// `U`, and const too if `T` is.
+template <class U, class T>
+using const_like = std::conditional_t<std::is_const_v<T>, const U, U>;
+
 }  // namespace detail
+
+template <buffer_element T, memory_backend B, memory_kind Kind, std::size_t Rank>
+  requires detail::view_rank<Rank>
+class buffer_view;
 
 /// A handle to a range of an allocation: all of it, a slice, or a block of a pool. A default one, or one that was moved
 /// from, is empty, though a kernel or a call refuses the latter.
 ///
-/// Copies share the memory, and a const handle still writes to it. The last handle may go while commands use the
-/// memory, which is then freed after them. Offsets and counts are in elements; a range that does not fit throws
-/// `errc::out_of_range` and touches nothing. Const members are thread-safe.
+/// Copies share the memory, and a const handle still writes to it; a buffer of `const T` does not. The last handle may
+/// go while commands use the memory, which is then freed after them. Offsets and counts are in elements; a range that
+/// does not fit throws `errc::out_of_range` and touches nothing. Const members are thread-safe.
 ///
 /// Guards, host copies and `sync_for_cpu` wait for the earlier commands that conflict with them. Those that need the
 /// contents then throw the failure, if any, of the command that wrote them last. The `where` parameters are for
 /// messages.
-template <element T, memory_backend B, memory_kind Kind>
+template <buffer_element T, memory_backend B, memory_kind Kind>
 class buffer {
  public:
-  using value_type = T;
+  using element_type = T;
+  using value_type = std::remove_const_t<T>;
   using backend_type = B;
   using kind_type = Kind;
+
+  static constexpr std::size_t rank = 1;
 
   buffer() noexcept = default;
   buffer(const buffer&) noexcept = default;
   buffer(buffer&& other) noexcept : state_{other.take()} {}
   buffer& operator=(const buffer&) noexcept = default;
   ~buffer() = default;
+
+  /// The same elements, to read.
+  template <std::same_as<value_type> Writable>
+    requires std::is_const_v<T>
+  buffer(const buffer<Writable, B, Kind>& other) noexcept
+      : buffer{detail::internals::state_of(other).allocation, detail::internals::state_of(other).range} {}
 
   buffer& operator=(buffer&& other) noexcept {
     state_ = other.take();
@@ -68,6 +90,39 @@ class buffer {
     return buffer{state_.allocation, checked("slice", offset, count)};
   }
 
+  /// The same bytes as elements of another type. Throws `errc::invalid_argument` unless they are a whole number of
+  /// those, and aligned for them.
+  template <buffer_element U>
+  [[nodiscard]] buffer<detail::const_like<U, T>, B, Kind> as() const {
+    if (size_bytes() % sizeof(U) != 0) {
+      detail::throw_error(errc::invalid_argument, "buffer::as: ", size_bytes(), " bytes are not a whole number of ",
+                          sizeof(U), "-byte elements");
+    }
+    if (const std::uint64_t excess = empty() ? 0 : misalignment(alignof(U)); excess != 0) {
+      detail::throw_error(errc::invalid_argument, "buffer::as: the elements must be aligned to ", alignof(U),
+                          " bytes, and the buffer starts ", excess, " after such a boundary");
+    }
+    return detail::internals::make<buffer<detail::const_like<U, T>, B, Kind>>(state_.allocation, state_.range);
+  }
+
+  /// A view from the first element on, with no gaps.
+  template <std::size_t Rank>
+    requires detail::view_rank<Rank>
+  [[nodiscard]] buffer_view<T, B, Kind, Rank> view(const range<Rank>& extent) const {
+    return make_view(detail::view_shape<Rank>::packed(extent.extents()));
+  }
+
+  /// A view from the first element on, whose rows start `row_stride` elements apart.
+  [[nodiscard]] buffer_view<T, B, Kind, 2> view(const range<2>& extent, detail::distance row_stride) const {
+    return make_view(detail::view_shape<2>{extent.extents(), {1, row_stride.value}});
+  }
+
+  /// A view from the first element on, whose rows and planes start so many elements apart.
+  [[nodiscard]] buffer_view<T, B, Kind, 3> view(const range<3>& extent, detail::distance row_stride,
+                                                detail::distance plane_stride) const {
+    return make_view(detail::view_shape<3>{extent.extents(), {1, row_stride.value, plane_stride.value}});
+  }
+
   /// A guard for reading.
   [[nodiscard]] guard<const T, B, Kind> read(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
@@ -83,63 +138,44 @@ class buffer {
 
   /// A guard for reading and writing.
   [[nodiscard]] guard<T, B, Kind> write(std::source_location where = std::source_location::current()) const
-    requires cpu_visible<Kind>
+    requires cpu_visible<Kind> && element<T>
   {
     return write(0, size(), where);
   }
   [[nodiscard]] guard<T, B, Kind> write(std::size_t offset, std::size_t count,
                                         std::source_location where = std::source_location::current()) const
-    requires cpu_visible<Kind>
+    requires cpu_visible<Kind> && element<T>
   {
     return open<T>({"write", where}, offset, count, access_mode::read_write);
   }
 
   /// A guard for writing every element, which spares the sync that would fetch the old contents.
   [[nodiscard]] guard<T, B, Kind> overwrite(std::source_location where = std::source_location::current()) const
-    requires cpu_visible<Kind>
+    requires cpu_visible<Kind> && element<T>
   {
     return overwrite(0, size(), where);
   }
   [[nodiscard]] guard<T, B, Kind> overwrite(std::size_t offset, std::size_t count,
                                             std::source_location where = std::source_location::current()) const
-    requires cpu_visible<Kind>
+    requires cpu_visible<Kind> && element<T>
   {
     return open<T>({"overwrite", where}, offset, count, access_mode::write);
   }
 
   /// Copies all of `from` to the elements at `offset`, with whatever sync that needs. Blocks.
-  void copy_from_host(std::span<const T> from, std::size_t offset = 0,
-                      std::source_location where = std::source_location::current()) const {
-    const byte_range range = checked("copy_from_host", offset, from.size());
-    if (from.empty()) return;
-    const detail::blocking_call call = state_.allocation->whole().begin_call("copy_from_host");
-    state_.allocation->whole().log(memory_operation::copy_from_host, access_mode::write, range);
-    detail::host_access access{
-        state_.allocation->whole(), syncs(range), {range, access_mode::write, {"copy_from_host", where}}};
-    if constexpr (backend_copies) {
-      memory().copy_from_host(std::as_bytes(from), range.offset);
-    } else {
-      detail::move_bytes<is_uncached, false>(memory().data() + range.offset, std::as_bytes(from).data(), range.size);
-    }
-    access.end();
+  void copy_from_host(std::span<const value_type> from, std::size_t offset = 0,
+                      std::source_location where = std::source_location::current()) const
+    requires element<T>
+  {
+    copy_with_host({checked("copy_from_host", offset, from.size()), access_mode::write, {"copy_from_host", where}},
+                   [&](std::size_t start) { store(std::as_bytes(from), start); });
   }
 
   /// Fills all of `to` from the elements at `offset`, with whatever sync that needs. Blocks.
-  void copy_to_host(std::span<T> to, std::size_t offset = 0,
+  void copy_to_host(std::span<value_type> to, std::size_t offset = 0,
                     std::source_location where = std::source_location::current()) const {
-    const byte_range range = checked("copy_to_host", offset, to.size());
-    if (to.empty()) return;
-    const detail::blocking_call call = state_.allocation->whole().begin_call("copy_to_host");
-    state_.allocation->whole().log(memory_operation::copy_to_host, access_mode::read, range);
-    detail::host_access access{
-        state_.allocation->whole(), syncs(range), {range, access_mode::read, {"copy_to_host", where}}};
-    if constexpr (backend_copies) {
-      memory().copy_to_host(std::as_writable_bytes(to), range.offset);
-    } else {
-      detail::move_bytes<false, is_uncached>(std::as_writable_bytes(to).data(), memory().data() + range.offset,
-                                             range.size);
-    }
-    access.end();
+    copy_with_host({checked("copy_to_host", offset, to.size()), access_mode::read, {"copy_to_host", where}},
+                   [&](std::size_t start) { load(std::as_writable_bytes(to), start); });
   }
 
   /// The CPU's pointer, with no wait and no sync. Put `sync_for_cpu` and `sync_for_device` around its use.
@@ -207,6 +243,10 @@ class buffer {
 
  private:
   friend detail::internals;
+  template <buffer_element U, memory_backend OtherB, memory_kind OtherKind, std::size_t Rank>
+    requires detail::view_rank<Rank>
+  friend class buffer_view;
+
   using allocation_ptr = std::shared_ptr<detail::allocation<B, Kind>>;
 
   struct state {
@@ -245,6 +285,46 @@ class buffer {
                           " do not fit in ", size(), " elements");
     }
     return {.offset = state_.range.offset + (offset * sizeof(T)), .size = count * sizeof(T)};
+  }
+
+  /// Of the device's address or the CPU's, whichever is further from a multiple of `alignment`.
+  [[nodiscard]] std::uint64_t misalignment(std::size_t alignment) const {
+    const std::uint64_t on_cpu = cpu_visible<Kind> ? detail::address_of(memory().data()) + state_.range.offset : 0;
+    return std::max(device_address() % alignment, on_cpu % alignment);
+  }
+
+  template <std::size_t Rank>
+  [[nodiscard]] buffer_view<T, B, Kind, Rank> make_view(const detail::view_shape<Rank>& shape) const {
+    return detail::internals::make<buffer_view<T, B, Kind, Rank>>(*this, shape);
+  }
+
+  /// Calls `move(start)`, with the request's offset in the allocation, in its order and between its syncs.
+  template <class Move>
+  void copy_with_host(const detail::host_request& request, Move move) const {
+    if (request.range.size == 0) return;
+    auto& whole = state_.allocation->whole();
+    const detail::blocking_call call = whole.begin_call(request.from.call);
+    whole.log(request.mode == access_mode::read ? memory_operation::copy_to_host : memory_operation::copy_from_host,
+              request.mode, request.range);
+    detail::host_access access{whole, syncs(request.range), request};
+    move(request.range.offset);
+    access.end();
+  }
+
+  void store(std::span<const std::byte> from, std::size_t start) const {
+    if constexpr (backend_copies) {
+      memory().copy_from_host(from, start);
+    } else {
+      detail::move_bytes<is_uncached, false>(memory().data() + start, from.data(), from.size());
+    }
+  }
+
+  void load(std::span<std::byte> to, std::size_t start) const {
+    if constexpr (backend_copies) {
+      memory().copy_to_host(to, start);
+    } else {
+      detail::move_bytes<false, is_uncached>(to.data(), memory().data() + start, to.size());
+    }
   }
 
   template <class Element>

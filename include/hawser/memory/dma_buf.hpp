@@ -51,8 +51,9 @@ template <element T, memory_backend B, memory_kind Kind>
   return made;
 }
 
-/// A buffer of as many elements as the whole dma-buf holds. It duplicates `fd`. Throws `errc::bad_handle`.
-template <element T, memory_backend B, memory_kind Kind>
+/// A buffer of as many elements as the whole dma-buf holds. It duplicates `fd`, which for `const T` may be
+/// read-only. Throws `errc::bad_handle`.
+template <buffer_element T, memory_backend B, memory_kind Kind>
   requires imports_dma_buf<B, Kind>
 [[nodiscard]] buffer<T, B, Kind> import_dma_buf(const device<B>& dev, int fd, Kind kind) {
   if (::fcntl(fd, F_GETFD) < 0)
@@ -60,6 +61,10 @@ template <element T, memory_backend B, memory_kind Kind>
   auto made = detail::allocation<B, Kind>::make(dev, [fd, kind](typename B::context& context) {
     return context.import_dma_buf(detail::duplicate("import_dma_buf", fd), kind);
   });
+  if (element<T> && cpu_visible<Kind> && detail::is_read_only(fd)) {
+    detail::throw_error(errc::bad_handle,
+                        "import_dma_buf: the dma-buf is read-only; import it as const, or export it with O_RDWR");
+  }
   detail::import_alias(made->whole(), detail::key_of_file(fd));
   const byte_range whole{.offset = 0, .size = made->memory().capacity_bytes() / sizeof(T) * sizeof(T)};
   return detail::internals::make<buffer<T, B, Kind>>(std::move(made), whole);

@@ -14,19 +14,12 @@
 #include <hawser/memory/observer.hpp>
 
 namespace hawser {
-namespace detail {
-
-/// An element type, or a const one.
-template <class T>
-concept guarded_element = element<std::remove_const_t<T>>;
-
-}  // namespace detail
 
 /// The CPU's access to part of a buffer: a contiguous range that syncs the cache when it begins and when it ends.
 ///
 /// Opening it waits for the commands that conflict with it, and it keeps the allocation alive. Move-only; one that was
 /// moved from is empty.
-template <detail::guarded_element T, memory_backend B, memory_kind Kind>
+template <buffer_element T, memory_backend B, memory_kind Kind>
 class [[nodiscard]] guard {
  public:
   using element_type = T;

@@ -96,8 +96,9 @@ class monitor_interceptor {
     const device_info device{.backend = std::string{Queue::backend_type::name},
                              .name = engine.context->name(),
                              .uuid = engine.context->uuid()};
+    const std::string& name = name_.empty() ? engine.ledger->errors.name() : name_;
     track_ = recorder_->with(
-        [&](detail::monitoring::records& all) { return all.devices.follow(device, engine.ledger, name_); });
+        [&](detail::monitoring::records& all) { return all.devices.follow(device, engine.ledger, name); });
   }
 
   /// A label and a compiled kernel's name are borrowed. The others are static.

@@ -41,4 +41,6 @@ inline constexpr int first_descriptor = 3;
   return fd >= 0 ? own_descriptor(call, "dup", ::fcntl(fd, F_DUPFD_CLOEXEC, first_descriptor)) : unique_fd{};
 }
 
+[[nodiscard]] inline bool is_read_only(int fd) noexcept { return (::fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY; }
+
 }  // namespace hawser::detail

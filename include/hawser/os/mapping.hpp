@@ -22,7 +22,7 @@ namespace hawser::detail {
   throw_error(errc::out_of_memory, call, ": the host cannot supply ", size, " bytes: ", errno_text(cause));
 }
 
-/// Owns whole pages of the address space, which can be read and written. A default one owns none.
+/// Owns whole pages of the address space. A default one owns none.
 ///
 /// Sizes are at most `PTRDIFF_MAX` and alignments are powers of two. A refusal is `errc::out_of_memory`, from `call`.
 class mapping {
@@ -45,6 +45,7 @@ class mapping {
     std::uint64_t offset = 0;
     std::size_t size = 0;
     std::size_t alignment = 1;
+    int protection = PROT_READ | PROT_WRITE;
   };
 
   /// Part of a file, shared with whoever else maps it. `refuse(errno)` may throw for a cause other than lack of memory.
@@ -81,7 +82,7 @@ class mapping {
   explicit mapping(std::span<std::byte> bytes) noexcept : bytes_{bytes} {}
 
   static void* map_at(void* place, int flags, int fd, window part) noexcept {
-    return large::mmap(place, part.size, PROT_READ | PROT_WRITE, flags, fd, static_cast<large::offset>(part.offset));
+    return large::mmap(place, part.size, part.protection, flags, fd, static_cast<large::offset>(part.offset));
   }
 
   static void unmap(std::span<std::byte> bytes) noexcept {

@@ -19,7 +19,7 @@ namespace hawser {
 /// Holds the pages under some elements in place while it lives, and keeps a buffer's allocation alive.
 ///
 /// It may outlive its pinner. Move-only; a default one, or one that was moved from, is empty.
-template <detail::guarded_element T, pinner P>
+template <buffer_element T, pinner P>
 class [[nodiscard]] pinned {
  public:
   using element_type = T;

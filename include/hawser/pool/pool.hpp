@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <source_location>
 #include <utility>
 
+#include <hawser/base/detail/deadline.hpp>
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/device/device.hpp>
 #include <hawser/memory/allocate.hpp>
@@ -71,17 +73,19 @@ class pool {
 
 namespace detail {
 
+/// Empty if there is no room by `limit`.
 template <class T, class B, class Kind>
 [[nodiscard]] buffer<T, B, Kind> take_block(const pool<B, Kind>& source, std::size_t count, const ledger* queue,
-                                            std::source_location where) {
+                                            std::optional<deadline> limit, std::source_location where) {
   const std::size_t size = request_for<T>(count).size_bytes;
   if (size == 0) return {};
   pooling::core& core = *internals::state_of(source);
   const std::size_t slack =
       alignof(T) > longest_line && alignof(T) > core.alignment() ? alignof(T) - core.alignment() : 0;
-  pooling::segment& taken = core.take(size, slack, queue, where);
-  auto made = pooling::block<B, Kind>::over(taken);
-  byte_range range{.offset = static_cast<std::size_t>(taken.place - taken.home->place), .size = size};
+  pooling::segment* const taken = core.take(size, slack, queue, limit, where);
+  if (taken == nullptr) return {};
+  auto made = pooling::block<B, Kind>::over(*taken);
+  byte_range range{.offset = static_cast<std::size_t>(taken->place - taken->home->place), .size = size};
   if (slack != 0)
     range.offset += static_cast<std::size_t>(-(made->memory().device_address() + range.offset) % alignof(T));
   if (a_queue_has_stopped.load(std::memory_order_relaxed)) [[unlikely]]
@@ -89,6 +93,19 @@ template <class T, class B, class Kind>
   const auto order = internals::make<timeline_view>(queue != nullptr ? &queue->timeline() : nullptr);
   made->whole().tell(allocation_event{.range = range, .from = {"allocate", where}, .queue = order});
   return internals::make<buffer<T, B, Kind>>(std::move(made), range);
+}
+
+template <class T, class B, class Kind>
+[[nodiscard]] std::optional<buffer<T, B, Kind>> try_to_take_block(const pool<B, Kind>& source, std::size_t count,
+                                                                  const ledger* queue, deadline limit,
+                                                                  std::source_location where) {
+  buffer<T, B, Kind> made = take_block<T>(source, count, queue, limit, where);
+  return made.size() == count ? std::optional{std::move(made)} : std::nullopt;
+}
+
+template <class Queue>
+[[nodiscard]] const ledger* ledger_to_order(const Queue& order) {
+  return internals::live_state_of(order, "allocate").ledger.get();
 }
 
 }  // namespace detail
@@ -101,7 +118,7 @@ template <class T, class B, class Kind>
 template <element T, memory_backend B, memory_kind Kind>
 [[nodiscard]] buffer<T, B, Kind> allocate(const pool<B, Kind>& source, std::size_t count,
                                           std::source_location where = std::source_location::current()) {
-  return detail::take_block<T>(source, count, nullptr, where);
+  return detail::take_block<T>(source, count, nullptr, std::nullopt, where);
 }
 
 /// A block of `count` elements with unspecified contents, which may still be busy on `order`. Use it in later commands
@@ -109,7 +126,32 @@ template <element T, memory_backend B, memory_kind Kind>
 template <element T, memory_backend B, memory_kind Kind, any_queue Queue>
 [[nodiscard]] buffer<T, B, Kind> allocate(const pool<B, Kind>& source, std::size_t count, const Queue& order,
                                           std::source_location where = std::source_location::current()) {
-  return detail::take_block<T>(source, count, detail::internals::live_state_of(order, "allocate").ledger.get(), where);
+  return detail::take_block<T>(source, count, detail::ledger_to_order(order), std::nullopt, where);
+}
+
+/// A block as from `allocate`, or nothing if the pool has no room just now and cannot grow. It never waits. Throws
+/// `errc::out_of_memory` for more than the pool's limit.
+template <element T, memory_backend B, memory_kind Kind>
+[[nodiscard]] std::optional<buffer<T, B, Kind>> try_allocate(
+    const pool<B, Kind>& source, std::size_t count, std::source_location where = std::source_location::current()) {
+  return detail::try_to_take_block<T>(source, count, nullptr, detail::deadline{}, where);
+}
+
+/// A block that may still be busy on `order`, or nothing if there is no room just now. It never waits.
+template <element T, memory_backend B, memory_kind Kind, any_queue Queue>
+[[nodiscard]] std::optional<buffer<T, B, Kind>> try_allocate(
+    const pool<B, Kind>& source, std::size_t count, const Queue& order,
+    std::source_location where = std::source_location::current()) {
+  return detail::try_to_take_block<T>(source, count, detail::ledger_to_order(order), detail::deadline{}, where);
+}
+
+/// A block as from `allocate`, or nothing if there is no room in time. It waits for live blocks to be dropped too.
+/// Throws `errc::out_of_memory` for more than the pool's limit.
+template <element T, memory_backend B, memory_kind Kind, detail::duration Timeout>
+[[nodiscard]] std::optional<buffer<T, B, Kind>> allocate_for(
+    const pool<B, Kind>& source, std::size_t count, const Timeout& timeout,
+    std::source_location where = std::source_location::current()) {
+  return detail::try_to_take_block<T>(source, count, nullptr, detail::deadline_after(timeout), where);
 }
 
 }  // namespace hawser

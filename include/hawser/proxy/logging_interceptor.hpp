@@ -28,6 +28,7 @@ class logging_interceptor {
     if (!command.name().empty() && command.name() != to_string(Command::kind)) append_name(line, command.name());
     if constexpr (requires { command.range; }) {
       line += " range=" + product(command.range.extents());
+      if constexpr (tile_command<Command>) line += " tile=" + product(command.tile.extents());
     } else if constexpr (requires { command.grid; }) {
       line += detail::concat(" blocks=", product(command.grid.blocks()), " threads=", product(command.grid.threads()));
     } else if constexpr (Command::kind == command_kind::wait) {

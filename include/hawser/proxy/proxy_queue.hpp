@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <source_location>
+#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -97,6 +98,8 @@ class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, ty
   void cancel() const { inner_.cancel(); }
   [[nodiscard]] point last_point() const { return inner_.last_point(); }
   [[nodiscard]] std::size_t size() const noexcept { return inner_.size(); }
+  [[nodiscard]] const std::string& name() const { return inner_.name(); }
+  [[nodiscard]] hawser::priority priority() const { return inner_.priority(); }
   [[nodiscard]] bool full() const { return inner_.full(); }
   [[nodiscard]] decltype(auto) native() const
     requires requires(const Inner& inner) { inner.native(); }

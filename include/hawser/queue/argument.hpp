@@ -9,6 +9,9 @@
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/memory/buffer.hpp>
 #include <hawser/memory/detail/allocation.hpp>
+#include <hawser/memory/row_layout.hpp>
+#include <hawser/memory/strided.hpp>
+#include <hawser/memory/view.hpp>
 #include <hawser/queue/detail/argument_claim.hpp>
 
 namespace hawser {
@@ -28,21 +31,67 @@ struct cpu_view {};
 template <class T>
 concept viewer = std::same_as<T, cpu_view> || device_backend<T>;
 
-/// A buffer as a command's argument; see `in`, `out` and `inout`. One that is kept keeps the memory.
-template <element T, memory_backend B, memory_kind Kind, access_mode Mode>
+namespace detail {
+
+struct no_shape {};
+
+template <class T, class B, class Kind>
+[[nodiscard]] const auto& state_of_span(const buffer<T, B, Kind>& source) noexcept {
+  return internals::state_of(source);
+}
+
+template <class T, class B, class Kind, std::size_t Rank>
+[[nodiscard]] const auto& state_of_span(const buffer_view<T, B, Kind, Rank>& source) noexcept {
+  return internals::state_of(source.span());
+}
+
+/// What a function gets for some elements, and what that takes besides a pointer.
+template <class T, std::size_t Rank>
+struct access_to {
+  using type = strided<T, Rank>;
+  using shape = view_shape<Rank>;
+};
+
+template <class T>
+struct access_to<T, 1> {
+  using type = T*;
+  using shape = no_shape;
+};
+
+}  // namespace detail
+
+/// A `buffer` or a `buffer_view`.
+template <class T>
+concept buffer_or_view = requires(const T& source) { detail::state_of_span(source); };
+
+/// A `buffer` or a `buffer_view` whose elements are not const.
+template <class T>
+concept writable_buffer_or_view = buffer_or_view<T> && element<typename T::element_type>;
+
+/// A buffer or, with a `Rank` above 1, a view as a command's argument; see `in`, `out` and `inout`. One that is kept
+/// keeps the memory.
+template <element T, memory_backend B, memory_kind Kind, access_mode Mode, std::size_t Rank = 1>
+  requires detail::valid_rank<Rank>
 class buffer_argument {
+  using seen_as = detail::access_to<std::conditional_t<Mode == access_mode::read, const T, T>, Rank>;
+
  public:
   using value_type = T;
   using backend_type = B;
   using kind_type = Kind;
-
-  /// What the function receives.
   using pointer = std::conditional_t<Mode == access_mode::read, const T*, T*>;
 
-  static constexpr access_mode mode = Mode;
+  /// What the function receives: a `pointer`, or for a view a `strided`.
+  using received_type = typename seen_as::type;
 
-  buffer_argument(const buffer<T, B, Kind>& source, std::source_location where) noexcept
-      : buffer_argument{source, where, detail::claim_tag{}, detail::internals::state_of(source).allocation} {}
+  static constexpr access_mode mode = Mode;
+  static constexpr std::size_t rank = Rank;
+
+  template <buffer_or_view Source>
+    requires std::same_as<typename Source::value_type, T> && (Source::rank == Rank) &&
+             (Mode == access_mode::read || writable_buffer_or_view<Source>)
+  buffer_argument(const Source& source, std::source_location where) noexcept
+      : buffer_argument{source, where, detail::claim_tag{}, detail::state_of_span(source).allocation} {}
 
   // One that was moved from still keeps the memory, and stays usable.
   buffer_argument(const buffer_argument&) noexcept = default;
@@ -51,9 +100,19 @@ class buffer_argument {
   buffer_argument& operator=(buffer_argument&&) noexcept = default;
   [[gnu::always_inline]] ~buffer_argument() = default;
 
-  [[nodiscard]] std::size_t size() const noexcept { return range_.size / sizeof(T); }
-  [[nodiscard]] std::size_t size_bytes() const noexcept { return range_.size; }
+  /// Without a view's gaps.
+  [[nodiscard]] std::size_t size() const noexcept { return size_bytes() / sizeof(T); }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return Rank == 1 ? range_.size : layout().size_bytes(); }
 
+  [[nodiscard]] row_layout layout() const noexcept {
+    if constexpr (Rank == 1) {
+      return {.row_bytes = range_.size};
+    } else {
+      return shape_.layout(sizeof(T));
+    }
+  }
+
+  /// With a view's gaps.
   [[nodiscard]] buffer_access access() const noexcept {
     return {.mode = Mode,
             .allocation = state_ != nullptr ? &state_->whole() : nullptr,
@@ -72,6 +131,16 @@ class buffer_argument {
     }
   }
 
+  /// What the function receives, with the address that `pointer_for` gives.
+  template <viewer Viewer>
+  [[nodiscard]] received_type value_for() const {
+    if constexpr (Rank == 1) {
+      return pointer_for<Viewer>();
+    } else {
+      return shape_.at(pointer_for<Viewer>());
+    }
+  }
+
   /// For backends: the memory that `access().range` is a part of; null if there is no allocation.
   [[nodiscard]] typename B::memory* memory() const noexcept { return state_ != nullptr ? &state_->memory() : nullptr; }
 
@@ -79,79 +148,85 @@ class buffer_argument {
   friend detail::internals;
 
   /// The claim is made of what follows, and is none if nothing does.
-  template <class... Claim>
-  buffer_argument(const buffer<T, B, Kind>& source, std::source_location where, detail::claim_tag /*tag*/,
-                  Claim&... claim) noexcept
-      : state_{detail::internals::state_of(source).allocation.get()},
-        range_{detail::internals::state_of(source).range},
+  template <buffer_or_view Source, class... Claim>
+  buffer_argument(const Source& source, std::source_location where, detail::claim_tag /*tag*/, Claim&... claim) noexcept
+      : state_{detail::state_of_span(source).allocation.get()},
+        range_{detail::state_of_span(source).range},
         where_{where},
-        claim_{claim...} {}
+        claim_{claim...} {
+    if constexpr (Rank != 1) shape_ = detail::internals::state_of(source).shape;
+  }
 
-  /// The same with no claim, for the length of a submission.
+  /// A copy with no claim, for the length of a submission.
   buffer_argument(const buffer_argument& lender, detail::claim_tag /*tag*/) noexcept
-      : state_{lender.state_}, range_{lender.range_}, where_{lender.where_} {}
+      : state_{lender.state_}, range_{lender.range_}, where_{lender.where_}, shape_{lender.shape_} {}
 
   detail::allocation<B, Kind>* state_;
   byte_range range_;
   std::source_location where_;
   detail::argument_claim claim_;
+  [[no_unique_address]] typename seen_as::shape shape_;
 };
+
+/// What `in`, `out` and `inout` make of a buffer or a view.
+template <buffer_or_view Source, access_mode Mode>
+using argument_for = buffer_argument<typename Source::value_type, typename Source::backend_type,
+                                     typename Source::kind_type, Mode, Source::rank>;
 
 namespace detail {
 
-template <access_mode Mode, class T, class B, class Kind>
-[[nodiscard]] buffer_argument<T, B, Kind, Mode> argument_on_loan(const buffer<T, B, Kind>& source,
-                                                                 std::source_location where,
-                                                                 statement_loan& loan) noexcept {
-  return internals::make<buffer_argument<T, B, Kind, Mode>>(source, where, claim_tag{},
-                                                            internals::state_of(source).allocation, loan);
+template <access_mode Mode, class Source>
+[[nodiscard]] argument_for<Source, Mode> argument_on_loan(const Source& source, std::source_location where,
+                                                          statement_loan& loan) noexcept {
+  return internals::make<argument_for<Source, Mode>>(source, where, claim_tag{}, state_of_span(source).allocation,
+                                                     loan);
 }
 
 }  // namespace detail
 
-/// Hands a function `const T*`, and declares that it only reads.
-template <element T, memory_backend B, memory_kind Kind>
-[[nodiscard]] buffer_argument<T, B, Kind, access_mode::read> in(
-    const buffer<T, B, Kind>& source, std::source_location where = std::source_location::current(),
-    detail::statement_loan&& loan = {}) noexcept {
+/// Hands a function `const T*` or a `strided`, and declares that it only reads.
+template <buffer_or_view Source>
+[[nodiscard]] argument_for<Source, access_mode::read> in(const Source& source,
+                                                         std::source_location where = std::source_location::current(),
+                                                         detail::statement_loan&& loan = {}) noexcept {
   return detail::argument_on_loan<access_mode::read>(source, where, loan);
 }
 
-/// Hands a function `const T*`, and declares that it only reads. The result keeps the temporary buffer's memory.
-template <element T, memory_backend B, memory_kind Kind>
-[[nodiscard]] buffer_argument<T, B, Kind, access_mode::read> in(
-    const buffer<T, B, Kind>&& source, std::source_location where = std::source_location::current()) noexcept {
+/// `in` of a temporary, whose memory the result keeps.
+template <buffer_or_view Source>
+[[nodiscard]] argument_for<Source, access_mode::read> in(
+    const Source&& source, std::source_location where = std::source_location::current()) noexcept {
   return {source, where};
 }
 
-/// Hands a function `T*`, and declares that it only writes.
-template <element T, memory_backend B, memory_kind Kind>
-[[nodiscard]] buffer_argument<T, B, Kind, access_mode::write> out(
-    const buffer<T, B, Kind>& target, std::source_location where = std::source_location::current(),
+/// Hands a function `T*` or a `strided`, and declares that it only writes.
+template <writable_buffer_or_view Source>
+[[nodiscard]] argument_for<Source, access_mode::write> out(const Source& source,
+                                                           std::source_location where = std::source_location::current(),
+                                                           detail::statement_loan&& loan = {}) noexcept {
+  return detail::argument_on_loan<access_mode::write>(source, where, loan);
+}
+
+/// `out` of a temporary, whose memory the result keeps.
+template <writable_buffer_or_view Source>
+[[nodiscard]] argument_for<Source, access_mode::write> out(
+    const Source&& source, std::source_location where = std::source_location::current()) noexcept {
+  return {source, where};
+}
+
+/// Hands a function `T*` or a `strided`, and declares that it reads and writes.
+template <writable_buffer_or_view Source>
+[[nodiscard]] argument_for<Source, access_mode::read_write> inout(
+    const Source& source, std::source_location where = std::source_location::current(),
     detail::statement_loan&& loan = {}) noexcept {
-  return detail::argument_on_loan<access_mode::write>(target, where, loan);
+  return detail::argument_on_loan<access_mode::read_write>(source, where, loan);
 }
 
-/// Hands a function `T*`, and declares that it only writes. The result keeps the temporary buffer's memory.
-template <element T, memory_backend B, memory_kind Kind>
-[[nodiscard]] buffer_argument<T, B, Kind, access_mode::write> out(
-    const buffer<T, B, Kind>&& target, std::source_location where = std::source_location::current()) noexcept {
-  return {target, where};
-}
-
-/// Hands a function `T*`, and declares that it reads and writes.
-template <element T, memory_backend B, memory_kind Kind>
-[[nodiscard]] buffer_argument<T, B, Kind, access_mode::read_write> inout(
-    const buffer<T, B, Kind>& target, std::source_location where = std::source_location::current(),
-    detail::statement_loan&& loan = {}) noexcept {
-  return detail::argument_on_loan<access_mode::read_write>(target, where, loan);
-}
-
-/// Hands a function `T*`, and declares that it reads and writes. The result keeps the temporary buffer's memory.
-template <element T, memory_backend B, memory_kind Kind>
-[[nodiscard]] buffer_argument<T, B, Kind, access_mode::read_write> inout(
-    const buffer<T, B, Kind>&& target, std::source_location where = std::source_location::current()) noexcept {
-  return {target, where};
+/// `inout` of a temporary, whose memory the result keeps.
+template <writable_buffer_or_view Source>
+[[nodiscard]] argument_for<Source, access_mode::read_write> inout(
+    const Source&& source, std::source_location where = std::source_location::current()) noexcept {
+  return {source, where};
 }
 
 namespace detail {
@@ -160,19 +235,21 @@ template <class T>
 inline constexpr bool is_buffer = false;
 template <class T, class B, class Kind>
 inline constexpr bool is_buffer<buffer<T, B, Kind>> = true;
+template <class T, class B, class Kind, std::size_t Rank>
+inline constexpr bool is_buffer<buffer_view<T, B, Kind, Rank>> = true;
 
 template <class T>
 inline constexpr bool is_buffer_argument = false;
-template <class T, class B, class Kind, access_mode Mode>
-inline constexpr bool is_buffer_argument<buffer_argument<T, B, Kind, Mode>> = true;
+template <class T, class B, class Kind, access_mode Mode, std::size_t Rank>
+inline constexpr bool is_buffer_argument<buffer_argument<T, B, Kind, Mode, Rank>> = true;
 
 template <class T>
 struct lowering {
   using type = T;
 };
-template <class T, class B, class Kind, access_mode Mode>
-struct lowering<buffer_argument<T, B, Kind, Mode>> {
-  using type = typename buffer_argument<T, B, Kind, Mode>::pointer;
+template <class T, class B, class Kind, access_mode Mode, std::size_t Rank>
+struct lowering<buffer_argument<T, B, Kind, Mode, Rank>> {
+  using type = typename buffer_argument<T, B, Kind, Mode, Rank>::received_type;
 };
 
 /// What a function receives for an argument of type `T`.
@@ -189,16 +266,15 @@ template <class T>
   }
 }
 
-template <access_mode Mode, class T, class B, class Kind>
-[[nodiscard]] buffer_argument<T, B, Kind, Mode> lend(const buffer<T, B, Kind>& source,
-                                                     std::source_location where) noexcept {
-  return internals::make<buffer_argument<T, B, Kind, Mode>>(source, where, claim_tag{});
+template <access_mode Mode, class Source>
+[[nodiscard]] argument_for<Source, Mode> lend(const Source& source, std::source_location where) noexcept {
+  return internals::make<argument_for<Source, Mode>>(source, where, claim_tag{});
 }
 
 template <class Viewer, class T>
 [[nodiscard]] decltype(auto) lower(T& argument) {
   if constexpr (is_buffer_argument<T>) {
-    return argument.template pointer_for<Viewer>();
+    return argument.template value_for<Viewer>();
   } else {
     return std::move(argument);
   }
@@ -213,6 +289,15 @@ concept input_argument = detail::is_buffer_argument<T> && T::mode == access_mode
 /// What `out` and `inout` return.
 template <class T>
 concept output_argument = detail::is_buffer_argument<T> && T::mode != access_mode::read;
+
+namespace detail {
+
+/// Of two buffers, views or arguments.
+template <class From, class To>
+concept copies_to = std::same_as<typename From::value_type, typename To::value_type> &&
+                    (From::rank == To::rank || From::rank == 1 || To::rank == 1);
+
+}  // namespace detail
 
 /// What a kernel can be given: a value, or a buffer wrapped in `in`, `out` or `inout`.
 template <class T>

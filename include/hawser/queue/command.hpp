@@ -1,9 +1,9 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <source_location>
 #include <stop_token>
 #include <string_view>
@@ -14,93 +14,22 @@
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/base/detail/text.hpp>
 #include <hawser/base/error.hpp>
+#include <hawser/memory/detail/row_copy.hpp>
+#include <hawser/memory/range.hpp>
 #include <hawser/os/signal_mask.hpp>
-#include <hawser/os/thread_role.hpp>
 #include <hawser/queue/argument.hpp>
 #include <hawser/queue/command_kind.hpp>
-#include <hawser/queue/detail/bound_kernel.hpp>
+#include <hawser/queue/detail/binding.hpp>
+#include <hawser/queue/detail/bound_tile.hpp>
 #include <hawser/queue/detail/command_base.hpp>
 #include <hawser/queue/detail/index_limit.hpp>
 #include <hawser/queue/grid.hpp>
 #include <hawser/queue/kernel.hpp>
-#include <hawser/queue/range.hpp>
+#include <hawser/queue/tiles.hpp>
 #include <hawser/sync/detail/ledger.hpp>
 #include <hawser/sync/point.hpp>
 #include <hawser/sync/signal.hpp>
 #include <hawser/sync/stopwatch.hpp>
-
-namespace hawser::detail {
-
-template <class Viewer, class F, class... Args>
-[[nodiscard]] bound_kernel<F, lowered<Args>...> bind_kernel(F& function, std::tuple<Args...>& arguments) {
-  return std::apply(
-      [&function](Args&... each) {
-        return bound_kernel<F, lowered<Args>...>{{{detail::lower<Viewer>(each)}..., std::move(function)}};
-      },
-      arguments);
-}
-
-/// A function and its arguments, to call once.
-template <class F, class... Values>
-struct bound_function {
-  template <class... Leading>
-  decltype(auto) invoke(Leading... leading) {
-    return std::apply(
-        [&](Values&... each) -> decltype(auto) {
-          return std::invoke(std::move(function), leading..., std::move(each)...);
-        },
-        values);
-  }
-
-  F function;
-  [[no_unique_address]] std::tuple<Values...> values;
-};
-
-template <class Viewer, class F, class... Args>
-[[nodiscard]] bound_function<F, lowered<Args>...> bind_function(F& function, std::tuple<Args...>& arguments) {
-  return std::apply(
-      [&function](Args&... each) {
-        return bound_function<F, lowered<Args>...>{std::move(function),
-                                                   std::tuple<lowered<Args>...>(detail::lower<Viewer>(each)...)};
-      },
-      arguments);
-}
-
-struct no_stop_token {};
-
-/// What a `call` becomes. Its guards wait only for what was submitted before it. It has its submitter's signal mask,
-/// which a process that it starts inherits.
-template <class Bound, class Token>
-struct bound_call {
-  void operator()() {
-    const role_scope role{{.is = thread_role::kind::call, .call = stamp}};
-    const signal_mask::scope mask{blocked};
-    if constexpr (std::same_as<Token, no_stop_token>) {
-      static_cast<void>(bound.invoke());
-    } else {
-      static_cast<void>(bound.invoke(token));
-    }
-  }
-
-  Bound bound;
-  access_stamp stamp;
-  signal_mask blocked;
-  [[no_unique_address]] Token token;
-};
-
-/// What a `call_native` becomes. It returns the function's result, and its guards wait for nothing.
-template <class Bound>
-struct bound_native_call {
-  template <class Stream>
-  decltype(auto) operator()(Stream stream) {
-    const role_scope role{{.is = thread_role::kind::backend}};
-    return bound.invoke(stream);
-  }
-
-  Bound bound;
-};
-
-}  // namespace hawser::detail
 
 /// What queues are given and interceptors see. Besides its own members, each command has `kind`, `name()`, `where()`
 /// and `accesses()`.
@@ -132,6 +61,36 @@ struct launch : detail::command_base<launch<Rank, F, Args...>, command_kind::lau
   }
 
   hawser::range<Rank> range;
+  F function;
+  std::tuple<Args...> arguments;
+};
+
+/// Calls `function(tile, arguments...)` once for each tile of `range`. Its kind is `launch` too.
+template <std::size_t Rank, std::move_constructible F, kernel_argument... Args>
+  requires tile_kernel<F, Rank, Args...>
+struct tile_launch
+    : detail::command_base<tile_launch<Rank, F, Args...>, command_kind::launch, detail::count_buffers<Args...>> {
+  tile_launch(const tiles<Rank>& shape, F functor, Args... args)
+      : tile_launch::command_base{shape.whole().where()},
+        range{shape.whole()},
+        tile{shape.each()},
+        function(std::move(functor)),
+        arguments{std::move(args)...} {
+    std::apply([this](Args&... each) { (detail::place_in_tile(each, this->local_bytes), ...); }, arguments);
+    if (range.size() != 0) detail::refuse_moved_buffers(*this);
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
+  [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
+
+  template <device_backend B>
+  [[nodiscard]] detail::bound_kernel<F, detail::lowered<Args>...> bind() {
+    return detail::bind_kernel<B>(function, arguments);
+  }
+
+  hawser::range<Rank> range;
+  hawser::range<Rank> tile;
+  std::uint64_t local_bytes = 0;  ///< For each tile.
   F function;
   std::tuple<Args...> arguments;
 };
@@ -201,12 +160,14 @@ struct reduce : detail::command_base<reduce<Rank, Result, Op, F, Args...>, comma
   std::tuple<Args...> arguments;
 };
 
-/// Copies between buffers of equal size that do not overlap.
+/// Copies between buffers of equal size, or views of equal extent, that do not overlap. Beside a view, a buffer stands
+/// for its rows with no gaps.
 template <input_argument From, output_argument To>
-  requires std::same_as<typename From::value_type, typename To::value_type>
+  requires detail::copies_to<From, To>
 struct copy : detail::command_base<copy<From, To>, command_kind::copy, 2> {
   copy(From source, To target, std::source_location where = std::source_location::current())
       : copy::command_base{where}, from{std::move(source)}, to{std::move(target)} {
+    if constexpr (From::rank != 1 && To::rank != 1) refuse_other_extent();
     if (from.size() != to.size()) {
       detail::throw_error(errc::invalid_argument, "copy: the source has ", from.size(), " elements and the target ",
                           to.size(), "; slice the larger one");
@@ -216,18 +177,40 @@ struct copy : detail::command_base<copy<From, To>, command_kind::copy, 2> {
 
   [[nodiscard]] std::tuple<const From&, const To&> operands() const noexcept { return {from, to}; }
 
+  /// The two sides, with the same rows.
+  [[nodiscard]] row_layout from_layout() const noexcept {
+    return From::rank == 1 ? to.layout().packed() : from.layout();
+  }
+  [[nodiscard]] row_layout to_layout() const noexcept { return To::rank == 1 ? from.layout().packed() : to.layout(); }
+
   From from;
   To to;
 
  private:
+  void refuse_other_extent() const {
+    const auto extent_of = [](const row_layout& side) {
+      return std::array{side.row_bytes / sizeof(typename To::value_type), side.rows, side.planes};
+    };
+    const std::array source = extent_of(from.layout());
+    const std::array target = extent_of(to.layout());
+    if (source == target) return;
+    detail::throw_error(errc::invalid_argument, "copy: the source has ",
+                        detail::text_of_sizes({source.data(), To::rank}), " elements and the target ",
+                        detail::text_of_sizes({target.data(), To::rank}), "; crop the larger one");
+  }
+
   /// Compares addresses, since two borrowed allocations can be the same memory.
   void refuse_overlap() const {
     const std::uint64_t a = detail::address_of(from.template pointer_for<typename From::backend_type>());
     const std::uint64_t b = detail::address_of(to.template pointer_for<typename To::backend_type>());
-    if (const std::uint64_t apart = a < b ? b - a : a - b; apart < to.size_bytes()) {
-      detail::throw_error(errc::invalid_argument, "copy: the source and the target overlap, being ", to.size_bytes(),
-                          " bytes long and ", apart, " apart; copy through a third buffer");
+    const std::uint64_t apart = a < b ? b - a : a - b;
+    if constexpr (From::rank == 1 && To::rank == 1) {
+      if (apart >= to.size_bytes()) return;
+    } else if (!detail::row_copy{to_layout(), from_layout()}.overlaps(b, a)) {
+      return;
     }
+    detail::throw_error(errc::invalid_argument, "copy: the source and the target overlap, being ", to.size_bytes(),
+                        " bytes long and ", apart, " apart; copy through a third buffer");
   }
 };
 

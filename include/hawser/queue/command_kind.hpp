@@ -53,6 +53,15 @@ concept timed_command = requires(const C& command) { command.watch; };
 template <class C>
 concept grid_command = requires(const C& command) { command.grid; };
 
+/// A `launch` of a functor on `tiles`.
+template <class C>
+concept tile_command = requires(const C& command) { command.tile; };
+
+/// A `copy` or a `fill` that has a view.
+template <class C>
+concept view_command = (C::kind == command_kind::copy && decltype(C::from)::rank + decltype(C::to)::rank != 2) ||
+                       (C::kind == command_kind::fill && decltype(C::to)::rank != 1);
+
 /// Calls `visit` with each buffer argument of a command, in order.
 template <any_command Command, std::move_constructible Visit>
 [[gnu::always_inline]] inline void for_each_buffer(const Command& command, Visit visit) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <string>
 #include <tuple>
 #include <type_traits>
 
@@ -20,6 +21,9 @@ enum class ordering : std::uint8_t {
   manual,    ///< The program does, by points and signals. The commands neither wait nor are waited for.
 };
 
+/// Whose commands a device starts first, among the queues that have some ready.
+enum class priority : std::int8_t { low = -1, normal = 0, high = 1 };
+
 struct queue_options {
   /// How many commands may be unfinished before a submitter has to wait: a power of two, at most 2^20.
   std::size_t size = 1024;
@@ -34,6 +38,12 @@ struct queue_options {
   /// On HIP and CUDA, a queue and the runtime's default stream wait for each other, as with a stream from
   /// `hipStreamCreate`. This lets them overlap. A borrowed stream stays as it was made.
   bool ignores_default_stream = false;
+
+  /// A wish: `queue::priority()` says what the backend has granted.
+  hawser::priority priority = hawser::priority::normal;
+
+  /// For traces and messages.
+  std::string name{};
 };
 
 namespace detail {
@@ -45,8 +55,8 @@ using some_kind =
                        std::conditional_t<allocates<B, device_local_t>, device_local_t,
                                           std::conditional_t<allocates<B, uncached_t>, uncached_t, managed_t>>>;
 
-template <class B, access_mode Mode = access_mode::write>
-using some_argument = buffer_argument<int, B, some_kind<B>, Mode>;
+template <class B, access_mode Mode = access_mode::write, std::size_t Rank = 1>
+using some_argument = buffer_argument<int, B, some_kind<B>, Mode, Rank>;
 
 /// Stands for any kernel, operation or function.
 struct some_function {
@@ -90,6 +100,19 @@ concept queue_backend =
 /// A backend whose queues run C++ functors, so that they have `launch` and `reduce`.
 template <class B>
 concept functor_backend = queue_backend<B> && B::launches_functors;
+
+/// A backend whose queues launch functors on `tiles`.
+template <class B>
+concept tile_backend = functor_backend<B> && B::launches_tiles &&
+                       detail::takes<typename B::stream, command::tile_launch<1, detail::some_function>>;
+
+/// A backend whose queues copy and fill views.
+template <class B>
+concept view_backend =
+    queue_backend<B> && B::copies_views &&
+    detail::takes<typename B::stream,
+                  command::copy<detail::some_argument<B, access_mode::read, 2>, detail::some_argument<B>>> &&
+    detail::takes<typename B::stream, command::fill<detail::some_argument<B, access_mode::write, 2>>>;
 
 /// A backend whose queues run on the CPU, so that they also take the CPU-visible buffers of other backends.
 template <class B>
@@ -141,6 +164,7 @@ concept buffers_are_within_reach = reaches_all<B, operands_of<C>>;
 template <class C, class B>
 concept command_for =
     any_command<C> && detail::buffers_are_within_reach<C, B> && (!detail::runs_functor<C> || functor_backend<B>) &&
+    (!tile_command<C> || tile_backend<B>) && (!view_command<C> || view_backend<B>) &&
     (!grid_command<C> || launches<B, typename C::kernel_type>) &&
     (C::kind != command_kind::call_native || native_call_backend<B>) && (!timed_command<C> || timing_backend<B>);
 

@@ -8,7 +8,9 @@
 #include <type_traits>
 #include <utility>
 
+#include <hawser/kernel/tile.hpp>
 #include <hawser/queue/argument.hpp>
+#include <hawser/queue/detail/bound_tile.hpp>
 
 namespace hawser {
 namespace detail {
@@ -35,6 +37,12 @@ inline constexpr bool is_standard_op =
 /// A functor that `launch` can call, as const, with `Rank` indices and then the arguments.
 template <class F, std::size_t Rank, class... Args>
 concept kernel = std::move_constructible<F> && requires { typename detail::kernel_result<F, Rank, Args...>; };
+
+/// A functor that `launch` can call, as const, with a `tile` and then the arguments.
+template <class F, std::size_t Rank, class... Args>
+concept tile_kernel = std::move_constructible<F> && requires(const F& function, const tile<Rank>& which) {
+  function(which, detail::in_tile(std::declval<const detail::lowered<Args>&>(), nullptr)...);
+};
 
 /// A kernel that gives `reduce` a `T` for each index.
 template <class F, class T, std::size_t Rank, class... Args>

@@ -7,12 +7,15 @@
 #include <type_traits>
 #include <utility>
 
+#include <hawser/base/detail/internals.hpp>
 #include <hawser/queue/argument.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/concepts.hpp>
 #include <hawser/queue/detail/mistakes.hpp>
 #include <hawser/queue/grid.hpp>
 #include <hawser/queue/kernel.hpp>
+#include <hawser/queue/result.hpp>
+#include <hawser/queue/tiles.hpp>
 #include <hawser/sync/point.hpp>
 #include <hawser/sync/stopwatch.hpp>
 
@@ -35,6 +38,14 @@ class queue_members {
     return self().submit(command::launch<Rank, F, Args...>{indices, std::move(function), detail::lend(args)...});
   }
 
+  /// Calls `function(tile, args...)` for every tile, in any order. An argument may be `local<T>(count)`. Throws
+  /// `errc::invalid_argument` if a tile's items or local memory are beyond the device's limits.
+  template <std::size_t Rank, std::move_constructible F, kernel_argument... Args>
+    requires tile_backend<B> && tile_kernel<F, Rank, Args...>
+  point launch(const tiles<Rank>& shape, F function, Args... args) {
+    return self().submit(command::tile_launch<Rank, F, Args...>{shape, std::move(function), detail::lend(args)...});
+  }
+
   /// Runs a compiled kernel. Throws `errc::invalid_argument` if the grid or the arguments do not suit it.
   template <compiled_kernel Kernel, grid_argument... Args>
     requires launches<B, Kernel>
@@ -52,16 +63,27 @@ class queue_members {
         indices, detail::lend(result), init, std::move(op), std::move(function), detail::lend(args)...});
   }
 
-  /// Throws `errc::invalid_argument` if the sizes differ or the two overlap.
-  template <element T, memory_backend FromB, memory_kind FromKind, memory_backend ToB, memory_kind ToKind>
-  point copy(const buffer<T, FromB, FromKind>& from, const buffer<T, ToB, ToKind>& to,
-             std::source_location where = std::source_location::current()) {
+  /// Gives `init op function(0, args...) op ...`, in the type of `init`. `op` must be associative.
+  template <std::size_t Rank, element T, reduction<T> Op, std::move_constructible F, kernel_argument... Args>
+    requires functor_backend<B> && (detail::mistake_in_result<T, F, Rank, Args...>() == detail::mistake::none)
+  result<T> reduce(range<Rank> indices, const T& init, Op op, F function, Args... args) {
+    const auto slot = detail::internals::live_state_of(self(), "reduce").results.template take<T>(indices.where());
+    const auto target = detail::lend<access_mode::write>(slot, indices.where());
+    return detail::internals::make<result<T>>(
+        reduce(indices, target, init, std::move(op), std::move(function), detail::lend(args)...), slot);
+  }
+
+  /// Beside a view, a buffer stands for its rows with no gaps. Throws `errc::invalid_argument` if the sizes differ or
+  /// the two overlap.
+  template <buffer_or_view From, writable_buffer_or_view To>
+    requires detail::copies_to<From, To>
+  point copy(const From& from, const To& to, std::source_location where = std::source_location::current()) {
     return self().submit(command::copy{detail::lend<access_mode::read>(from, where),
                                        detail::lend<access_mode::write>(to, where), where});
   }
 
-  template <element T, memory_backend ToB, memory_kind Kind>
-  point fill(const buffer<T, ToB, Kind>& to, const std::type_identity_t<T>& value,
+  template <writable_buffer_or_view To>
+  point fill(const To& to, const typename To::value_type& value,
              std::source_location where = std::source_location::current()) {
     return self().submit(command::fill{detail::lend<access_mode::write>(to, where), value, where});
   }
@@ -114,22 +136,36 @@ class queue_members {
     return detail::explain<detail::mistake_in_kernel<F, Rank, Args...>()>();
   }
 
+  template <std::size_t Rank, std::move_constructible F, std::move_constructible... Args>
+    requires tile_backend<B> && (detail::mistake_in_tiles<F, Rank, Args...>() != detail::mistake::none)
+  point launch(const tiles<Rank>& /*shape*/, F /*function*/, Args... /*args*/) {
+    return detail::explain<detail::mistake_in_tiles<F, Rank, Args...>()>();
+  }
+
   template <std::integral Count, std::move_constructible... Rest>
   point launch(Count /*count*/, Rest... /*rest*/) {
-    return detail::explain<detail::mistake::no_range, Count>();
+    return detail::explain<detail::mistake::no_range, point, Count>();
   }
 
   template <compiled_kernel Kernel, std::move_constructible... Args>
     requires launches<B, Kernel> && (detail::is_buffer<Args> || ...)
   point launch(const grid& /*shape*/, const Kernel& /*code*/, Args... /*args*/) {
-    return detail::explain<detail::mistake::bare_buffer, Kernel>();
+    return detail::explain<detail::mistake::bare_buffer, point, Kernel>();
   }
 
   template <std::size_t Rank, std::move_constructible Result, std::move_constructible Init, std::move_constructible Op,
             std::move_constructible F, std::move_constructible... Args>
-    requires functor_backend<B> && (detail::mistake_in_reduce<Result, F, Rank, Args...>() != detail::mistake::none)
+    requires functor_backend<B> && (!element<Result>) &&
+             (detail::mistake_in_reduce<Result, F, Rank, Args...>() != detail::mistake::none)
   point reduce(range<Rank> /*indices*/, Result /*result*/, Init /*init*/, Op /*op*/, F /*function*/, Args... /*args*/) {
     return detail::explain<detail::mistake_in_reduce<Result, F, Rank, Args...>()>();
+  }
+
+  template <std::size_t Rank, element T, std::move_constructible Op, std::move_constructible F,
+            std::move_constructible... Args>
+    requires functor_backend<B> && (detail::mistake_in_result<T, F, Rank, Args...>() != detail::mistake::none)
+  result<T> reduce(range<Rank> /*indices*/, const T& /*init*/, Op /*op*/, F /*function*/, Args... /*args*/) {
+    return detail::explain<detail::mistake_in_result<T, F, Rank, Args...>(), result<T>>();
   }
 
   template <std::move_constructible F, std::move_constructible... Args>
@@ -158,6 +194,10 @@ class timed_queue : public queue_members<timed_queue<Queue, B>, B> {
   }
 
  private:
+  friend detail::internals;
+
+  [[nodiscard]] auto& live(const char* call) const { return detail::internals::live_state_of(*queue_, call); }
+
   Queue* queue_;
   const stopwatch* watch_;
 };

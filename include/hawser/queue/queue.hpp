@@ -9,6 +9,7 @@
 #include <new>
 #include <optional>
 #include <source_location>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -89,6 +90,19 @@ class queue : public queue_members<queue<B>, B> {
 
   /// How many commands may be unfinished before a submitter has to wait.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  /// Empty if it was given none.
+  [[nodiscard]] const std::string& name() const { return live("name").ledger->errors.name(); }
+
+  /// What is in force: `normal` if the backend lacks the one that was asked for.
+  [[nodiscard]] hawser::priority priority() const {
+    [[maybe_unused]] const engine& self = live("priority");
+    if constexpr (requires { self.stream.priority(); }) {
+      return self.stream.priority();
+    } else {
+      return hawser::priority::normal;
+    }
+  }
 
   /// Whether a submitter would have to wait just now.
   [[nodiscard]] bool full() const {
@@ -194,7 +208,7 @@ class queue : public queue_members<queue<B>, B> {
 };
 
 /// A queue on a stream that stays the caller's, and must outlive it. Throws `errc::invalid_argument` if the stream is
-/// another device's.
+/// another device's, or if the options ask for a priority.
 template <borrows_streams B>
 [[nodiscard]] queue<B> borrow(const device<B>& dev, typename B::native_stream stream,
                               const queue_options& options = {}) {

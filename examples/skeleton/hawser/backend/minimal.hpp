@@ -33,6 +33,7 @@ namespace hawser {
 struct minimal_backend {
   static constexpr std::string_view name = "minimal";
   static constexpr hawser::coherence coherence = hawser::coherence::range_sync;
+  static constexpr bool copies_views = true;
 
   static int count() noexcept { return 2; }
 
@@ -130,14 +131,19 @@ struct minimal_backend {
     std::uint64_t try_submit(command::copy<From, To>& copy) {
       return try_add([&copy] {
         return
-            [from = address(copy.from), size = copy.to.size(), to = address(copy.to)] { std::copy_n(from, size, to); };
+            [from = address(copy.from), to = address(copy.to), source = copy.from_layout(), target = copy.to_layout()] {
+              for (std::size_t i = 0; i < target.count_rows(); ++i)
+                std::ranges::copy(row_of(from, source, i), row_of(to, target, i).begin());
+            };
       });
     }
 
     template <output_argument To>
     std::uint64_t try_submit(command::fill<To>& fill) {
       return try_add([&fill] {
-        return [to = address(fill.to), size = fill.to.size(), value = fill.value] { std::fill_n(to, size, value); };
+        return [to = address(fill.to), target = fill.to.layout(), value = fill.value] {
+          for (std::size_t i = 0; i < target.count_rows(); ++i) std::ranges::fill(row_of(to, target, i), value);
+        };
       });
     }
 
@@ -182,6 +188,13 @@ struct minimal_backend {
       return argument.template pointer_for<minimal_backend>();
     }
 
+    /// A buffer has one row, and a view any number.
+    template <class T>
+    static std::span<T> row_of(T* first, const row_layout& layout, std::size_t row) {
+      if (layout.row_bytes == 0) return {};
+      return {first + (layout.offset_of(row) / sizeof(T)), layout.row_bytes / sizeof(T)};
+    }
+
     void serve(const std::stop_token& stop) {
       progress_.enter();
       std::unique_lock lock{mutex_};
@@ -215,7 +228,7 @@ struct minimal_backend {
   };
 };
 
-static_assert(queue_backend<minimal_backend> && range_sync_backend<minimal_backend> &&
+static_assert(view_backend<minimal_backend> && range_sync_backend<minimal_backend> &&
               shares<minimal_backend, cached_t>);
 
 }  // namespace hawser

@@ -26,6 +26,7 @@ struct facts {
   void record(const access& next) {
     if (next.writes) {
       written = true;
+      unset_element = 0;
       writer = next;
       readers.clear();
     } else {
@@ -36,6 +37,8 @@ struct facts {
 
   buffer_origin buffer;
   bool written = false;
+  /// Unless it is 0, only kernels have had it to write, which need not have. A run of this much poison shows that.
+  std::size_t unset_element = 0;
   bool reported = false;          ///< That it is dirty.
   std::uint64_t fetched = 0;      ///< The event that last brought it to the CPU.
   access writer{};                ///< The latest.

@@ -63,4 +63,20 @@ inline void fill_with_poison(std::byte* start, byte_range range) noexcept {
   return found;
 }
 
+/// From the first run of poison in `range` that has `least` bytes or more, to the last.
+[[nodiscard]] inline byte_range poisoned_runs(const std::byte* start, byte_range range, std::size_t least) noexcept {
+  byte_range found;
+  for (std::size_t at = range.offset; at != end_of(range);) {
+    const void* const next = std::memchr(start + at, std::to_integer<int>(poison[0]), end_of(range) - at);
+    if (next == nullptr) break;
+    std::size_t begin = static_cast<std::size_t>(static_cast<const std::byte*>(next) - start);
+    std::size_t end = begin;
+    while (end != end_of(range) && start[end] == poison[end % poison.size()]) ++end;
+    while (end != begin && begin != at && start[begin - 1] == poison[(begin - 1) % poison.size()]) --begin;
+    if (end - begin >= least) found = between(found.size != 0 ? found.offset : begin, end);
+    at = std::max(end, begin + 1);
+  }
+  return found;
+}
+
 }  // namespace hawser::detail::checked

@@ -54,7 +54,8 @@ class command_checks {
       for (operand& each : operands) {
         if (each.memory == nullptr || each.mode != mode) continue;
         each.made = access::now(each.from, mode, false);
-        each.memory->device_access(each.range, mode, each.made);
+        each.for_each_part(
+            [&each](byte_range part) { each.memory->device_access(part, each.mode, each.made, each.element); });
       }
     }
   }

@@ -36,6 +36,8 @@ class context {
 
   [[nodiscard]] static std::string name() { return "checked " + host::context::name(); }
   [[nodiscard]] static std::string uuid() { return host::context::uuid(); }
+  [[nodiscard]] static device_memory memory_usage() { return host::context::memory_usage(); }
+  [[nodiscard]] static device_properties properties() { return host::context::properties(); }
 
   /// With no driver there is no handle, so this is the options in force.
   [[nodiscard]] checked_options native() const noexcept { return options_; }

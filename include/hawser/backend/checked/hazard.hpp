@@ -20,6 +20,7 @@ enum class hazard_kind : std::uint8_t {
   out_of_bounds,            ///< A kernel wrote outside its buffer.
   uninitialized_read,       ///< Memory was read that had never been written.
   wait_cycle,               ///< Queues wait for each other.
+  host_pointer,             ///< A kernel was given a pointer to memory that is not the device's.
 };
 
 [[nodiscard]] constexpr std::string_view to_string(hazard_kind kind) noexcept {
@@ -33,6 +34,7 @@ enum class hazard_kind : std::uint8_t {
     case hazard_kind::out_of_bounds: return "out_of_bounds";
     case hazard_kind::uninitialized_read: return "uninitialized_read";
     case hazard_kind::wait_cycle: return "wait_cycle";
+    case hazard_kind::host_pointer: return "host_pointer";
   }
   return "unknown";
 }
@@ -42,8 +44,8 @@ struct hazard {
   hazard_kind kind = hazard_kind::race;
   std::string message;  ///< For people. It has all that follows, and a remedy.
 
-  std::source_location buffer;  ///< Where the buffer was made. Empty for a cycle, as is the range.
-  byte_range range;             ///< Counted from the buffer's start.
+  std::source_location buffer;  ///< Where the buffer was made. Empty where there is none.
+  byte_range range;             ///< Counted from the buffer's start, or that of a tile's local memory.
 
   /// The two sides, in the order in which they ran. Where there is one side only, the first is the buffer.
   std::source_location first;

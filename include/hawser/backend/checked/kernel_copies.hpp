@@ -9,20 +9,11 @@
 
 #include <hawser/backend/checked/bytes.hpp>
 #include <hawser/backend/checked/findings.hpp>
+#include <hawser/backend/checked/operand.hpp>
 #include <hawser/backend/checked/shadow.hpp>
 #include <hawser/os/mapping.hpp>
 
 namespace hawser::detail::checked {
-
-/// A command's use of a buffer. `memory` is null if that is another backend's or has no allocation.
-struct operand {
-  shadow* memory = nullptr;
-  byte_range range;
-  access_mode mode = access_mode::read;
-  call_site from;
-  access made{};                 ///< Once the command has started.
-  std::byte* pointer = nullptr;  ///< Into the kernel's copy, once that is made.
-};
 
 /// Where a kernel runs: on copies of its buffers, each between two fences, so that a stray write is seen and harms no
 /// neighbour. Arguments that overlap share a copy. One for each queue; `set` and `take_back` are locked.
@@ -60,9 +51,6 @@ class kernel_copies {
  private:
   struct group {
     [[nodiscard]] std::byte* original() const noexcept { return memory->device_bytes().data() + range.offset; }
-    [[nodiscard]] bool has_input() const noexcept {
-      return std::ranges::any_of(operands, [](const operand* each) { return each->mode == access_mode::read; });
-    }
 
     shadow* memory = nullptr;
     byte_range range;
@@ -91,23 +79,37 @@ class kernel_copies {
     std::memset(self.copy - fence, std::to_integer<int>(value), fence);
     std::memcpy(self.copy, self.original(), size);
     std::memset(self.copy + size, std::to_integer<int>(value), fence);
-    if (self.has_input()) place.before.assign(self.copy, self.copy + size);
+    place.before.assign(self.copy, self.copy + size);
     for (operand* const each : self.operands) each->pointer = self.copy + (each->range.offset - self.range.offset);
   }
 
   static void hand_over(const group& self, room& place) {
-    const bool has_input = self.has_input();
     for (const operand* const each : self.operands) {
-      if (each->mode == access_mode::read || each->range.size == 0) continue;
-      const std::size_t offset = each->range.offset - self.range.offset;
-      std::memcpy(self.original() + offset, each->pointer, each->range.size);
-      if (has_input) std::memcpy(place.before.data() + offset, each->pointer, each->range.size);
+      if (each->mode == access_mode::read) continue;
+      each->for_each_part([&](byte_range part) {
+        const std::size_t offset = part.offset - self.range.offset;
+        merge(self.original() + offset, self.copy + offset, place.before.data() + offset, part.size);
+      });
     }
     for (const operand* const each : self.operands) {
-      if (each->mode != access_mode::read) continue;
+      if (each->mode != access_mode::read && !each->rows.has_gaps()) continue;
       const byte_range part{.offset = each->range.offset - self.range.offset, .size = each->range.size};
-      report(words::wrote_input, self, *each, 0, difference(self.copy, place.before.data(), part));
+      const byte_range changed = difference(self.copy, place.before.data(), part);
+      report(each->mode == access_mode::read ? words::wrote_input : words::wrote_gap, self, *each, 0, changed);
+      std::copy_n(self.copy + changed.offset, changed.size, place.before.data() + changed.offset);
     }
+  }
+
+  /// Takes over what the kernel has changed in its copy, and keeps what it has written through `native()`. Afterwards
+  /// `before` equals the copy.
+  static void merge(std::byte* original, const std::byte* copy, std::byte* before, std::size_t size) noexcept {
+    if (size == 0) return;
+    if (std::memcmp(original, before, size) == 0) {
+      std::memcpy(original, copy, size);
+    } else {
+      for (std::size_t i = 0; i < size; ++i) original[i] = copy[i] != before[i] ? copy[i] : original[i];
+    }
+    std::memcpy(before, copy, size);
   }
 
   static void check_fences(const group& self, std::byte value) {
@@ -126,14 +128,7 @@ class kernel_copies {
   /// `changed` is counted from `start` bytes into the group.
   static void report(const wording& what, const group& self, const operand& culprit, std::ptrdiff_t start,
                      byte_range changed) {
-    hazard_log& log = self.memory->log();
-    log.note({what,
-              self.memory->buffer_at(culprit.range.offset),
-              changed,
-              {},
-              culprit.made,
-              static_cast<std::ptrdiff_t>(self.range.offset) + start});
-    log.flush();
+    culprit.report(what, changed, static_cast<std::ptrdiff_t>(self.range.offset) + start);
   }
 
   std::vector<operand*> order_;

@@ -63,8 +63,8 @@ class shadow : public listed {
     });
   }
 
-  /// Before a command touches the device's copy.
-  void device_access(byte_range range, access_mode mode, const access& next) {
+  /// Before a command touches the device's copy. `element` is the size of one if it is a kernel, and else 0.
+  void device_access(byte_range range, access_mode mode, const access& next, std::size_t element = 0) {
     if (range.size == 0) return;
     if (const cpu_use* const guard = accesses_.open_writer(lines_of(range)); guard != nullptr && guard->is_flushed) {
       report_dirty(range, words::open_writer, next);
@@ -72,7 +72,7 @@ class shadow : public listed {
       report_dirty(range, words::unsynced, next);
       if (next.writes) report_dirty_neighbours(range, cache_->lines_of(range), next);
     }
-    judge(range, mode != access_mode::write, next);
+    judge(range, mode != access_mode::write, next, mode == access_mode::write ? element : 0);
     log_->flush();
   }
 
@@ -147,7 +147,7 @@ class shadow : public listed {
   }
 
   /// A mistake is reported once: the rules that a race or a missing sync breaks in turn keep quiet.
-  void judge(byte_range range, bool needs_contents, const access& next) {
+  void judge(byte_range range, bool needs_contents, const access& next, std::size_t element = 0) {
     const bool raced = accesses_.judge(range, next);
     for (const byte_range edge : edges(range, lines_of(range))) {
       if (!raced && edge.size != 0) accesses_.judge_neighbours(edge, lines_of(edge), next);
@@ -158,8 +158,14 @@ class shadow : public listed {
         const byte_range unwritten = poisoned(device_.data(), part);
         log_->note({words::unwritten, known.buffer, unwritten, {}, next});
         known.written = unwritten.size == 0;
+      } else if (needs_contents && known.unset_element != 0 && !raced) {
+        log_->note({words::left_unset, known.buffer, poisoned_runs(device_.data(), part, known.unset_element),
+                    known.writer, next});
+        known.unset_element = 0;
       }
+      const bool may_stay_unset = element != 0 && (!known.written || known.unset_element != 0);
       known.record(next);
+      if (may_stay_unset) known.unset_element = std::max(element, poison.size());
     });
   }
 
@@ -198,7 +204,8 @@ class shadow : public listed {
   }
 
   void begin_access() {
-    judge(latest_.range, latest_.mode == access_mode::read && dirty(latest_.range).size == 0, latest_.by);
+    const bool reads_all = latest_.mode == access_mode::read && !latest_.by.from.has_gaps;
+    judge(latest_.range, reads_all && dirty(latest_.range).size == 0, latest_.by);
     if (cache_) accesses_.open(latest_);
   }
 

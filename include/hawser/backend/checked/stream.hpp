@@ -7,6 +7,7 @@
 
 #include <hawser/backend/checked/context.hpp>
 #include <hawser/backend/checked/cycles.hpp>
+#include <hawser/backend/checked/item_checks.hpp>
 #include <hawser/backend/checked/kernel_copies.hpp>
 #include <hawser/backend/checked/queue_record.hpp>
 #include <hawser/backend/checked/task.hpp>
@@ -20,13 +21,17 @@ template <class B>
 class stream {
  public:
   stream(context& device, const queue_options& options, queue_progress progress)
-      : log_{&device.log()}, progress_{progress}, record_{progress}, inner_{device.cpus(), options, progress} {}
+      : log_{&device.log()},
+        progress_{progress},
+        record_{progress},
+        items_{*log_},
+        inner_{device.cpus(), options, progress} {}
 
   template <class Command>
   [[nodiscard]] std::uint64_t try_submit(Command& command) {
-    const std::uint64_t ticket =
-        inner_.try_submit_task([] { return std::unique_ptr<command_syncs>{}; },
-                               [&] { return task<B, Command>{command, inner_.submitted() + 1, record_, copies_}; });
+    const std::uint64_t ticket = inner_.try_submit_task(
+        [] { return std::unique_ptr<command_syncs>{}; },
+        [&] { return task<B, Command>{command, inner_.submitted() + 1, record_, copies_, items_}; });
     if (Command::kind == command_kind::signal) look_for_cycle(ticket);
     return ticket;
   }
@@ -50,6 +55,7 @@ class stream {
   queue_progress progress_;
   queue_record record_;
   kernel_copies copies_;
+  item_checks items_;
   host::stream<B> inner_;
 };
 

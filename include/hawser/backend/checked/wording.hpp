@@ -47,6 +47,18 @@ inline constexpr wording underrun{hazard_kind::out_of_bounds, " made the buffer,
 inline constexpr wording unwritten{hazard_kind::uninitialized_read, " made the buffer, and ",
                                    " reads them before anything has written them",
                                    "write them first, or read a smaller slice"};
+inline constexpr wording left_unset{hazard_kind::uninitialized_read,
+                                    " had them in an out argument and left them unset, and ", " reads them",
+                                    "fill the buffer first, or read a smaller slice or a view"};
+inline constexpr wording unset_atomic{hazard_kind::uninitialized_read, " made the buffer, and ",
+                                      " updates them atomically before anything has written them",
+                                      "fill the buffer first, and pass it as inout"};
+inline constexpr wording wrote_gap{hazard_kind::out_of_bounds, " made the buffer, and ",
+                                   " writes between the rows of its view",
+                                   "check the kernel's indices against the extent"};
+inline constexpr wording items_collide{hazard_kind::race, " made the buffer, and ",
+                                       " has items that use them at once, and one writes",
+                                       "use hawser::atomic_ref, or give each item elements of its own"};
 
 }  // namespace words
 

@@ -36,7 +36,7 @@ struct [[gnu::visibility("default")]] api {
   static constexpr bool managed_is_host = false;
   static constexpr const char* dma_buf_needs = "NVIDIA's open kernel modules, and a GPU with GPUDirect RDMA";
   static constexpr std::size_t ipc_granule = std::size_t{2} << 20;  ///< A handle exposes all of such a block.
-  static constexpr std::uint64_t most_threads_in_grid = UINT64_MAX;
+  static constexpr priority lowest_priority = priority::normal;
 
   static std::string text_of(status code) { return concat(::cudaGetErrorName(code), ", ", ::cudaGetErrorString(code)); }
   static status peek_error() noexcept { return ::cudaPeekAtLastError(); }
@@ -66,6 +66,7 @@ struct [[gnu::visibility("default")]] api {
     if (const status code = ::cudaGetDeviceProperties(&found, ordinal); code != success) return code;
     facts = gpu::card_from(found, found.sharedMemPerBlockOptin);
     facts.uuid = text_of(found.uuid);
+    facts.most_threads_in_grid = UINT64_MAX;
     return success;
   }
 
@@ -79,6 +80,10 @@ struct [[gnu::visibility("default")]] api {
       text += {digits[byte / 16U], digits[byte % 16U]};
     }
     return text;
+  }
+
+  static status measure_memory(std::size_t& free, std::size_t& total) noexcept {
+    return ::cudaMemGetInfo(&free, &total);
   }
 
   static status enable_peer(int peer) noexcept {
@@ -168,9 +173,8 @@ struct [[gnu::visibility("default")]] api {
   }
 
   static status create_stream(stream& made, gpu::stream_style style) noexcept {
-    return ::cudaStreamCreateWithPriority(&made,
-                                          style == gpu::stream_style::usual ? cudaStreamDefault : cudaStreamNonBlocking,
-                                          style == gpu::stream_style::urgent ? -1 : 0);
+    return ::cudaStreamCreateWithPriority(&made, style.is_independent ? cudaStreamNonBlocking : cudaStreamDefault,
+                                          -static_cast<int>(style.urgency));
   }
   static status destroy_stream(stream target) noexcept { return ::cudaStreamDestroy(target); }
   static status synchronize(stream target) noexcept { return ::cudaStreamSynchronize(target); }
@@ -206,6 +210,10 @@ struct [[gnu::visibility("default")]] api {
   static status copy(void* to, const void* from, std::size_t size, stream target) noexcept {
     return ::cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, target);
   }
+  static status copy_rows(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch, std::size_t width,
+                          std::size_t rows, stream target) noexcept {
+    return ::cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, rows, cudaMemcpyDefault, target);
+  }
   static status fill(void* to, std::uint8_t value, std::size_t count, stream target) noexcept {
     return ::cudaMemsetAsync(to, value, count, target);
   }
@@ -228,7 +236,7 @@ struct [[gnu::visibility("default")]] api {
 
   /// Raises a kernel's limit on dynamic shared memory, which starts at 48 KiB in all.
   static status allow_shared(const void* entry, std::size_t needed, std::size_t most_dynamic) noexcept {
-    if (needed <= std::size_t{48} << 10) return success;
+    if (needed <= gpu::shared_without_asking) return success;
     return ::cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(most_dynamic));
   }
 

@@ -17,6 +17,7 @@
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/device/concepts.hpp>
+#include <hawser/device/detail/system_memory.hpp>
 #include <hawser/device/kind.hpp>
 #include <hawser/device/shareable.hpp>
 #include <hawser/os/descriptor.hpp>
@@ -37,6 +38,10 @@ class context {
   [[nodiscard]] std::string name() const { return name_; }
   [[nodiscard]] std::string uuid() const { return device_uuid(node_); }
 
+  [[nodiscard]] device_memory memory_usage() const {
+    return takes_ordinary_pages() ? ordinary_memory() : contiguous_memory();
+  }
+
   /// The descriptor of the heap's node.
   [[nodiscard]] int native() const noexcept { return node_.get(); }
 
@@ -56,7 +61,7 @@ class context {
   }
 
   [[nodiscard]] static memory import_dma_buf(unique_fd file, cached_t /*kind*/) {
-    return {"import_dma_buf", std::move(file)};
+    return {"import_dma_buf", std::move(file), 1, access_mode::read};
   }
 
  private:

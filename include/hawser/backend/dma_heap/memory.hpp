@@ -18,8 +18,8 @@ namespace hawser::detail::dma_heap {
 /// A dma-buf of any origin, and the CPU's mapping of it.
 class memory {
  public:
-  memory(const char* call, unique_fd file, std::size_t alignment = 1)
-      : file_{std::move(file)}, pages_{file_.map(call, alignment)} {}
+  memory(const char* call, unique_fd file, std::size_t alignment, access_mode needed = access_mode::read_write)
+      : file_{std::move(file)}, pages_{file_.map(call, needed, alignment)} {}
 
   [[nodiscard]] std::byte* data() const noexcept { return pages_.bytes().data(); }
   [[nodiscard]] std::size_t capacity_bytes() const noexcept { return pages_.bytes().size(); }

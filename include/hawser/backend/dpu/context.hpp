@@ -16,6 +16,7 @@
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/device/concepts.hpp>
+#include <hawser/device/detail/system_memory.hpp>
 #include <hawser/device/kind.hpp>
 #include <hawser/device/shareable.hpp>
 #include <hawser/os/device_node.hpp>
@@ -35,6 +36,7 @@ class context {
 
   [[nodiscard]] std::string name() const { return node_; }
   [[nodiscard]] std::string uuid() const { return device_uuid(file_); }
+  [[nodiscard]] static device_memory memory_usage() { return contiguous_memory(); }
 
   /// The node's descriptor.
   [[nodiscard]] int native() const noexcept { return file_.get(); }

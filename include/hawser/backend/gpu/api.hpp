@@ -1,31 +1,19 @@
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 
+#include <hawser/backend/gpu/card.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/device/kind.hpp>
+#include <hawser/queue/concepts.hpp>
 
 // The HIP and CUDA backends are the templates of this folder, over a policy that only renames a vendor's calls.
 
 namespace hawser::detail::gpu {
-
-using sizes = std::array<std::uint32_t, 3>;
-
-/// What does not change about a device.
-struct card {
-  std::string name;
-  std::string uuid;
-  sizes most_blocks{};
-  sizes most_threads{};  ///< Along each side of a block.
-  std::uint32_t most_threads_in_all = 0;
-  std::uint32_t most_shared_bytes = 0;
-  std::uint32_t processors = 0;
-};
 
 /// All but the UUID, from the struct that the two runtimes have in common.
 template <class Properties>
@@ -51,11 +39,13 @@ struct location {
   int ordinal = -1;  ///< Only for device memory.
 };
 
-enum class stream_style : std::uint8_t {
-  usual,        ///< It and the default stream wait for each other.
-  independent,  ///< They do not.
-  urgent,       ///< The same, with a higher priority.
+struct stream_style {
+  bool is_independent = false;  ///< If it is not, it and the default stream wait for each other.
+  priority urgency = priority::normal;
 };
+
+/// How much shared memory any kernel may have.
+inline constexpr std::size_t shared_without_asking = std::size_t{48} << 10;
 
 /// The arguments of a launch, as the runtimes take them.
 struct dispatch {
@@ -78,7 +68,7 @@ concept vendor_api = requires(typename Api::status status, typename Api::stream 
   requires std::same_as<decltype(Api::not_supported), const typename Api::status>;
   { Api::dma_buf_needs } -> std::convertible_to<const char*>;
   { Api::ipc_granule } -> std::convertible_to<std::size_t>;
-  { Api::most_threads_in_grid } -> std::convertible_to<std::uint64_t>;
+  { Api::lowest_priority } -> std::convertible_to<priority>;
   { Api::managed_is_host } -> std::convertible_to<bool>;
   { Api::text_of(status) } -> std::convertible_to<std::string>;
   Api::clear_error();
@@ -90,6 +80,7 @@ concept vendor_api = requires(typename Api::status status, typename Api::stream 
   { Api::select(number, previous) } -> std::same_as<bool>;
   Api::restore(previous);
   status = Api::describe(facts, number);
+  status = Api::measure_memory(size, size);
   status = Api::enable_peer(number);
 
   status = Api::allocate(pointer, size, cached);
@@ -112,7 +103,7 @@ concept vendor_api = requires(typename Api::status status, typename Api::stream 
   status = Api::unmap_import(pointer);
   status = Api::close_import(pointer);
 
-  status = Api::create_stream(stream, stream_style::urgent);
+  status = Api::create_stream(stream, stream_style{});
   status = Api::destroy_stream(stream);
   status = Api::synchronize(stream);
   status = Api::query_stream(stream);
@@ -130,6 +121,7 @@ concept vendor_api = requires(typename Api::status status, typename Api::stream 
   status = Api::elapsed(milliseconds, event, event);
 
   status = Api::copy(pointer, pointer, size, stream);
+  status = Api::copy_rows(pointer, size, pointer, size, size, size, stream);
   status = Api::fill(pointer, std::uint8_t{}, size, stream);
   status = Api::fill(pointer, std::uint16_t{}, size, stream);
   status = Api::fill(pointer, std::uint32_t{}, size, stream);

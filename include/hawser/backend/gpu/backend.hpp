@@ -20,6 +20,8 @@ template <class B, vendor_api Api>
 struct backend {  // NOLINT(bugprone-crtp-constructor-accessibility): a policy stays an aggregate
   static constexpr hawser::coherence coherence = hawser::coherence::coherent;
   static constexpr bool launches_functors = true;
+  static constexpr bool launches_tiles = true;
+  static constexpr bool copies_views = true;
   static constexpr bool times_commands = true;
 
   template <compiled_kernel Kernel>
@@ -37,8 +39,9 @@ struct backend {  // NOLINT(bugprone-crtp-constructor-accessibility): a policy s
 };
 
 template <class B>
-concept complete_backend = functor_backend<B> && launches<B, void()> && borrows_streams<B> && timing_backend<B> &&
-                           allocates<B, managed_t> && shares<B, cached_t> && shares<B, device_local_t> &&
-                           exports_dma_buf<B, device_local_t> && imports_dma_buf<B, device_local_t>;
+concept complete_backend =
+    tile_backend<B> && view_backend<B> && launches<B, void()> && borrows_streams<B> && timing_backend<B> &&
+    allocates<B, managed_t> && shares<B, cached_t> && shares<B, device_local_t> && exports_dma_buf<B, device_local_t> &&
+    imports_dma_buf<B, device_local_t>;
 
 }  // namespace hawser::detail::gpu

@@ -32,6 +32,15 @@ class context {
   [[nodiscard]] std::string name() const { return device_->facts.name; }
   [[nodiscard]] std::string uuid() const { return device_->facts.uuid; }
   [[nodiscard]] services<Api>& device() const noexcept { return *device_; }
+  [[nodiscard]] device_properties properties() const noexcept { return device_->facts.properties(); }
+
+  [[nodiscard]] device_memory memory_usage() const {
+    const device_scope<Api> current = enter();
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check<Api>(Api::measure_memory(free, total), "device::memory");
+    return {.total_bytes = total, .free_bytes = free};
+  }
 
   /// The runtime's number for the device.
   [[nodiscard]] int native() const noexcept { return device_->ordinal; }

@@ -4,10 +4,12 @@
 #include <hip/hip_runtime.h>
 #endif
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
 #include <hawser/config.hpp>
+#include <hawser/kernel/detail/cpu_kernel.hpp>
 
 // The one kernel of the library. What it does is in a body.
 
@@ -27,9 +29,14 @@ struct position {
 };
 
 /// A body whose threads work together. All of a block's finish `body(position, phase, shared)` for one phase before any
-/// starts the next. Any other body is called once, as `body(position)`.
+/// starts the next.
 template <class Body>
 concept phased = requires { typename Body::shared; };
+
+/// A body that is called as `body(position, memory)`, with the shared memory that its launch has asked for. One that is
+/// neither this nor phased is called as `body(position)`.
+template <class Body>
+concept tiled = Body::takes_local_memory;
 
 #if defined(__CUDACC__) || defined(__HIP__)
 
@@ -48,6 +55,10 @@ __global__ void __launch_bounds__(Body::most_threads) run(const Body body) {
       body(at, phase, memory);
       __syncthreads();
     }
+  } else if constexpr (tiled<Body>) {
+    // NOLINTNEXTLINE(readability-redundant-declaration): each instantiation declares it
+    extern __shared__ __attribute__((aligned(local_alignment))) std::byte hawser_local_memory[];
+    body(at, hawser_local_memory);
   } else {
     body(at);
   }

@@ -101,4 +101,21 @@ class runtime_fill {
   std::byte* stage_ = nullptr;
 };
 
+/// A fill of a view: the stage is filled, and copied to the rows.
+template <class Api, class T>
+struct view_fill {
+  void operator()(typename Api::stream stream) const {
+    const std::size_t count = std::min(rows.to.size_bytes(), stage_size) / sizeof(T);
+    runtime_fill<Api, T>{reinterpret_cast<T*>(stage), count, value, false}(stream);
+    rows.for_each_rectangle(count * sizeof(T), [&](const rectangle& part) {
+      issue_rectangle<Api>("fill", to, stage, part.off_stage(), stream);
+    });
+  }
+
+  std::byte* to;
+  row_copy rows;
+  std::byte* stage;
+  T value;
+};
+
 }  // namespace hawser::detail::gpu

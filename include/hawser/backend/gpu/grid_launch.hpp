@@ -17,8 +17,7 @@
 namespace hawser::detail::gpu {
 
 /// Throws `errc::invalid_argument` if no kernel could run on this grid.
-template <class Api>
-void check_grid(const grid& shape, const card& facts) {
+inline void check_grid(const grid& shape, const card& facts) {
   constexpr std::array names{"x", "y", "z"};
   std::uint64_t in_block = 1;
   for (std::size_t axis = 0; axis < names.size(); ++axis) {
@@ -30,7 +29,7 @@ void check_grid(const grid& shape, const card& facts) {
     };
     refuse_above(facts.most_threads[axis], threads, " threads in a block along ");
     refuse_above(facts.most_blocks[axis], blocks, " blocks along ");
-    refuse_above(Api::most_threads_in_grid, std::uint64_t{blocks} * threads, " threads along ");
+    refuse_above(facts.most_threads_in_grid, std::uint64_t{blocks} * threads, " threads along ");
     in_block *= threads;
   }
   if (in_block > facts.most_threads_in_all) {
@@ -63,7 +62,10 @@ struct grid_launch {
                "launch");
   }
 
-  [[nodiscard]] std::array<const void*, 1> entries() const noexcept { return {{entry}}; }
+  template <class Visit>
+  void for_each_entry(Visit visit) const {
+    visit(entry);
+  }
 
   const void* entry = nullptr;
   grid shape;

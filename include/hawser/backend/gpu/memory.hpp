@@ -60,6 +60,14 @@ class memory {
     device_->copies.copy("copy_to_host", to.data(), region_.device + offset, to.size());
   }
 
+  void copy_rows_from_host(const std::byte* from, std::size_t offset, const row_layout& rows) const {
+    device_->copies.copy("copy_from_host", region_.device + offset, from, row_copy{rows, rows.packed()});
+  }
+
+  void copy_rows_to_host(std::byte* to, std::size_t offset, const row_layout& rows) const {
+    device_->copies.copy("copy_to_host", to, region_.device + offset, row_copy{rows.packed(), rows});
+  }
+
   [[nodiscard]] exported_memory export_memory() {
     return export_ ? export_->exported() : exported_memory{.file = std::move(file_), .token = {}};
   }

@@ -1,16 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <type_traits>
 
-#include <hawser/backend/gpu/api.hpp>
+#include <hawser/backend/gpu/card.hpp>
 #include <hawser/backend/gpu/entry.hpp>
-#include <hawser/backend/gpu/launch.hpp>
 #include <hawser/base/detail/address.hpp>
 #include <hawser/config.hpp>
 #include <hawser/queue/kernel.hpp>
@@ -164,35 +162,42 @@ struct reduce_body {
   bool has_init = true;
 };
 
-/// Issues a reduction. `scratch` may be null if there is one tile at most.
-template <class Api, class T, class Op, class Terms>
-struct reduce_launch {
+/// The plan for a reduction. `scratch` may be null if there is one tile at most.
+template <class T, class Op, class Terms>
+class reduce_plan {
+ public:
   using first_pass = reduce_body<T, Op, Terms>;
   using second_pass = reduce_body<T, Op, stored_terms<T>>;
 
-  [[nodiscard]] static std::array<const void*, 2> entries() noexcept {
-    return {{entry_of<Api, first_pass>(), entry_of<Api, second_pass>()}};
-  }
-
-  void operator()(typename Api::stream stream) {
+  reduce_plan(const first_pass& whole, T* scratch, const card& facts) : first_{whole}, result_{whole.results} {
     constexpr std::size_t blocks_per_processor = 32;
-    const auto issue = [stream](auto& pass) {
-      issue_body<Api>(pass, {pass.blocks, 1, 1}, {first_pass::most_threads, 1, 1}, stream);
-    };
-    first.plan(std::min(scratch_size / sizeof(T), blocks_per_processor * facts->processors));
-    if (first.blocks == 1) return issue(first);
-
-    second_pass second{{scratch}, first.op, first.init, first.results, first.blocks};
-    second.plan(1);
-    first.results = scratch;
-    first.has_init = false;
-    issue(first);
-    issue(second);
+    first_.plan(std::min(scratch_size / sizeof(T), blocks_per_processor * facts.processors));
+    if (is_surely_one_grid()) return;
+    first_.results = scratch;
+    first_.has_init = false;
   }
 
-  first_pass first;
-  T* scratch;
-  const card* facts;
+  template <class Visit>
+  static void for_each_body(Visit visit) {
+    visit(std::type_identity<first_pass>{});
+    visit(std::type_identity<second_pass>{});
+  }
+
+  [[nodiscard]] bool is_surely_one_grid() const noexcept { return first_.blocks == 1; }
+
+  template <class Issue>
+  void for_each_grid(const Issue& issue) {
+    const sizes threads{first_pass::most_threads, 1, 1};
+    issue(first_, sizes{first_.blocks, 1, 1}, threads, 0U);
+    if (is_surely_one_grid()) return;
+    second_pass second{{first_.results}, first_.op, first_.init, result_, first_.blocks};
+    second.plan(1);
+    issue(second, sizes{1, 1, 1}, threads, 0U);
+  }
+
+ private:
+  first_pass first_;
+  T* result_;
 };
 
 }  // namespace hawser::detail::gpu

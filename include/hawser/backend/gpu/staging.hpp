@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 
 #include <hawser/backend/gpu/api.hpp>
+#include <hawser/backend/gpu/copier.hpp>
 #include <hawser/backend/gpu/region.hpp>
 #include <hawser/device/kind.hpp>
+#include <hawser/memory/detail/row_copy.hpp>
 
 // The runtimes copy and fill within host memory on the calling thread, after waiting for the stream. Between host and
 // device memory they do not, so those commands go by way of a block of device memory that each queue sets aside.
@@ -35,6 +38,23 @@ struct staged_copy {
   std::byte* to;
   const std::byte* from;
   std::size_t size;
+  std::byte* stage;  ///< Null for a direct copy.
+};
+
+/// Issues a copy that has a view.
+template <class Api>
+struct staged_view_copy {
+  void operator()(typename Api::stream stream) const {
+    rows.for_each_rectangle(stage != nullptr ? stage_size : SIZE_MAX, [&](const rectangle& part) {
+      if (stage == nullptr) return issue_rectangle<Api>("copy", to, from, part, stream);
+      issue_rectangle<Api>("copy", stage, from, part.onto_stage(), stream);
+      issue_rectangle<Api>("copy", to, stage, part.off_stage(), stream);
+    });
+  }
+
+  std::byte* to;
+  const std::byte* from;
+  row_copy rows;
   std::byte* stage;  ///< Null for a direct copy.
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -15,9 +17,10 @@
 #include <hawser/backend/gpu/fill.hpp>
 #include <hawser/backend/gpu/grid_launch.hpp>
 #include <hawser/backend/gpu/handles.hpp>
-#include <hawser/backend/gpu/launch.hpp>
-#include <hawser/backend/gpu/reduce.hpp>
+#include <hawser/backend/gpu/plan.hpp>
+#include <hawser/backend/gpu/planned_launch.hpp>
 #include <hawser/backend/gpu/staging.hpp>
+#include <hawser/backend/gpu/workspace.hpp>
 #include <hawser/base/detail/at_exit.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/concepts.hpp>
@@ -44,18 +47,18 @@ class stream {
     if constexpr (Command::kind != command_kind::wait) state_->order.device_side().refuse_if_captured();
     if constexpr (Command::kind != command_kind::copy && Command::kind != command_kind::call) {
       for_each_buffer(command, [this](const auto& argument) {
-        if (!this->can_reach(argument))
+        if (!state_->room.can_reach(argument))
           state_->device->device().refuse_out_of_reach(to_string(Command::kind), argument.memory()->home());
       });
     }
     if constexpr (grid_command<Command>) {
       return try_launch_grid(command);
-    } else if constexpr (Command::kind == command_kind::launch) {
-      return try_launch(command);
-    } else if constexpr (Command::kind == command_kind::reduce) {
-      return try_reduce(command);
+    } else if constexpr (runs_functor<Command>) {
+      return try_run_functor(command);
     } else if constexpr (Command::kind == command_kind::copy) {
       return try_copy(command);
+    } else if constexpr (view_command<Command>) {
+      return try_fill_view(command);
     } else if constexpr (Command::kind == command_kind::fill) {
       return try_fill(command);
     } else if constexpr (Command::kind == command_kind::call_native) {
@@ -75,22 +78,23 @@ class stream {
     return state_->order.device_side().stream();
   }
 
+  [[nodiscard]] hawser::priority priority() const noexcept { return state_->style.urgency; }
+
  private:
   struct state {
     state(context<Api>& opened, const queue_options& options, queue_progress reports,
           std::optional<native_stream> borrowed)
         : device{&opened},
           progress{reports},
-          style{options.ignores_default_stream ? stream_style::independent : stream_style::usual},
+          style{.is_independent = options.ignores_default_stream,
+                .urgency = std::max(options.priority, Api::lowest_priority)},
+          room{opened},
           order{opened.device(), borrowed ? *borrowed : owned.emplace(style).native(), options.size, reports} {}
 
     context<Api>* device;
     queue_progress progress;
     stream_style style;
-    // The stream runs one command at a time, so all share these. Each is made when it is first needed.
-    std::unique_ptr<memory<Api>> scratch;
-    std::unique_ptr<memory<Api>> stage;
-    std::unique_ptr<memory<Api>> pinned_stage;
+    workspace<Api> room;
     std::optional<owned_stream<Api>> owned;
     feeder<Api> order;
   };
@@ -99,6 +103,8 @@ class stream {
                                          std::optional<native_stream> borrowed) {
     const device_scope<Api> current = device.enter();
     if (borrowed) {
+      if (options.priority != hawser::priority::normal)
+        throw_error(errc::invalid_argument, "borrow: a stream keeps the priority that it was made with");
       if (Api::is_per_thread(*borrowed))
         throw_error(errc::invalid_argument,
                     "borrow: the per-thread stream is another one on each thread; make a stream");
@@ -113,31 +119,26 @@ class stream {
 
   [[nodiscard]] const card& facts() const noexcept { return state_->device->device().facts; }
 
-  template <class Argument>
-  [[nodiscard]] bool can_reach([[maybe_unused]] const Argument& argument) const noexcept {
-    if constexpr (cpu_visible<typename Argument::kind_type>) {
-      return true;
-    } else {
-      return argument.memory() == nullptr || state_->device->device().try_to_reach(argument.memory()->home());
-    }
-  }
-
   /// Whether a command that gives the stream nothing must still wait for the default stream.
   template <class Command>
   [[nodiscard]] bool follows_others() const noexcept {
-    return Command::kind != command_kind::wait && state_->style == stream_style::usual;
+    return Command::kind != command_kind::wait && !state_->style.is_independent;
+  }
+
+  static void load(const void* entry) {
+    std::size_t unused = 0;
+    check<Api>(Api::load(unused, entry), "launch");
   }
 
   /// A timed command's kernels are loaded first, or its time would include that.
   template <class Command, class Make>
   std::uint64_t try_issue([[maybe_unused]] const Command& command, Make make, handling how = {}) {
     if constexpr (timed_command<Command>) how.watch = &command.watch;
-    if constexpr (timed_command<Command> && requires { make().entries(); }) {
+    if constexpr (timed_command<Command> && requires { make().for_each_entry(&load); }) {
       const auto make_and_load = [&] {
         const device_scope<Api> current{state_->device->native()};
         auto issuer = make();
-        for (std::size_t unused = 0; const void* const entry : issuer.entries())
-          check<Api>(Api::load(unused, entry), "launch");
+        issuer.for_each_entry(&load);
         return issuer;
       };
       return state_->order.try_issue(make_and_load, how);
@@ -161,7 +162,7 @@ class stream {
 
   template <class Command>
   std::uint64_t try_launch_grid(Command& command) {
-    check_grid<Api>(command.grid, facts());
+    check_grid(command.grid, facts());
     if (command.grid.shared_bytes() != 0) {
       const device_scope<Api> current{state_->device->native()};
       allow_shared<Api>(reinterpret_cast<const void*>(command.kernel), command.grid.shared_bytes(), facts());
@@ -172,62 +173,50 @@ class stream {
   }
 
   template <class Command>
-  std::uint64_t try_launch(Command& command) {
-    using issuer = functor_launch<Api, decltype(command.range)::rank, decltype(command.template bind<B>())>;
-    if (command.range.size() == 0) return try_submit_blank(command);
-    return try_issue(command,
-                     [&] { return issuer{{command.template bind<B>(), {}}, command.range.extents(), &facts()}; });
+  [[nodiscard]] auto make_launch(Command& command) {
+    const auto scratch = [this] { return state_->room.scratch(); };
+    planned_launch<Api, decltype(plan_of<B>(command, facts(), scratch))> made{plan_of<B>(command, facts(), scratch)};
+    if constexpr (tile_command<Command>) {
+      if (made.plan.shared_bytes > shared_without_asking) {
+        const device_scope<Api> current{state_->device->native()};
+        made.for_each_entry([&](const void* entry) { allow_shared<Api>(entry, made.plan.shared_bytes, facts()); });
+      }
+    }
+    return made;
   }
 
   template <class Command>
-  std::uint64_t try_reduce(Command& command) {
-    using value = typename Command::value_type;
-    constexpr std::size_t rank = decltype(command.range)::rank;
-    using terms = range_terms<rank, decltype(command.template bind<B>())>;
-    using issuer = reduce_launch<Api, value, decltype(command.op), terms>;
-    const std::size_t count = command.range.size();
-    value* const partial =
-        count > issuer::first_pass::tile_size ? set_aside<value>(state_->scratch, scratch_size) : nullptr;
-    return try_issue(command, [&] {
-      const auto& extents = command.range.extents();
-      return issuer{{terms{command.template bind<B>(), extents[0], extents[rank == 3 ? 1 : 0]}, std::move(command.op),
-                     command.init, command.result.template pointer_for<B>(), count},
-                    partial,
-                    &facts()};
-    });
-  }
-
-  template <class T, class Kind = device_local_t>
-  [[nodiscard]] T* set_aside(std::unique_ptr<memory<Api>>& block, std::size_t size) {
-    if (!block) block.reset(new memory<Api>{state_->device->allocate({.size_bytes = size, .alignment = 2048}, Kind{})});
-    return pointer_at<T>(block->device_address());
-  }
-
-  [[nodiscard]] std::byte* stage() { return set_aside<std::byte>(state_->stage, stage_size); }
-
-  /// Null if the runtime can do the copy directly without blocking.
-  template <class From, class To>
-  [[nodiscard]] std::byte* stage_between(const From& from, const To& to) {
-    if constexpr (host_kind<typename From::kind_type, Api> && host_kind<typename To::kind_type, Api>) {
-      return stage();
-    } else if constexpr (cpu_visible<typename From::kind_type> || cpu_visible<typename To::kind_type>) {
-      return nullptr;
-    } else {
-      return can_reach(from) && can_reach(to) ? nullptr
-                                              : set_aside<std::byte, cached_t>(state_->pinned_stage, stage_size);
-    }
+  std::uint64_t try_run_functor(Command& command) {
+    check_limits(command, facts());
+    if (is_blank(command)) return try_submit_blank(command);
+    return try_issue(command, [&] { return this->make_launch(command); });
   }
 
   /// The runtimes know pinned memory by the CPU's pointer.
   template <class Command>
   std::uint64_t try_copy(Command& command) {
     if (command.to.size_bytes() == 0) return try_submit_blank(command);
-    const staged_copy<Api> copy{
-        .to = reinterpret_cast<std::byte*>(command.to.template pointer_for<cpu_view>()),
-        .from = reinterpret_cast<const std::byte*>(command.from.template pointer_for<cpu_view>()),
-        .size = command.to.size_bytes(),
-        .stage = stage_between(command.from, command.to)};
-    return try_issue(command, [&copy] { return copy; });
+    auto* const to = reinterpret_cast<std::byte*>(command.to.template pointer_for<cpu_view>());
+    const auto* const from = reinterpret_cast<const std::byte*>(command.from.template pointer_for<cpu_view>());
+    std::byte* const stage = state_->room.stage_between(command.from, command.to);
+    return try_issue(command, [&] {
+      if constexpr (view_command<Command>) {
+        return staged_view_copy<Api>{to, from, {command.to_layout(), command.from_layout()}, stage};
+      } else {
+        return staged_copy<Api>{to, from, command.to.size_bytes(), stage};
+      }
+    });
+  }
+
+  template <class Command>
+  std::uint64_t try_fill_view(Command& command) {
+    if (command.to.size() == 0) return try_submit_blank(command);
+    const view_fill<Api, typename Command::value_type> fill{
+        reinterpret_cast<std::byte*>(command.to.template pointer_for<cpu_view>()),
+        {command.to.layout(), command.to.layout().packed()},
+        state_->room.stage(),
+        command.value};
+    return try_issue(command, [&fill] { return fill; });
   }
 
   /// The result is the same with a kernel and without, so a program may have files of both kinds.
@@ -243,10 +232,11 @@ class stream {
       using element = typename kernel::element;
       const kernel each{reinterpret_cast<element*>(command.to.template pointer_for<B>()),
                         std::bit_cast<element>(command.value)};
+      using issuer = planned_launch<Api, range_plan<1, indexed_body<1, kernel>>>;
       if (!fill.takes_one_call())
-        return try_issue(command, [&] { return functor_launch<Api, 1, kernel>{{each, {}}, {count}, &facts()}; });
+        return try_issue(command, [&] { return issuer{plan_range(each, std::array{count}, facts())}; });
     }
-    if (fill.needs_stage()) fill.set_stage(stage());
+    if (fill.needs_stage()) fill.set_stage(state_->room.stage());
     return try_issue(command, [&fill] { return fill; });
   }
 

@@ -44,7 +44,7 @@ struct [[gnu::visibility("default")]] api {
   static constexpr bool managed_is_host = true;
   static constexpr const char* dma_buf_needs = "ROCm 5.6 or later, and version 1.12 of the driver's interface";
   static constexpr std::size_t ipc_granule = 4096;
-  static constexpr std::uint64_t most_threads_in_grid = UINT32_MAX;  ///< Along each side.
+  static constexpr priority lowest_priority = priority::low;
 
   static std::string text_of(status code) { return ::hipGetErrorName(code); }
   static status peek_error() noexcept { return ::hipPeekAtLastError(); }
@@ -66,6 +66,10 @@ struct [[gnu::visibility("default")]] api {
     facts = gpu::card_from(found, found.sharedMemPerBlock);
     if (facts.name.empty()) facts.name = static_cast<const char*>(found.gcnArchName);
     return uuid_of(facts.uuid, ordinal);
+  }
+
+  static status measure_memory(std::size_t& free, std::size_t& total) noexcept {
+    return ::hipMemGetInfo(&free, &total);
   }
 
   /// HIP 5 grants access that the hardware cannot give.
@@ -152,9 +156,8 @@ struct [[gnu::visibility("default")]] api {
   static status close_import(void* external) noexcept { return ::hipDestroyExternalMemory(external); }
 
   static status create_stream(stream& made, gpu::stream_style style) noexcept {
-    return ::hipStreamCreateWithPriority(&made,
-                                         style == gpu::stream_style::usual ? hipStreamDefault : hipStreamNonBlocking,
-                                         style == gpu::stream_style::urgent ? -1 : 0);
+    return ::hipStreamCreateWithPriority(&made, style.is_independent ? hipStreamNonBlocking : hipStreamDefault,
+                                         -static_cast<int>(style.urgency));
   }
   static status destroy_stream(stream target) noexcept { return ::hipStreamDestroy(target); }
   static status synchronize(stream target) noexcept { return ::hipStreamSynchronize(target); }
@@ -187,6 +190,10 @@ struct [[gnu::visibility("default")]] api {
 
   static status copy(void* to, const void* from, std::size_t size, stream target) noexcept {
     return ::hipMemcpyAsync(to, from, size, hipMemcpyDefault, target);
+  }
+  static status copy_rows(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch, std::size_t width,
+                          std::size_t rows, stream target) noexcept {
+    return ::hipMemcpy2DAsync(to, to_pitch, from, from_pitch, width, rows, hipMemcpyDefault, target);
   }
   static status fill(void* to, std::uint8_t value, std::size_t count, stream target) noexcept {
     return ::hipMemsetD8Async(to, value, count, target);

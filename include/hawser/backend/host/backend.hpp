@@ -27,6 +27,8 @@ struct host_backend {
   static constexpr std::string_view name = "host";
   static constexpr hawser::coherence coherence = hawser::coherence::coherent;
   static constexpr bool launches_functors = true;
+  static constexpr bool launches_tiles = true;
+  static constexpr bool copies_views = true;
   static constexpr bool runs_on_cpu = true;
   static constexpr bool times_commands = true;
 
@@ -45,7 +47,8 @@ struct host_backend {
   }
 };
 
-static_assert(functor_backend<host_backend> && cpu_backend<host_backend> && shares<host_backend, cached_t> &&
-              exports_dma_buf<host_backend, cached_t> && imports_dma_buf<host_backend, cached_t>);
+static_assert(tile_backend<host_backend> && view_backend<host_backend> && cpu_backend<host_backend> &&
+              shares<host_backend, cached_t> && exports_dma_buf<host_backend, cached_t> &&
+              imports_dma_buf<host_backend, cached_t>);
 
 }  // namespace hawser

@@ -8,9 +8,11 @@
 
 #include <hawser/backend/host/helper_pool.hpp>
 #include <hawser/backend/host/memory.hpp>
+#include <hawser/backend/host/tiles.hpp>
 #include <hawser/backend/host/worker_pool.hpp>
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/device/concepts.hpp>
+#include <hawser/device/detail/system_memory.hpp>
 #include <hawser/device/kind.hpp>
 #include <hawser/device/shareable.hpp>
 #include <hawser/os/cpu_quota.hpp>
@@ -28,6 +30,13 @@ class context {
 
   [[nodiscard]] static std::string name() { return cpu_name(); }
   [[nodiscard]] static std::string uuid() { return machine_uuid(); }
+  [[nodiscard]] static device_memory memory_usage() { return ordinary_memory(); }
+
+  [[nodiscard]] static device_properties properties() {
+    device_properties all = tile_limits;
+    all.compute_units = usable_cpus();
+    return all;
+  }
 
   /// With no driver there is no handle, so this is the number of CPUs that launches may use.
   [[nodiscard]] static unsigned native() { return usable_cpus(); }

@@ -14,7 +14,7 @@
 #include <hawser/base/detail/address.hpp>
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/error.hpp>
-#include <hawser/queue/range.hpp>
+#include <hawser/memory/range.hpp>
 
 namespace hawser::detail::host {
 

@@ -54,14 +54,18 @@ struct launch_task {
     if (count == 0) return;
     if (count == 1)
       return space.for_each_row(0, 1, [this](std::size_t x, std::size_t, auto... yz) { kernel(x, yz...); });
-    const auto loop = [this](std::size_t begin, std::size_t end) {
+    threads.run(count, [this](std::size_t begin, std::size_t end) { run_part(begin, end); });
+  }
+
+  /// Runs the indices with the numbers [begin, end).
+  void run_part(std::size_t begin, std::size_t end) const {
+    const auto loop = [this](std::size_t from, std::size_t to) {
       loop_local<Kernel> local = kernel;
-      space.for_each_row(begin, end, [&local](std::size_t first, std::size_t last, auto... yz) {
+      space.for_each_row(from, to, [&local](std::size_t first, std::size_t last, auto... yz) {
         for_each_independent(first, last, [&](std::size_t x) { local(x, yz...); });
       });
     };
-    constexpr bool wide = takes_wide_vectors<decltype(kernel.function)>;
-    threads.run(count, [&loop](std::size_t begin, std::size_t end) { run_vectorized<wide>(loop, begin, end); });
+    run_vectorized<takes_wide_vectors<decltype(kernel.function)>>(loop, begin, end);
   }
 
   index_space<Rank> space;

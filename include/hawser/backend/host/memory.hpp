@@ -52,7 +52,7 @@ class memory {
   }
 
   explicit memory(unique_fd imported)
-      : pages_{link_.adopt(std::move(imported)).map("import_dma_buf")}, bytes_{pages_.bytes()} {}
+      : pages_{link_.adopt(std::move(imported)).map("import_dma_buf", access_mode::read)}, bytes_{pages_.bytes()} {}
 
   explicit memory(std::span<std::byte> borrowed) noexcept : bytes_{borrowed} {}
 

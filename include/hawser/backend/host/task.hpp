@@ -10,7 +10,10 @@
 #include <hawser/backend/host/launch.hpp>
 #include <hawser/backend/host/reduce.hpp>
 #include <hawser/backend/host/team.hpp>
+#include <hawser/backend/host/tiles.hpp>
 #include <hawser/backend/host/transfer.hpp>
+#include <hawser/backend/host/view_transfer.hpp>
+#include <hawser/base/detail/at_exit.hpp>
 #include <hawser/device/kind.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/sync/point.hpp>
@@ -38,13 +41,8 @@ template <class Function>
 struct call_task {
   /// The function may change the thread's floating-point mode, but not that of later commands.
   void operator()(team& threads) {
-    try {
-      function();
-    } catch (...) {
-      threads.mode().apply();
-      throw;
-    }
-    threads.mode().apply();
+    const at_exit restore{[&threads] { threads.mode().apply(); }};
+    function();
   }
 
   Function function;
@@ -74,19 +72,40 @@ inline constexpr bool is_uncached =
     std::same_as<typename Argument::kind_type, uncached_t> && !std::derived_from<typename Argument::backend_type, B>;
 
 template <class B, class From, class To>
-auto make_copy_task(const From& source, const To& target) {
-  const auto* const from = reinterpret_cast<const std::byte*>(source.template pointer_for<B>());
-  auto* const to = reinterpret_cast<std::byte*>(target.template pointer_for<B>());
-  if constexpr (is_uncached<B, To> || is_uncached<B, From>) {
-    return uncached_copy_task<is_uncached<B, To>, is_uncached<B, From>>{from, to, target.size_bytes()};
+auto make_copy_task(const command::copy<From, To>& command) {
+  const auto* const from = reinterpret_cast<const std::byte*>(command.from.template pointer_for<B>());
+  auto* const to = reinterpret_cast<std::byte*>(command.to.template pointer_for<B>());
+  if constexpr (view_command<command::copy<From, To>>) {
+    return view_copy_task<sizeof(typename To::value_type), is_uncached<B, To>, is_uncached<B, From>>{
+        from, to, {command.to_layout(), command.from_layout()}};
+  } else if constexpr (is_uncached<B, To> || is_uncached<B, From>) {
+    return uncached_copy_task<is_uncached<B, To>, is_uncached<B, From>>{from, to, command.to.size_bytes()};
   } else {
-    return copy_task{.from = from, .to = to, .size_bytes = target.size_bytes()};
+    return copy_task{.from = from, .to = to, .size_bytes = command.to.size_bytes()};
+  }
+}
+
+template <class B, class To>
+auto make_fill_task(const command::fill<To>& command) {
+  using value = typename To::value_type;
+  using task = std::conditional_t<is_uncached<B, To>, uncached_fill_task<value>, fill_task<value>>;
+  value* const to = command.to.template pointer_for<B>();
+  if constexpr (To::rank == 1) {
+    return task{to, command.to.size(), command.value};
+  } else {
+    const row_copy rows{command.to.layout(), command.to.layout()};
+    return view_fill_task<task>{{to, rows.to.row_bytes / sizeof(value), command.value}, rows};
   }
 }
 
 template <class B, class Command>
 auto make_bare_task(Command& command) {
-  if constexpr (Command::kind == command_kind::launch) {
+  if constexpr (tile_command<Command>) {
+    check_tiles(command.tile.extents(), command.local_bytes, tile_limits);
+    return tile_task<decltype(command.range)::rank, decltype(command.template bind<B>())>{
+        command.range.extents(), command.tile.extents(), static_cast<std::size_t>(command.local_bytes),
+        command.template bind<B>()};
+  } else if constexpr (Command::kind == command_kind::launch) {
     using kernel = decltype(command.template bind<B>());
     return launch_task<decltype(command.range)::rank, kernel>{{command.range.extents()}, command.template bind<B>()};
   } else if constexpr (Command::kind == command_kind::reduce) {
@@ -98,11 +117,9 @@ auto make_bare_task(Command& command) {
         std::move(command.op),
         command.template bind<B>()};
   } else if constexpr (Command::kind == command_kind::copy) {
-    return make_copy_task<B>(command.from, command.to);
+    return make_copy_task<B>(command);
   } else if constexpr (Command::kind == command_kind::fill) {
-    using value = decltype(command.value);
-    using task = std::conditional_t<is_uncached<B, decltype(command.to)>, uncached_fill_task<value>, fill_task<value>>;
-    return task{command.to.template pointer_for<B>(), command.to.size(), command.value};
+    return make_fill_task<B>(command);
   } else if constexpr (Command::kind == command_kind::wait) {
     return wait_task{std::move(command.target)};
   } else if constexpr (Command::kind == command_kind::call) {

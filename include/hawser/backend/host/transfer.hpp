@@ -67,17 +67,17 @@ struct copy_task {
 template <class T>
 struct fill_task {
   void operator()(team& threads) const {
-    const auto loop = [this](std::size_t begin, std::size_t end) {
+    if (count * sizeof(T) < large_transfer) return fill(0, count);
+    threads.share(count, [this](std::size_t begin, std::size_t end) noexcept { fill(begin, end); });
+  }
+
+  void fill(std::size_t begin, std::size_t end) const noexcept {
+    const auto loop = [this](std::size_t first, std::size_t last) {
       T* const target = to;
       const T pattern = value;
-      for_each_independent(begin, end, [&](std::size_t i) { std::construct_at(target + i, pattern); });
+      for_each_independent(first, last, [&](std::size_t i) { std::construct_at(target + i, pattern); });
     };
-    if (count * sizeof(T) >= large_transfer) {
-      threads.share(count,
-                    [&loop](std::size_t begin, std::size_t end) noexcept { run_vectorized<true>(loop, begin, end); });
-    } else {
-      run_vectorized<true>(loop, 0, count);
-    }
+    run_vectorized<true>(loop, begin, end);
   }
 
   T* to;
@@ -96,8 +96,10 @@ struct uncached_copy_task {
 
 template <class T>
 struct uncached_fill_task {
-  void operator()(team& /*threads*/) const noexcept {
-    fill_uncached(std::as_writable_bytes(std::span{to, count}), std::as_bytes(std::span{&value, 1}));
+  void operator()(team& /*threads*/) const noexcept { fill(0, count); }
+
+  void fill(std::size_t begin, std::size_t end) const noexcept {
+    fill_uncached(std::as_writable_bytes(std::span{to + begin, to + end}), std::as_bytes(std::span{&value, 1}));
   }
 
   T* to;

@@ -3,15 +3,14 @@
 #include <cstddef>
 
 #include <hawser/config.hpp>
+#include <hawser/kernel/detail/independent.hpp>
 
 // At -O2, GCC 12 vectorises only loops of a known length that need no check for aliasing, and a header cannot choose
-// its user's flags. Clang needs no help, and knows neither of these.
+// its user's flags. Clang needs no help, and does not know this.
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
 #define HAWSER_DETAIL_OPTIMIZED gnu::flatten, gnu::noinline, gnu::optimize("O3")
-#define HAWSER_DETAIL_INDEPENDENT _Pragma("GCC ivdep")
 #else
 #define HAWSER_DETAIL_OPTIMIZED gnu::flatten, gnu::noinline
-#define HAWSER_DETAIL_INDEPENDENT
 #endif
 
 namespace hawser::detail::host {
@@ -51,14 +50,6 @@ void run_vectorized(const Loop& loop, std::size_t begin, std::size_t end) {
   run_as_built(loop, begin, end);
 }
 
-/// Calls `step(i)` for each i in [begin, end). The calls must not depend on each other.
-template <class Step>
-[[gnu::always_inline]] inline void for_each_independent(std::size_t begin, std::size_t end, const Step& step) {
-  HAWSER_DETAIL_INDEPENDENT
-  for (std::size_t i = begin; i < end; ++i) step(i);
-}
-
 }  // namespace hawser::detail::host
 
 #undef HAWSER_DETAIL_OPTIMIZED
-#undef HAWSER_DETAIL_INDEPENDENT

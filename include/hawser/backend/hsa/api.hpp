@@ -48,11 +48,12 @@ template <class Item, class Iterate, class... Owner>
   return items;
 }
 
-/// An attribute, or zeros where the runtime does not know it. AMD's own attributes are of other enum types.
+/// An attribute, or `otherwise` where the runtime does not know it. AMD's own attributes are of other enum types.
 template <class T, class Object, class Attribute>
-[[nodiscard]] T query(hsa_status_t (*get)(Object, Attribute, void*), Object object, auto attribute) noexcept {
+[[nodiscard]] T query(hsa_status_t (*get)(Object, Attribute, void*), Object object, auto attribute,
+                      T otherwise = {}) noexcept {
   T value{};
-  return get(object, static_cast<Attribute>(attribute), &value) == HSA_STATUS_SUCCESS ? value : T{};
+  return get(object, static_cast<Attribute>(attribute), &value) == HSA_STATUS_SUCCESS ? value : otherwise;
 }
 
 }  // namespace hawser::detail::hsa

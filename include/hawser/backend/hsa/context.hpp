@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <optional>
@@ -38,6 +39,15 @@ class context {
   [[nodiscard]] hsa_agent_t native() const noexcept { return gpu_->agent; }
   [[nodiscard]] const gpu& hardware() const noexcept { return *gpu_; }
   [[nodiscard]] copier& copies() noexcept { return copies_; }
+  [[nodiscard]] device_properties properties() const noexcept { return gpu_->limits.properties(); }
+
+  [[nodiscard]] device_memory memory_usage() const {
+    const std::optional<std::uint64_t> available = free_vram(*gpu_);
+    if (!available)
+      throw_error(errc::not_supported, "device::memory: this release of ROCm cannot tell how much VRAM is free");
+    const std::uint64_t total = info<std::size_t>(gpu_->vram, HSA_AMD_MEMORY_POOL_INFO_SIZE);
+    return {.total_bytes = total, .free_bytes = std::min(*available, total)};
+  }
 
   /// The number by which HIP, and so every user of DLPack, knows this GPU. Throws `errc::not_supported` if it is
   /// hidden.

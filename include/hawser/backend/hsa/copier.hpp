@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <list>
 #include <mutex>
@@ -10,53 +11,12 @@
 #include <span>
 #include <vector>
 
-#include <hawser/backend/hsa/api.hpp>
+#include <hawser/backend/hsa/copy_channel.hpp>
 #include <hawser/backend/hsa/region.hpp>
 #include <hawser/backend/hsa/runtime.hpp>
-#include <hawser/backend/hsa/signal.hpp>
 #include <hawser/base/detail/address.hpp>
 
 namespace hawser::detail::hsa {
-
-/// One copy at a time, between places that the CPU or one GPU can both reach.
-///
-/// The runtime's blocking copy and fill are not used, since they never return after a fault.
-class copy_channel {
- public:
-  [[nodiscard]] static bool connects(const place& a, const place& b) noexcept {
-    const auto reaches = [](const place& from, const place& to) {
-      return from.host != nullptr || to.reach[from.home->ordinal];
-    };
-    return reaches(a, b) && reaches(b, a);
-  }
-
-  /// After the previous one. `size` is above zero, or the runtime would never report the end.
-  void start(const place& to, const place& from, std::size_t size) const {
-    finish();
-    if (to.host != nullptr && from.host != nullptr) {
-      std::memmove(to.host, from.host, size);
-      return;
-    }
-    runtime::get().refuse_if_lost();
-    const auto agent_of = [](const place& side) { return side.host != nullptr ? side.home->cpu : side.home->agent; };
-    done_.store(1);
-    const hsa_status_t status =
-        ::hsa_amd_memory_async_copy(pointer_at<void>(to.address), agent_of(to), pointer_at<void>(from.address),
-                                    agent_of(from), size, 0, nullptr, done_.native());
-    if (status != HSA_STATUS_SUCCESS) done_.store(0);
-    check(status, "copying ", size, " bytes");
-  }
-
-  void finish() const {
-    done_.await_completion([] { runtime::get().refuse_if_lost(); });
-    if (done_.load() >= 0) return;
-    done_.store(0);
-    throw_error(errc::device_failed, "a copy engine reported an error");
-  }
-
- private:
-  signal done_{0};
-};
 
 /// Copies and fills that block until they have ended. Thread-safe.
 class copier {
@@ -75,9 +35,37 @@ class copier {
     } else {
       relay(mine.front(), to, from, size);
     }
-    for (const copy_channel& each : mine.front().channels) each.finish();
-    const std::lock_guard lock{mutex_};
-    spare_.splice(spare_.begin(), mine);
+    give_back(mine);
+  }
+
+  void copy(const place& to, const place& from, const row_copy& rows) {
+    if (rows.to.count_rows() == 1) return copy(to, from, rows.to.row_bytes);
+    std::list<kit> mine = take_kit();
+    const copy_channel& channel = mine.front().channels[0];
+    const bool is_direct = copy_channel::connects(to, from);
+    rows.for_each_rectangle(is_direct ? SIZE_MAX : chunk, [&](const rectangle& part) {
+      if (is_direct) return channel.start(to, from, part);
+      channel.start(stage_of(mine.front()), from, part.onto_stage());
+      channel.start(to, stage_of(mine.front()), part.off_stage());
+    });
+    give_back(mine);
+  }
+
+  /// Fills the stage, and copies that to the rows.
+  void fill(const place& to, std::span<const std::byte> pattern, const row_layout& layout) {
+    const row_copy rows{layout, layout.packed()};
+    if (layout.size_bytes() == 0) return;
+    if (rows.to.count_rows() == 1 || pattern.size() > chunk) {
+      return rows.for_each_row(
+          [&](std::size_t offset, std::size_t /*packed*/) { fill(to + offset, pattern, rows.to.row_bytes); });
+    }
+    std::list<kit> mine = take_kit();
+    const place stage = stage_of(mine.front());
+    const std::size_t size = std::min(layout.size_bytes(), chunk / pattern.size() * pattern.size());
+    repeat(pattern, {stage.host, size});
+    rows.for_each_rectangle(
+        size, [&](const rectangle& part) { mine.front().channels[0].start(to, stage, part.off_stage()); });
+    give_back(mine);
   }
 
   /// Copies in a first stretch of the pattern, and then from there to the rest, twice as much each time on a GPU.
@@ -85,10 +73,7 @@ class copier {
     constexpr std::size_t seed_size = 64 << 10;
     if (size == 0) return;
     std::vector<std::byte> seed(std::min(size, round_up(seed_size, pattern.size())));
-    std::ranges::copy(pattern, seed.begin());
-    for (std::size_t done = pattern.size(); done < seed.size(); done *= 2) {
-      std::memcpy(&seed[done], seed.data(), std::min(done, seed.size() - done));
-    }
+    repeat(pattern, seed);
     for (std::size_t done = 0, step = 0; done < size; done += step) {
       const bool from_seed = done == 0 || to.host != nullptr;
       step = std::min(from_seed ? seed.size() : done, size - done);
@@ -126,10 +111,28 @@ class copier {
     return mine;
   }
 
+  /// Waits for its copies first.
+  void give_back(std::list<kit>& mine) {
+    for (const copy_channel& each : mine.front().channels) each.finish();
+    const std::lock_guard lock{mutex_};
+    spare_.splice(spare_.begin(), mine);
+  }
+
+  [[nodiscard]] const place& stage_of(kit& tools) const {
+    if (!tools.stage) tools.stage = allocate_region(*home_, home_->coherent, {.size_bytes = 2 * chunk});
+    return tools.stage->start;
+  }
+
+  /// The size of `to` is a multiple of the pattern's, and not 0.
+  static void repeat(std::span<const std::byte> pattern, std::span<std::byte> to) noexcept {
+    std::ranges::copy(pattern, to.begin());
+    for (std::size_t done = pattern.size(); done < to.size(); done *= 2)
+      std::memcpy(&to[done], to.data(), std::min(done, to.size() - done));
+  }
+
   /// Goes through pinned memory. While one chunk leaves the stage the next enters it, and the GPU's half starts first.
   void relay(kit& tools, const place& to, const place& from, std::size_t size) const {
-    if (!tools.stage) tools.stage = allocate_region(*home_, home_->coherent, {.size_bytes = 2 * chunk});
-    const place stage = tools.stage->start;
+    const place stage = stage_of(tools);
     const std::size_t count = divide_up(size, chunk);
     const auto move = [&](std::size_t index, bool enters) {
       if (index >= count) return;

@@ -50,9 +50,9 @@ inline void check_grid(const loaded_kernel& kernel, const gpu& home, const grid&
     refuse_launch(kernel, "cannot have ", along(0), " x ", along(1), " x ", along(2),
                   " threads in all; an axis has at most ", UINT32_MAX);
   }
-  if (std::uint64_t{layout.shared_bytes} + shape.shared_bytes() > home.shared_bytes) {
+  if (std::uint64_t{layout.shared_bytes} + shape.shared_bytes() > home.limits.most_shared_bytes) {
     refuse_launch(kernel, "has ", layout.shared_bytes, " bytes of shared memory and the grid adds ",
-                  shape.shared_bytes(), ", but a block has at most ", home.shared_bytes);
+                  shape.shared_bytes(), ", but a block has at most ", home.limits.most_shared_bytes);
   }
 }
 
@@ -83,7 +83,7 @@ void check_launch(const loaded_kernel& kernel, const gpu& home, const grid& shap
   const bool is_modest = (x | y | z) <= 1024 && (across | down | deep) < (1U << 22U);
   if (given != signature::none && given == kernel.layout.signature.bits() && kernel.home == &home && is_modest &&
       x * y * z <= kernel.layout.most_threads && kernel.layout.required_threads[0] == 0 &&
-      std::uint64_t{kernel.layout.shared_bytes} + shape.shared_bytes() <= home.shared_bytes) [[likely]]
+      std::uint64_t{kernel.layout.shared_bytes} + shape.shared_bytes() <= home.limits.most_shared_bytes) [[likely]]
     return;
   check_in_full<Values...>(kernel, home, shape);
 }

@@ -16,6 +16,7 @@
 #include <hawser/backend/hsa/packet_writer.hpp>
 #include <hawser/backend/hsa/timestamps.hpp>
 #include <hawser/base/detail/cpu.hpp>
+#include <hawser/base/detail/function_ref.hpp>
 #include <hawser/os/nap.hpp>
 #include <hawser/queue/progress.hpp>
 
@@ -73,7 +74,17 @@ class feeder {
         return ticket;
       }
     }
-    return submit_draft(ticket, write, watch);
+    return submit_draft(
+        ticket, [&](std::uint64_t /*same*/, packet_run& packets) { packets.last.head = write(ticket, packets.last); },
+        watch);
+  }
+
+  /// For a command of several packets, which `write(ticket, packet_run)` writes whole. Returns the ticket, or 0 if the
+  /// queue is full.
+  template <class Write>
+  [[nodiscard]] std::uint64_t try_submit_packets(const Write& write, const stopwatch* watch) {
+    const std::uint64_t ticket = held_.next_ticket();
+    return ticket != 0 ? submit_draft(ticket, write, watch) : 0;
   }
 
   /// Holds the step that `make(ring)` returns. Returns the ticket, or 0 if the queue is full.
@@ -86,13 +97,13 @@ class feeder {
   }
 
  private:
-  friend held_queue<feeder, aql::packet>;
+  friend held_queue<feeder, packet_run>;
 
   /// How late a point may turn reached while nobody waits for one. The runtime's wait would spin meanwhile.
   static constexpr std::chrono::microseconds longest_nap{100};
 
-  [[nodiscard]] bool may_start(std::uint64_t ticket, const aql::packet& packet) noexcept {
-    return ring_.has_room(packet.completion_signal ? 2 : 1) && progress_.start(ticket);
+  [[nodiscard]] bool may_start(std::uint64_t ticket, const packet_run& packets) noexcept {
+    return ring_.has_room(packets.leading.size() + (packets.last.completion_signal ? 2 : 1)) && progress_.start(ticket);
   }
 
   /// Says that the next counted packet ends all that the GPU has been given.
@@ -102,27 +113,32 @@ class feeder {
     packets_counted_.store(count + 1, std::memory_order_relaxed);
   }
 
-  void write_counted(std::uint64_t ticket, const aql::packet& packet) noexcept {
+  void write_counted(std::uint64_t ticket, const packet_run& packets) noexcept {
     handed_over_ = ticket;
     note_counted();
-    ring_.write(packet);
+    ring_.write(packets);
   }
 
   void count_tail() noexcept {
     if (counted_ != handed_over_) [[unlikely]]
-      write_counted(handed_over_, aql::barrier_and_packet{});
+      write_barrier();
   }
 
-  /// For a packet that cannot be written in its slot.
-  template <class Write>
-  [[gnu::noinline]] std::uint64_t submit_draft(std::uint64_t ticket, Write write, const stopwatch* watch) {
+  [[gnu::noinline]] void write_barrier() noexcept {
+    write_counted(handed_over_, {.leading = {}, .last = aql::barrier_and_packet{}});
+  }
+
+  /// For packets that cannot be written in their slots.
+  [[gnu::noinline]] std::uint64_t submit_draft(std::uint64_t ticket,
+                                               function_ref<void(std::uint64_t, packet_run&)> write,
+                                               const stopwatch* watch) {
     count_tail();
-    aql::packet packet;
-    packet.head = write(ticket, packet);
-    if (watch != nullptr) packet.completion_signal = stamps_.add(ticket, *watch);
-    if (held_.is_holding() || !may_start(ticket, packet)) return held_.hold(ticket, {.draft = packet});
+    packet_run packets;
+    write(ticket, packets);
+    if (watch != nullptr) stamps_.add(ticket, *watch, packets);
+    if (held_.is_holding() || !may_start(ticket, packets)) return held_.hold(ticket, {.draft = std::move(packets)});
     held_.accept(ticket);
-    write_counted(ticket, packet);
+    write_counted(ticket, packets);
     return ticket;
   }
 
@@ -148,10 +164,11 @@ class feeder {
     if (last > completed_) complete(last);
   }
 
-  [[nodiscard]] handover hand_over(std::uint64_t ticket, const held_command<aql::packet>& next) noexcept {
+  [[nodiscard]] handover hand_over(std::uint64_t ticket, const held_command<packet_run>& next) noexcept {
     const bool is_idle = ticket == completed_ + 1;
     if (!next.draft) return is_idle ? handover::on_host : handover::later;
-    const bool is_blank = next.draft->type() == aql::packet_type::barrier_and && !next.draft->completion_signal;
+    const aql::packet& last = next.draft->last;
+    const bool is_blank = last.type() == aql::packet_type::barrier_and && !last.completion_signal;
     if (is_idle && (is_blank || progress_.has_failed(ticket))) return handover::on_host;
     if (const std::lock_guard lock{progress_}; may_start(ticket, *next.draft)) {
       write_counted(ticket, *next.draft);
@@ -205,7 +222,7 @@ class feeder {
   bool abandoned_ = false;
   timestamps stamps_;
   alignas(sharing_distance) packet_writer ring_;
-  held_queue<feeder, aql::packet> held_;
+  held_queue<feeder, packet_run> held_;
 };
 
 }  // namespace hawser::detail::hsa

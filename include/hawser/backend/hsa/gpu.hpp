@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <hawser/backend/gpu/card.hpp>
 #include <hawser/backend/hsa/api.hpp>
 
 namespace hawser::detail::hsa {
@@ -35,7 +36,7 @@ struct gpu {
 
   std::uint32_t smallest_queue = 0;
   std::uint32_t largest_queue = 0;
-  std::uint32_t shared_bytes = 0;  ///< The most that a workgroup can have.
+  detail::gpu::card limits;  ///< Of kernels.
 };
 
 template <class T>
@@ -108,9 +109,14 @@ using name_buffer = std::array<char, 256>;
   }
   found.smallest_queue = info<std::uint32_t>(agent, HSA_AGENT_INFO_QUEUE_MIN_SIZE);
   found.largest_queue = info<std::uint32_t>(agent, HSA_AGENT_INFO_QUEUE_MAX_SIZE);
+  found.limits.processors = info<std::uint32_t>(agent, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
+  found.limits.most_blocks.fill(UINT32_MAX);
+  found.limits.most_threads_in_all = info<std::uint32_t>(agent, HSA_AGENT_INFO_WORKGROUP_MAX_SIZE);
+  std::ranges::copy(info<std::array<std::uint16_t, 3>>(agent, HSA_AGENT_INFO_WORKGROUP_MAX_DIM),
+                    found.limits.most_threads.begin());
   for (const hsa_amd_memory_pool_t pool : pools_of(agent)) {
     if (info<hsa_amd_segment_t>(pool, HSA_AMD_MEMORY_POOL_INFO_SEGMENT) != HSA_AMD_SEGMENT_GROUP) continue;
-    found.shared_bytes = static_cast<std::uint32_t>(info<std::size_t>(pool, HSA_AMD_MEMORY_POOL_INFO_SIZE));
+    found.limits.most_shared_bytes = static_cast<std::uint32_t>(info<std::size_t>(pool, HSA_AMD_MEMORY_POOL_INFO_SIZE));
   }
   return found;
 }

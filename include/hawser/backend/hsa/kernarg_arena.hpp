@@ -38,7 +38,7 @@ class kernarg_arena {
   };
 
   [[gnu::noinline]] void change_chunk(std::size_t size, std::uint64_t ticket) {
-    if (!chunks_.empty()) chunks_.back().last_use = ticket - 1;
+    if (!chunks_.empty()) chunks_.back().last_use = ticket;  // a command may have several packets
     // The chunk that has just filled is never the next, so a steady stream has its two at once, whatever its timing.
     if (chunks_.size() > 1 && chunks_.front().last_use <= progress_.completed() &&
         chunks_.front().memory.size >= size) {

@@ -25,6 +25,15 @@ struct loaded_kernel {
   const loaded_code* code = nullptr;
 };
 
+/// 0 if the executable has no such symbol for that GPU.
+[[nodiscard]] inline std::uint64_t find_kernel_object(hsa_executable_t executable, const gpu& home,
+                                                      const std::string& name) noexcept {
+  hsa_executable_symbol_t symbol{};
+  ::hsa_executable_get_symbol_by_name(executable, name.c_str(), &home.agent, &symbol);
+  if (symbol.handle == 0) return 0;
+  return query<std::uint64_t>(::hsa_executable_symbol_get_info, symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT);
+}
+
 /// A code object on one GPU.
 class loaded_code {
  public:
@@ -73,11 +82,7 @@ class loaded_code {
     expect(::hsa_executable_freeze(executable_, nullptr));
 
     for (kernel_layout& layout : described.kernels) {
-      hsa_executable_symbol_t symbol{};
-      ::hsa_executable_get_symbol_by_name(executable_, layout.symbol.c_str(), &home.agent, &symbol);
-      const auto object = symbol.handle == 0 ? 0
-                                             : query<std::uint64_t>(::hsa_executable_symbol_get_info, symbol,
-                                                                    HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT);
+      const std::uint64_t object = find_kernel_object(executable_, home, layout.symbol);
       if (object == 0) file.damaged("it describes a kernel '", printable(layout.name), "' that it lacks");
       kernels_.push_back({.layout = std::move(layout), .object = object, .home = &home, .code = this});
     }

@@ -49,6 +49,14 @@ class memory {
     copies_->copy(place::of_host(to.data()), start() + offset, to.size());
   }
 
+  void copy_rows_from_host(const std::byte* from, std::size_t offset, const row_layout& rows) const {
+    copies_->copy(start() + offset, place::of_host(from), row_copy{rows, rows.packed()});
+  }
+
+  void copy_rows_to_host(std::byte* to, std::size_t offset, const row_layout& rows) const {
+    copies_->copy(place::of_host(to), start() + offset, row_copy{rows.packed(), rows});
+  }
+
   [[nodiscard]] exported_memory export_memory() { return pages_ ? pages_->export_memory() : export_->exported(); }
 
   [[nodiscard]] dma_buf export_dma_buf(byte_range range, device_local_t /*kind*/) const {

@@ -73,6 +73,7 @@ struct kernel_layout {
   std::array<std::uint32_t, 3> required_threads{};  ///< Zeros if any will do.
   std::uint32_t shared_bytes = 0;
   std::uint32_t private_bytes = 0;
+  bool calls_the_host = false;  ///< It may, as `printf`, `assert` and `malloc` do.
   std::string name;
   std::string symbol;
   std::string unsupported;  ///< A kind of argument that keeps it from being launched, if it has one.
@@ -169,6 +170,8 @@ class kernel_reader {
 
   void add_hidden(std::string_view kind, std::uint32_t offset) {
     if (!first_hidden_) first_hidden_ = offset;
+    kernel_.calls_the_host |=
+        kind == "hidden_hostcall_buffer" || kind == "hidden_printf_buffer" || kind == "hidden_heap_v1";
     const auto* const known = std::ranges::find(known_places, kind, &std::pair<std::string_view, std::size_t>::first);
     const bool is_elsewhere =
         known != known_places.end() && (version_ == 4 || offset - *first_hidden_ != known->second);

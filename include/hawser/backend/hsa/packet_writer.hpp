@@ -10,6 +10,7 @@
 #include <hawser/aql/detail/packet_ring.hpp>
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/hardware_queue.hpp>
+#include <hawser/backend/hsa/packet_run.hpp>
 #include <hawser/backend/hsa/signal.hpp>
 #include <hawser/os/nap.hpp>
 
@@ -43,11 +44,13 @@ class packet_writer {
     publish(slot, (head & 0xFFFF'0000U) | header.bits(), {});
   }
 
-  /// Writes a command's whole packet. One that has a signal of its own takes a second slot, for a barrier to do the
-  /// count.
-  void write(const aql::packet& packet) noexcept {
-    write(packet, packet.completion_signal ? packet.completion_signal : countdown_.handle());
-    if (packet.completion_signal) write(aql::barrier_and_packet{}, countdown_.handle());
+  /// Writes a command's whole packets, of which the last is counted. If that has a signal of its own, it takes a second
+  /// slot, for a barrier to do the count.
+  void write(const packet_run& packets) noexcept {
+    for (const aql::packet& each : packets.leading) write(each, each.completion_signal);
+    const aql::packet& last = packets.last;
+    write(last, last.completion_signal ? last.completion_signal : countdown_.handle());
+    if (last.completion_signal) write(aql::barrier_and_packet{}, countdown_.handle());
   }
 
   /// Lets `issue(queue)` write packets of its own, and waits for them even if it throws.

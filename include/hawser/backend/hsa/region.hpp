@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -72,12 +73,19 @@ struct pointer_facts {
   const gpu* owner = nullptr;  ///< Null unless it is a GPU.
 };
 
+/// Nothing in ROCm 5.2, or with a driver that cannot tell.
+[[nodiscard]] inline std::optional<std::uint64_t> free_vram(const gpu& home) noexcept {
+  constexpr std::uint64_t unknown = UINT64_MAX;
+  constexpr int memory_available = 0xA015;
+  const auto available = query(::hsa_agent_get_info, home.agent, memory_available, unknown);
+  return available != unknown ? std::optional{available} : std::nullopt;
+}
+
 /// Whether the driver says that it has too little VRAM for a large block. It is better asked than tried: when an
 /// allocation fails, ROCm 6.1 to 6.3 walk a list that still has the queues that were destroyed.
 [[nodiscard]] inline bool lacks_vram(const gpu& home, std::size_t size) noexcept {
-  constexpr int memory_available = 0xA015;  // not in every release
   constexpr std::size_t block_size = std::size_t{2} << 20;
-  const std::uint64_t available = size >= block_size ? info<std::uint64_t>(home.agent, memory_available) : 0;
+  const std::uint64_t available = size >= block_size ? free_vram(home).value_or(0) : 0;
   return available != 0 && available < size;
 }
 

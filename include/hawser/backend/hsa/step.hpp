@@ -28,12 +28,11 @@ template <class B, class Command>
 [[nodiscard]] auto function_of(Command& command, [[maybe_unused]] copier* copies,
                                [[maybe_unused]] packet_writer* ring) {
   if constexpr (Command::kind == command_kind::copy) {
-    return [copies, to = place_of(command.to), from = place_of(command.from), size = command.to.size_bytes()] {
-      copies->copy(to, from, size);
-    };
+    return [copies, to = place_of(command.to), from = place_of(command.from),
+            rows = row_copy{command.to_layout(), command.from_layout()}] { copies->copy(to, from, rows); };
   } else if constexpr (Command::kind == command_kind::fill) {
-    return [copies, to = place_of(command.to), value = command.value, size = command.to.size_bytes()] {
-      copies->fill(to, std::as_bytes(std::span{&value, 1}), size);
+    return [copies, to = place_of(command.to), value = command.value, rows = command.to.layout()] {
+      copies->fill(to, std::as_bytes(std::span{&value, 1}), rows);
     };
   } else {
     static_assert(Command::kind == command_kind::call_native);

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <optional>
 
-#include <hawser/aql/packet.hpp>
 #include <hawser/backend/hsa/dispatch_clock.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
+#include <hawser/backend/hsa/packet_run.hpp>
 #include <hawser/backend/hsa/signal.hpp>
 #include <hawser/os/spin_lock.hpp>
 #include <hawser/sync/stopwatch.hpp>
@@ -21,14 +21,15 @@ class timestamps {
  public:
   explicit timestamps(const gpu& home) noexcept : agent_{home.agent} {}
 
-  /// Returns the signal for the command's packet. Tickets never fall.
-  [[nodiscard]] aql::signal_handle add(std::uint64_t ticket, const stopwatch& watch) {
+  /// Gives the command's first and last packets their signals. Tickets never fall.
+  void add(std::uint64_t ticket, const stopwatch& watch, packet_run& packets) {
     std::list<entry> one;
-    const aql::signal_handle handle =
-        one.emplace_back(entry{ticket, watch, signal{1, HSA_AMD_SIGNAL_AMD_GPU_ONLY}}).times.handle();
+    entry& made = one.emplace_back(entry{ticket, watch, signal{1, HSA_AMD_SIGNAL_AMD_GPU_ONLY}, std::nullopt});
+    packets.last.completion_signal = made.last.handle();
+    if (!packets.leading.empty())
+      packets.leading.front().completion_signal = made.first.emplace(signal{1, HSA_AMD_SIGNAL_AMD_GPU_ONLY}).handle();
     const std::lock_guard lock{lock_};
     entries_.splice(entries_.end(), one);
-    return handle;
   }
 
   /// For when the GPU has finished with the commands up to `ticket`. Those that it never completed are not recorded.
@@ -39,7 +40,9 @@ class timestamps {
       while (!entries_.empty() && entries_.front().ticket <= ticket) due.splice(due.end(), entries_, entries_.begin());
     }
     for (const entry& each : due) {
-      if (const std::optional<time_span> ran = clock_.times_of(agent_, each.times)) each.watch.record(*ran);
+      const std::optional<time_span> last = clock_.times_of(agent_, each.last);
+      const std::optional<time_span> first = each.first ? clock_.times_of(agent_, *each.first) : last;
+      if (first && last) each.watch.record({.start = first->start, .end = last->end});
     }
   }
 
@@ -47,7 +50,8 @@ class timestamps {
   struct entry {
     std::uint64_t ticket;
     stopwatch watch;
-    signal times;
+    signal last;
+    std::optional<signal> first;
   };
 
   hsa_agent_t agent_;

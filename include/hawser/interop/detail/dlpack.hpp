@@ -29,6 +29,15 @@ using newest = DLManagedTensor;
 template <class T>
 concept real = std::same_as<T, float> || std::same_as<T, double>;
 
+/// The 16-bit floats are known by name, since each exists only under some compiler or after some header.
+template <class T>
+concept half =
+    sizeof(T) == 2 && (type_name<T>() == "_Float16" || type_name<T>() == "__fp16" || type_name<T>() == "__half");
+
+template <class T>
+concept brain_float = sizeof(T) == 2 && (type_name<T>() == "__bf16" || type_name<T>() == "__nv_bfloat16" ||
+                                         type_name<T>() == "hip_bfloat16" || type_name<T>() == "__hip_bfloat16");
+
 template <class T>
 concept complex = std::same_as<T, std::complex<float>> || std::same_as<T, std::complex<double>>;
 
@@ -36,7 +45,8 @@ template <class T>
 [[nodiscard]] constexpr DLDataType type_of() noexcept {
   constexpr std::uint8_t boolean = 6;  // not in every release
   DLDataType type{.code = std::is_signed_v<T> ? kDLInt : kDLUInt, .bits = sizeof(T) * CHAR_BIT, .lanes = 1};
-  if constexpr (real<T>) type.code = kDLFloat;
+  if constexpr (real<T> || half<T>) type.code = kDLFloat;
+  if constexpr (brain_float<T>) type.code = kDLBfloat;
   if constexpr (complex<T>) type.code = kDLComplex;
   if constexpr (std::same_as<T, bool>) type.code = boolean;
   return type;

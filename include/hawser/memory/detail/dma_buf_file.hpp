@@ -25,8 +25,8 @@ class dma_buf_file {
  public:
   explicit dma_buf_file(unique_fd file) noexcept : file_{std::move(file)} {}
 
-  /// All of it. Throws `errc::bad_handle` unless it is a dma-buf that can be read and written.
-  [[nodiscard]] mapping map(const char* call, std::size_t alignment = 1) const {
+  /// All of it. Throws `errc::bad_handle` unless it is a dma-buf that allows what is `needed`.
+  [[nodiscard]] mapping map(const char* call, access_mode needed, std::size_t alignment = 1) const {
     // Before Linux 5.3, dma-bufs had no file system of their own.
     struct statfs system{};
     const bool may_be = ::fstatfs(file_.get(), &system) == 0 &&
@@ -34,8 +34,9 @@ class dma_buf_file {
     const off_t end = may_be ? ::lseek(file_.get(), 0, SEEK_END) : 0;
     if (end <= 0) throw_error(errc::bad_handle, call, ": the descriptor is not a dma-buf");
 
-    const auto size = static_cast<std::size_t>(end);
-    return mapping::of_file(call, file_.get(), {.size = size, .alignment = alignment}, [call](int cause) {
+    mapping::window whole{.size = static_cast<std::size_t>(end), .alignment = alignment};
+    if (needed == access_mode::read && is_read_only(file_.get())) whole.protection = PROT_READ;
+    return mapping::of_file(call, file_.get(), whole, [call](int cause) {
       throw_error(errc::bad_handle, call, ": the CPU cannot map the dma-buf: ", errno_text(cause),
                   cause == EACCES ? "; export it with O_RDWR" : "");
     });

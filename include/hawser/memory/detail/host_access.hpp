@@ -46,20 +46,23 @@ class host_access {
     [[nodiscard, gnu::noinline]] static synced* begin(ordered_memory& memory, cache_syncs& syncs,
                                                       const host_request& request) {
       auto made = std::make_unique<synced>();
+      // A sync writes the gaps back too, so they must be fetched.
+      const access_mode mode =
+          request.from.has_gaps && request.mode == access_mode::write ? access_mode::read_write : request.mode;
       if (request.is_manual || memory.is_inherited() || memory.needed_syncs() == nullptr) {
         await_commands(memory, request);
-        made->access = {&syncs, request.range, request.mode, request.from};
+        made->access = {&syncs, request.range, mode, request.from};
         return made.release();
       }
       static_cast<open_guard&>(*made) = {.covered = memory.covered_by(request.range, &syncs),
                                          .range = request.range,
                                          .syncs = &syncs,
-                                         .mode = request.mode,
+                                         .mode = mode,
                                          .from = request.from,
                                          .thread = number_of_this_thread()};
       made->home = &memory;
       host_order::await(memory, request, &syncs, made.get());
-      made->access = {&syncs, request.range, request.mode, request.from};
+      made->access = {&syncs, request.range, mode, request.from};
       const std::lock_guard lock{memory.record()};
       made->has_begun = true;
       return made.release();

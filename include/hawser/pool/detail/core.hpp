@@ -9,12 +9,14 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <source_location>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <hawser/base/detail/address.hpp>
+#include <hawser/base/detail/at_exit.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/device/concepts.hpp>
 #include <hawser/os/process.hpp>
@@ -52,15 +54,17 @@ class core {
 
   [[nodiscard]] std::size_t alignment() const noexcept { return alignment_; }
 
-  /// A segment of `asked + slack` bytes or more, which may be `busy` on `queue`. The sum must not overflow.
-  [[nodiscard]] segment& take(std::size_t asked, std::size_t slack, const ledger* queue, std::source_location where) {
+  /// A segment of `asked + slack` bytes or more, which may be `busy` on `queue`. The sum must not overflow. With a
+  /// `limit`, it also waits for live blocks to be dropped, and returns null if there is still no room then.
+  [[nodiscard]] segment* take(std::size_t asked, std::size_t slack, const ledger* queue, std::optional<deadline> limit,
+                              std::source_location where) {
     refuse_if_forked("allocate");
     const request wanted{.asked = asked, .size = aligned(asked + slack), .queue = queue};
     std::unique_lock lock{lock_};
     if (segment* const found = arena_.take(wanted.size, most_for(wanted), queue)) [[likely]]
-      return hand_out(*found, asked);
+      return &hand_out(*found, asked);
     lock.unlock();
-    return take_slowly(wanted, where);
+    return take_slowly(wanted, limit, where);
   }
 
   /// A forked child leaves everything as it is, since another thread may have been changing it.
@@ -158,50 +162,46 @@ class core {
     return found;
   }
 
-  /// Has dropped blocks raise `drops_` while it lives.
-  class waiter {
-   public:
-    explicit waiter(core& pool) noexcept : pool_{&pool} { count(1); }
-    waiter(const waiter&) = delete;
-    waiter& operator=(const waiter&) = delete;
-    ~waiter() { count(-1); }
+  /// Dropped blocks raise `drops_` while there are waiters.
+  void count_waiters(int change) noexcept {
+    const std::lock_guard lock{lock_};
+    waiters_ += change;
+  }
 
-   private:
-    void count(int change) const noexcept {
-      const std::lock_guard lock{pool_->lock_};
-      pool_->waiters_ += change;
-    }
-
-    core* pool_;
-  };
-
-  /// Other processes say nothing when they let go of a block, and may never. So those are polled for, and only briefly.
-  [[gnu::noinline]] segment& take_slowly(const request& wanted, std::source_location where) {
+  /// Other processes say nothing when they let go of a block, and may never. So those are polled for and, unless there
+  /// is a limit, only briefly.
+  [[gnu::noinline]] segment* take_slowly(const request& wanted, std::optional<deadline> limit,
+                                         std::source_location where) {
     constexpr std::chrono::milliseconds poll{2};
     const deadline patience = clock::now() + std::chrono::seconds{1};
+    const deadline end = limit.value_or(never);
     const wait_site site{.from = {"allocate from a full pool", where}};
-    const waiter waiting{*this};
+    count_waiters(1);
+    const at_exit leave{[this] { count_waiters(-1); }};
     for (;;) {
+      const deadline now = clock::now();
       const std::size_t leased_bytes = leases_.collect();
       const auto next_drop = internals::make<point>(drops_, drops_->counter().load() + 1);
-      attempt latest = try_everything(wanted, leased_bytes, leased_bytes != 0 && clock::now() < patience);
-      if (latest.found != nullptr) return *latest.found;
+      const bool tries_again = limit ? wanted.size <= limit_ : leased_bytes != 0 && now < patience;
+      attempt latest = try_everything(wanted, leased_bytes, tries_again, now < end);
+      if (latest.found != nullptr || now >= end) return latest.found;
       latest.worth_waiting_for.push_back(next_drop);
       const auto one_ended = [&latest] {
         return std::any_of(latest.worth_waiting_for.begin(), latest.worth_waiting_for.end(),
                            [](const point& each) { return view_of(each).passed(); });
       };
       if (latest.patience != clock::duration{}) {
-        if (!block_until(latest.worth_waiting_for, one_ended, clock::now() + latest.patience)) allow_more();
+        const deadline until = std::min(end, clock::now() + latest.patience);
+        if (!block_until(latest.worth_waiting_for, one_ended, until) && until != end) allow_more();
         continue;
       }
-      const bool polls = leased_bytes != 0;
-      block_until(latest.worth_waiting_for, one_ended, polls ? clock::now() + poll : never, polls ? nullptr : &site);
+      const deadline until = leased_bytes != 0 ? std::min(end, clock::now() + poll) : end;
+      block_until(latest.worth_waiting_for, one_ended, until, until == never ? &site : nullptr);
     }
   }
 
   /// Throws unless it finds a segment or something to wait for, or is to try again anyway.
-  attempt try_everything(const request& wanted, std::size_t leased_bytes, bool tries_again) {
+  attempt try_everything(const request& wanted, std::size_t leased_bytes, bool tries_again, bool can_wait) {
     const std::lock_guard growing{growth_};
     attempt result;
     std::unique_lock lock{lock_};
@@ -213,7 +213,7 @@ class core {
       return result.found != nullptr;
     };
     if (find(most_for(wanted))) return result;
-    if (runs_ahead(wanted)) {
+    if (can_wait && runs_ahead(wanted)) {
       result.worth_waiting_for = awaitable();
       lock.unlock();
       std::erase_if(result.worth_waiting_for, is_held);

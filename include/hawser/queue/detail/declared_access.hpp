@@ -38,7 +38,7 @@ template <class Command, bool IsFirst, class Operand, class Visit>
     auto* const source = internals::state_of(operand);
     visit({.memory = source != nullptr ? &source->whole() : nullptr,
            .range = {operand.access().range.offset,
-                     is_result ? sizeof(typename Operand::value_type) : operand.size_bytes()},
+                     is_result ? sizeof(typename Operand::value_type) : operand.access().range.size},
            .mode = is_result ? access_mode::write : Operand::mode,
            .where = operand.access().where});
   }

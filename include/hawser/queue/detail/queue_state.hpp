@@ -15,6 +15,7 @@
 #include <hawser/base/detail/function_ref.hpp>
 #include <hawser/queue/concepts.hpp>
 #include <hawser/queue/detail/engine.hpp>
+#include <hawser/queue/detail/result_slots.hpp>
 #include <hawser/queue/detail/ring_size.hpp>
 #include <hawser/queue/detail/sequencer.hpp>
 #include <hawser/sync/detail/blocking.hpp>
@@ -25,12 +26,12 @@
 namespace hawser::detail {
 
 /// What a stream is made with: room for the waits that Hawser adds.
-[[nodiscard]] inline queue_options stream_options(const queue_options& options) {
+[[nodiscard, gnu::cold]] inline queue_options stream_options(queue_options options) {
   constexpr std::size_t least = 64;
   const std::size_t size = checked_ring_size("queue", options.size);
-  return {.size = options.ordering == ordering::manual ? size : std::max(2 * size, least),
-          .ordering = options.ordering,
-          .ignores_default_stream = options.ignores_default_stream};
+  options.size = options.ordering == ordering::manual ? size : std::max(2 * size, least);
+  options.on_error = nullptr;
+  return options;
 }
 
 template <class B>
@@ -42,8 +43,9 @@ struct queue_state : engine<typename B::context, typename B::stream> {
               {.stream = &this->stream, .try_submit = try_submit_wait},
               options.size,
               stream_options(options).size,
-              options.ordering != ordering::manual} {
-    this->ledger->errors.open(options.on_error);
+              options.ordering != ordering::manual},
+        results{dev} {
+    this->ledger->errors.open(options.on_error, options.name);
   }
 
   static std::uint64_t try_submit_wait(void* stream, command::wait& wait) {
@@ -52,6 +54,7 @@ struct queue_state : engine<typename B::context, typename B::stream> {
 
   alignas(sharing_distance) sequencer order;
   std::mutex resetting;
+  result_slots<B> results;
 };
 
 /// Waits until every command so far has ended or been thrown away.

@@ -5,6 +5,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <string>
 #include <utility>
 
 #include <hawser/base/detail/uncancellable.hpp>
@@ -19,10 +20,16 @@ class error_sink {
   using function = std::function<void(std::exception_ptr)>;
 
   /// Until then it tells nobody, and keeps no failures. Call it before any other thread has the sink.
-  void open(function on_error) noexcept {
+  void open(function on_error, std::string name) {
     on_error_ = std::move(on_error);
+    name_ = std::move(name);
+    unseen_lead_ = concat("hawser: ", name_.empty() ? "a queue" : concat("the queue '", printable(name_), "'"),
+                          " failed, and nobody waited for it: ");
     is_open_ = true;
   }
+
+  /// The queue's; empty if it has none.
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
 
   /// Keeps a failure of the queue's, in case the program never looks at it.
   void keep(const std::exception_ptr& error) noexcept {
@@ -46,8 +53,7 @@ class error_sink {
 
   /// Tells of the failures that nobody has seen, but for the latest `spared`.
   [[gnu::cold]] void tell_unseen(std::size_t spared) noexcept {
-    while (const std::exception_ptr unseen = unseen_failures::take(this, spared))
-      tell(unseen, "hawser: a queue failed, and nobody waited for it: ");
+    while (const std::exception_ptr unseen = unseen_failures::take(this, spared)) tell(unseen, unseen_lead_.c_str());
   }
 
   /// For when the queue ends. The function is not called afterwards.
@@ -64,6 +70,8 @@ class error_sink {
   std::mutex mutex_;
   bool is_closed_ = false;
   function on_error_;
+  std::string name_;
+  std::string unseen_lead_;
 };
 
 }  // namespace hawser::detail

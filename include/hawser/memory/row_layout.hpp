@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+
+#include <hawser/config.hpp>
+
+namespace hawser {
+
+/// For authors of backends: where the bytes of a view lie, from its first one. Its rows rise, and do not overlap. A
+/// buffer is one row.
+struct row_layout {
+  [[nodiscard]] constexpr std::size_t count_rows() const noexcept { return rows * planes; }
+  [[nodiscard]] constexpr std::size_t size_bytes() const noexcept { return row_bytes * count_rows(); }
+
+  /// `row` counts through all the planes, and is below `count_rows()`.
+  [[nodiscard]] constexpr std::size_t offset_of(std::size_t row) const noexcept {
+    return (row / rows * plane_pitch) + (row % rows * row_pitch);
+  }
+
+  /// From the first byte to the last, with the gaps.
+  [[nodiscard]] constexpr std::size_t span_bytes() const noexcept {
+    return size_bytes() == 0 ? 0 : ((planes - 1) * plane_pitch) + ((rows - 1) * row_pitch) + row_bytes;
+  }
+
+  [[nodiscard]] constexpr bool has_gaps() const noexcept { return span_bytes() != size_bytes(); }
+
+  /// The same rows with no gaps.
+  [[nodiscard]] constexpr row_layout packed() const noexcept {
+    return {row_bytes, rows, planes, row_bytes, row_bytes * rows};
+  }
+
+  std::size_t row_bytes = 0;
+  std::size_t rows = 1;  ///< In each plane.
+  std::size_t planes = 1;
+  std::size_t row_pitch = 0;
+  std::size_t plane_pitch = 0;
+};
+
+}  // namespace hawser

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include <hawser/config.hpp>
+#include <hawser/kernel/tile.hpp>
+#include <hawser/queue/detail/bound_kernel.hpp>
+#include <hawser/queue/tiles.hpp>
+
+// Calls a `bound_kernel` for one tile, whose local memory is known only then.
+
+namespace hawser::detail {
+
+template <class T>
+[[nodiscard]] HAWSER_FN const T& in_tile(const T& value, std::byte* /*memory*/) noexcept {
+  return value;
+}
+
+template <class T>
+[[nodiscard]] HAWSER_FN T* in_tile(const local_argument<T>& part, std::byte* memory) noexcept {
+  return reinterpret_cast<T*>(memory + part.offset);
+}
+
+/// Gives a local argument its place after the `used` bytes of those before it.
+template <class T>
+void place_in_tile(T& /*value*/, std::uint64_t& /*used*/) noexcept {}
+
+template <class T>
+void place_in_tile(local_argument<T>& part, std::uint64_t& used) noexcept {
+  used += (0 - used) % alignof(T);
+  part.offset = static_cast<std::size_t>(used);
+  used += std::uint64_t{part.count} * sizeof(T);
+}
+
+template <class F, std::size_t... Index, class... Args, std::size_t Rank>
+void run_tile(const bound_kernel_of<F, std::index_sequence<Index...>, Args...>& kernel, const tile<Rank>& which,
+              [[maybe_unused]] std::byte* memory) {
+  kernel.function(which, detail::in_tile(static_cast<const bound_value<Index, Args>&>(kernel).value, memory)...);
+}
+
+/// It does not compile unless the functor can run on a GPU.
+template <class F, std::size_t... Index, class... Args, std::size_t Rank>
+HAWSER_DEVICE_FN void run_tile_on_device(const bound_kernel_of<F, std::index_sequence<Index...>, Args...>& kernel,
+                                         const tile<Rank>& which, [[maybe_unused]] std::byte* memory) {
+  kernel.function(which, detail::in_tile(static_cast<const bound_value<Index, Args>&>(kernel).value, memory)...);
+}
+
+}  // namespace hawser::detail
