@@ -91,6 +91,16 @@ if hsa_runtime.found() and (programs['tests'].allowed() or programs['benchmarks'
   hipcc = find_program('hipcc', required: false)
 endif
 
+# Debian's pkg-config file comes only with all of OpenCV.
+opencv = dependency('', required: false)
+if (programs['tests'].allowed() or programs['benchmarks'].allowed()) and not meson.is_cross_build()
+  opencv_flags = ['-isystem', '/usr/include/opencv4']
+  opencv = cpp.find_library('opencv_core', has_headers: 'opencv2/core/cvdef.h', header_args: opencv_flags, required: false)
+  if opencv.found()
+    opencv = declare_dependency(compile_args: opencv_flags, dependencies: opencv)
+  endif
+endif
+
 # The tests and the benchmarks run the examples.
 if programs['examples'].allowed() or programs['tests'].allowed() or programs['benchmarks'].allowed()
   subdir('examples')

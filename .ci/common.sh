@@ -78,7 +78,7 @@ need_papi() { need pkg-config libpapi-dev; }
 
 # Installs what every public header needs, except CUDA's.
 need_opt_ins() {
-  need libdlpack-dev
+  need libdlpack-dev libopencv-core-dev
   need_mpi
   need_papi
   need_rocm
@@ -86,7 +86,7 @@ need_opt_ins() {
 
 # Installs the benchmarks' peers and tools.
 need_benchmarks() {
-  need pkg-config libbenchmark-dev libconcurrentqueue-dev libmimalloc2.0 libstarpu-dev libtbb-dev ocl-icd-opencl-dev pocl-opencl-icd \
+  need pkg-config libbenchmark-dev libconcurrentqueue-dev libmimalloc2.0 libopencv-core-dev libstarpu-dev libtbb-dev ocl-icd-opencl-dev pocl-opencl-icd \
     ffmpeg python3-imageio time valgrind
 }
 

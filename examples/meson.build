@@ -1,6 +1,6 @@
 wanted = programs['examples'].allowed()
 names = ['custom_backend', 'custom_interceptor', 'edges', 'edges_shared', 'epoll_server', 'first_kernel']
-names += ['recovering_server', 'solver', 'dpu_input', 'v4l2_edges']
+names += ['histogram', 'matrix_product', 'recovering_server', 'solver', 'stencil', 'dpu_input', 'v4l2_edges']
 examples = {}
 foreach name : names
   built = wanted or (name == 'edges' and programs['benchmarks'].allowed())

@@ -100,9 +100,11 @@ backends = {
 if every_program
   backends += {'minimal': {'dependency': minimal_dep, 'parts': ['memory', 'queues', 'views', 'sharing', 'pools']}}
 endif
+kernel_examples = files('programs/kernel_examples.cpp')
 subdir('checked')
 subdir('hsa')
 subdir('hip')
+subdir('hsa_functors')
 if every_program
   subdir('machine_code')
 endif

@@ -195,10 +195,16 @@ class Portability(Builds):
 
 @unittest.skipUnless("HAWSER_TEST_ZIG" in os.environ, "it needs zig, whose C++ compiler comes with musl")
 class Musl(Builds):
-    def test_the_first_program(self):
+    def test_the_first_program_and_a_view_as_an_mdspan(self):
         with tempfile.TemporaryDirectory() as folder:
             os.symlink("/usr/include/boost", f"{folder}/boost")  # without glibc's headers beside it
             compiler = [os.environ["HAWSER_TEST_ZIG"], "c++", "-target", f"{platform.machine()}-linux-musl", "-isystem", folder]
+            self.assert_compiles(includes("memory/strided") + """
+                constexpr int cells[]{0, 1, 2, 3, 4, 5, 6, 7};
+                using standard = std::mdspan<const int, std::dextents<std::size_t, 2>, std::layout_stride>;
+                constexpr standard converted = hawser::strided<const int, 2>{cells, 3, 2, 4};
+                static_assert(converted[2, 1] == 6 && converted.extent(0) == 3 && converted.extent(1) == 2);
+                """, "-std=c++23", "-Wno-nullability-completeness", "-c", "-o", f"{folder}/mdspan.o", compiler=compiler)
             program = includes(WITHOUT_A_VENDOR) + FIRST_PROGRAM, "-Wno-nullability-completeness"
             if os.environ.get("HAWSER_TEST_FULL") == "true":  # to link, zig first builds its C++ library, which takes minutes
                 libgcc = subprocess.check_output(["g++", "-print-libgcc-file-name"], text=True).strip()  # for __cpu_model

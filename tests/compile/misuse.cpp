@@ -51,7 +51,7 @@ void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::devic
   const hawser::aql::ring<hawser::minimal_backend> none{other};
 #elif CASE == 15  // fails with: deleted
   const auto copy = q;
-#elif CASE == 16  // fails with: conflicting types
+#elif CASE == 16  // fails with: copies_to
   q.copy(visible, hawser::allocate<float>(dev, 1, hawser::cached));
 #elif CASE == 17  // fails with: shares<
   static_cast<void>(hawser::share(hawser::buffer<int, recording_backend<true>, hawser::cached_t>{}));
@@ -88,5 +88,13 @@ void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::devic
   q.call([](int*) {}, in(visible));
 #elif CASE == 33  // fails with: declares_its_coherence
   static_cast<void>(hawser::allocate<int>(hawser::device<undeclared_backend>{}, 1, hawser::cached));
+#elif CASE == 34  // fails with: writable_buffer_or_view
+  q.fill(visible.as<const int>(), 1);
+#elif CASE == 35  // explained by: the type of init
+  static_cast<void>(q.reduce(hawser::range{1}, 0, std::plus{}, [](std::size_t) { return 0.5; }));
+#elif CASE == 36  // explained by: must take a hawser::tile
+  q.launch(hawser::tiles{hawser::range{1}, hawser::range{1}}, writes, out(hidden));
+#elif CASE == 37  // fails with: deleted.*row
+  static_cast<void>(visible.view(hawser::range{1, 1}).read().row(0));
 #endif
 }

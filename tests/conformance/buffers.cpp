@@ -181,7 +181,7 @@ TEST_CASE_FIXTURE(with_device, "a buffer is seen as const or as another type, if
 TEST_CASE_FIXTURE(with_device, "a device says how much memory it has") {
   []<class Device>(const Device& opened) {
     if constexpr (requires { opened.memory(); }) {
-      if (THROWN_BY(opened.memory()) == errc::not_supported) return CHECK(backend::name == "hsa");
+      if (backend::name == "hsa" && THROWN_BY(opened.memory()) == errc::not_supported) return;  // as on ROCm 5.2
       const hawser::device_memory found = opened.memory();
       CHECK((found.free_bytes > 0 && found.free_bytes <= found.total_bytes));
     }

@@ -18,30 +18,30 @@ namespace {
 /// Each item applies every operation, to a word of its own kind.
 template <class T>
 struct every_atomic {
-  HAWSER_FN void operator()(std::size_t i, T* words) const {
+  HAWSER_FN void operator()(std::size_t i, T* cells) const {
     const auto own = static_cast<T>(i);
-    hawser::atomic_ref{words[0]}.fetch_add(own);
-    hawser::atomic_ref{words[1]}.fetch_sub(1);
-    hawser::atomic_ref{words[2]}.fetch_min(own + 5);
-    hawser::atomic_ref{words[3]}.fetch_max(own);
-    hawser::atomic_ref{words[5]}.fetch_add(hawser::atomic_ref{words[4]}.exchange(1));
-    const hawser::atomic_ref counter{words[6]};
+    hawser::atomic_ref{cells[0]}.fetch_add(own);
+    hawser::atomic_ref{cells[1]}.fetch_sub(1);
+    hawser::atomic_ref{cells[2]}.fetch_min(own + 5);
+    hawser::atomic_ref{cells[3]}.fetch_max(own);
+    hawser::atomic_ref{cells[5]}.fetch_add(hawser::atomic_ref{cells[4]}.exchange(1));
+    const hawser::atomic_ref counter{cells[6]};
     for (T seen = counter.load(); !counter.compare_exchange_weak(seen, seen + 2);) {
     }
-    hawser::atomic_ref{words[7]}.store(7);
+    hawser::atomic_ref{cells[7]}.store(7);
     if constexpr (std::integral<T>) {
       const auto bit = static_cast<T>(T{1} << (i % 3));
-      hawser::atomic_ref{words[8]}.fetch_or(bit);
-      hawser::atomic_ref{words[9]}.fetch_and(static_cast<T>(~bit));
-      hawser::atomic_ref{words[10]}.fetch_xor(own);
+      hawser::atomic_ref{cells[8]}.fetch_or(bit);
+      hawser::atomic_ref{cells[9]}.fetch_and(static_cast<T>(~bit));
+      hawser::atomic_ref{cells[10]}.fetch_xor(own);
     }
   }
 
   /// The same in local memory, by one tile.
-  HAWSER_FN void operator()(tile<1> t, T* shared, T* words) const {
-    t.for_each([&](item<1> i) { i.number < 11 ? void(shared[i.number] = words[i.number]) : void(); });
+  HAWSER_FN void operator()(tile<1> t, T* shared, T* cells) const {
+    t.for_each([&](item<1> i) { i.number < 11 ? void(shared[i.number] = cells[i.number]) : void(); });
     t.for_each([&](item<1> i) { (*this)(i.number, shared); });
-    t.for_each([&](item<1> i) { i.number < 11 ? void(words[i.number] = shared[i.number]) : void(); });
+    t.for_each([&](item<1> i) { i.number < 11 ? void(cells[i.number] = shared[i.number]) : void(); });
   }
 };
 
@@ -94,10 +94,9 @@ TEST_SUITE_BEGIN("kernels");
 TEST_CASE_FIXTURE(with_queue, "lambdas, with and without captures, make a histogram") {
   const auto values = holding(dev, ints(5003));
   const auto bins = holding(dev, std::vector<unsigned>(10), hawser::cached);
-  const int modulus = 10;
+  const auto modulus = static_cast<int>(bins.size());
   q.launch(
-      range{5003}, [modulus = modulus] HAWSER_FN(std::size_t i, int* v) { v[i] = static_cast<int>(i) % modulus; },
-      out(values));
+      range{5003}, [modulus] HAWSER_FN(std::size_t i, int* v) { v[i] = static_cast<int>(i) % modulus; }, out(values));
   q.launch(
       range{5003},
       [] HAWSER_FN(std::size_t i, const int* v, unsigned* h) { hawser::atomic_ref{h[v[i]]}.fetch_add(1U); }, in(values),
@@ -129,7 +128,7 @@ TEST_CASE_FIXTURE(with_queue, "tiles transpose views whose edges do not divide e
     ints expected(1000, -1);
     for (int i = 0; i < width * height; ++i)
       expected[static_cast<std::size_t>((i / width) + (i % width * 20))] = (i % width) + (i / width * 32);
-    CHECK_MESSAGE((contents(target) == expected), width);
+    CHECK((contents(target) == expected));
   }
 }
 
@@ -149,21 +148,21 @@ TEST_CASE_FIXTURE(with_queue, "tiles of three dimensions visit each item once, w
 
 TEST_CASE_FIXTURE(with_queue, "a tile may have all that the device says, and no more") {
   const hawser::device_properties limits = device_of_queue(dev).properties();
-  const std::size_t words = limits.local_memory_bytes / sizeof(int);
+  const std::size_t cells = limits.local_memory_bytes / sizeof(int);
   const auto total = holding(dev, ints{0});
   const auto launch = [&](std::size_t items, std::size_t count) {
     return q.launch(hawser::tiles{range{2 * items}, range{items}}, touch_the_end{}, hawser::local<int>(count), count,
                     inout(total));
   };
   CHECK(limits.compute_units > 0);
-  const outcome crowded = THROWN_BY(launch(limits.max_tile_items + 1, words));
+  const outcome crowded = THROWN_BY(launch(limits.max_tile_items + 1, cells));
   CHECK((crowded == errc::invalid_argument && crowded.mentions("has 1025 items, more than the device's 1024")));
-  const outcome greedy = THROWN_BY(launch(1, words + 1));
+  const outcome greedy = THROWN_BY(launch(1, cells + 1));
   CHECK(
       (greedy == errc::invalid_argument && greedy.mentions(std::to_string(limits.local_memory_bytes + 4) + " bytes")));
   CHECK(THROWN_BY(launch(0, 1)).mentions("a tile of 0 items"));
   CHECK(THROWN_BY(launch(1, SIZE_MAX / 2)) == errc::invalid_argument);
-  launch(limits.max_tile_items, words);
+  launch(limits.max_tile_items, cells);
   CHECK(contents(total) == ints{2048});
 }
 

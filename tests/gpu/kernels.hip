@@ -3,6 +3,19 @@
 
 #include "gpu/device_gate.hpp"
 
+#ifdef __HIP__
+#include <hip/hip_bfloat16.h>
+#include <hip/hip_fp16.h>
+using brain_float = hip_bfloat16;
+#else
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+using brain_float = __nv_bfloat16;
+#endif
+#if __has_include(<dlpack/dlpack.h>)
+#include <hawser/interop/dlpack.hpp>
+#endif
+
 // NOLINTBEGIN(misc-use-internal-linkage, readability-static-accessed-through-instance)
 extern "C" __global__ void do_nothing() {}
 
@@ -137,6 +150,30 @@ TEST_CASE_FIXTURE(with_spy, "reductions take standard operations, three dimensio
     CHECK(whole.read()[0].begin == 0);
     CHECK(whole.read()[0].end == count + 1);
   }
+}
+
+TEST_CASE_FIXTURE(with_spy, "tiles beyond one grid keep their numbers and their edges") {
+  const auto cells = zeros(std::size_t{23} * 9);
+  const auto number = [] HAWSER_FN(hawser::tile<2> t, hawser::strided<int, 2> out) {
+    t.for_each(
+        [&](hawser::item<2> i) { out(i.global[0], i.global[1]) += static_cast<int>(t.index[0] + (100 * t.index[1])); });
+  };
+  q.launch(hawser::tiles{hawser::range{23, 9}, hawser::range{3, 2}}, number, inout(cells.view(hawser::range{23, 9})));
+  ints expected = counting(cells.size());
+  for (int& each : expected) each = (each % 23 / 3) + (100 * (each / 23 / 2));
+  CHECK((contents(cells) == expected));
+  CHECK(book.launches == 4);
+}
+
+TEST_CASE_FIXTURE(with_spy, "the vendor's 16-bit floats are elements, also in DLPack") {
+  const auto halves = hawser::allocate<__half>(dev, 2, hawser::cached);
+  q.fill(halves, __half{1.5F});
+  CHECK(contents(halves.as<std::uint16_t>()) == std::vector<std::uint16_t>{0x3E00, 0x3E00});
+#if __has_include(<dlpack/dlpack.h>)
+  static_assert(hawser::detail::dlpack::type_of<__half>().code == kDLFloat);
+  static_assert(hawser::detail::dlpack::type_of<brain_float>().code == kDLBfloat &&
+                hawser::dlpack_element<brain_float>);
+#endif
 }
 
 TEST_SUITE_END();

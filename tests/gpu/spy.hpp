@@ -63,6 +63,11 @@ struct spied_api : api {
     return ++book().copies, api::copy(to, from, size, target);
   }
 
+  static status copy_rows(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch, std::size_t width,
+                          std::size_t rows, stream target) noexcept {
+    return ++book().copies, api::copy_rows(to, to_pitch, from, from_pitch, width, rows, target);
+  }
+
   static status load(std::size_t& shared_bytes, const void* entry) noexcept {
     book().records_at_load = book().records.load();
     return ++book().loads, api::load(shared_bytes, entry);

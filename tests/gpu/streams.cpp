@@ -138,4 +138,13 @@ TEST_CASE_FIXTURE(with_device, "threads feed two queues that wait for each other
   });
 }
 
+TEST_CASE_FIXTURE(with_spy, "a copy of a view is one call of the runtime's, from a queue or from the host") {
+  const auto tall = zeros(4000, hawser::device_local).view(hawser::range{3, 500}, 8);
+  const auto packed = zeros(1500);
+  book.copies = 0;
+  q.copy(tall, packed);
+  tall.copy_from_host(ints(1500));
+  CHECK(book.copies == 2);
+}
+
 TEST_SUITE_END();

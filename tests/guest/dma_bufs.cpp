@@ -98,6 +98,13 @@ TEST_CASE_TEMPLATE_DEFINE("only a dma-buf that can be written is imported", B, b
 }
 TEST_CASE_TEMPLATE_APPLY(bad_imports, importers);
 
+TEST_CASE_TEMPLATE_DEFINE("a read-only dma-buf is imported as const", B, const_imports) {
+  const with_import<B> test;
+  const auto b = hawser::import_dma_buf<const int>(test.dev, test.make_recording_dma_buf(O_RDONLY).get(), cached);
+  CHECK(b.read()[b.size() - 1] == 0);
+}
+TEST_CASE_TEMPLATE_APPLY(const_imports, importers);
+
 TEST_CASE_FIXTURE(in_guest, "a shareable host buffer is exported through udmabuf, and synced from then on") {
   const hawser::device<hawser::logged<hawser::host_backend>> dev;
   int syncs = 0;

@@ -15,7 +15,7 @@ endif
 device_compiler += ['-std=c++20', '-O1', '-fPIC', '--offload-arch=' + architecture, '-Wall', '-Wextra']
 device_compiler += get_option('optimization') == '0' ? ['-Xarch_host', '-O0'] : []
 device_compiler += get_option('werror') ? ['-Werror'] : []
-device_compiler += ['-DHAWSER_BACKEND=hip', '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS']
+device_compiler += '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS'
 device_compiler += component_flags['hip']
 foreach folder : ['include', 'tests', 'tests/rigs/rocm']
   device_compiler += '-I' + root / folder
@@ -35,6 +35,11 @@ if every_program
     'edges': '../../examples/edges.cpp',
     'hip_adoption': '../../examples/hip_adoption.hip',
   }
+  if cpp.has_header('rocprim/rocprim_version.hpp')
+    device_sources += {'hip_scan': '../../examples/hip_scan.hip'}
+  else
+    test('hip_scan', python, args: skip + 'needs rocPRIM', suite: 'hip')
+  endif
 endif
 foreach name, source : device_sources
   device_objects += {
@@ -42,7 +47,7 @@ foreach name, source : device_sources
       input: source,
       output: name + '.o',
       depfile: name + '.d',
-      command: [device_compiler, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+      command: [device_compiler, '-DHAWSER_BACKEND=hip', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
     ),
   }
 endforeach
@@ -115,22 +120,14 @@ foreach release, runtime : linking
   if not every_program
     continue
   endif
-  programs_built = {}
-  foreach name : ['first_screen', 'edges', 'hip_adoption']
-    programs_built += {
-      name: executable(f'@name@_on_@release@', device_objects[name], link_language: 'cpp', dependencies: runtime),
-    }
+  built = []
+  foreach name : ['edges', 'first_screen', 'hip_adoption'] + ('hip_scan' in device_objects ? ['hip_scan'] : [])
+    built += executable(f'@name@_on_@release@', device_objects[name], link_language: 'cpp', dependencies: runtime)
   endforeach
   test(
     f'hip, @release@ ROCm, programs',
     python,
-    args: [
-      files('../gpu/programs.py'),
-      examples['edges'],
-      programs_built['edges'],
-      programs_built['first_screen'],
-      programs_built['hip_adoption'],
-    ],
+    args: [files('../gpu/programs.py'), examples['edges'], built],
     env: settings,
     depends: standin,
     suite: 'hip',

@@ -79,9 +79,46 @@ TEST_SUITE("dlpack") {
     CHECK(code_and_bits<double>() == std::pair{2, 64});
     CHECK(code_and_bits<std::complex<double>>() == std::pair{5, 128});
     CHECK(code_and_bits<bool>() == std::pair{6, 8});
+#ifdef __FLT16_MAX__
+    CHECK(code_and_bits<_Float16>() == std::pair{2, 16});
+#endif
     static_assert(!hawser::dlpack_element<long double> && !hawser::dlpack_element<std::byte>);
     static_assert(!hawser::dlpack_memory<hawser::host_backend, hawser::device_local_t>);
   }
+
+  TEST_CASE_TEMPLATE("a view crosses with its strides, and its axes in the opposite order", Managed, EACH_TENSOR) {
+    const host_device dev;
+    const auto cells = hawser::allocate<int>(dev, 60, hawser::cached);
+    std::iota(cells.data(), cells.data() + 60, 0);
+    const auto part = cells.view(hawser::range{5, 4, 3}).crop({1, 2, 0}, hawser::range{3, 1, 2});
+    auto made = hawser::export_dlpack<Managed>(part);
+    DLTensor& tensor = made->dl_tensor;
+    CHECK(std::vector(tensor.shape, tensor.shape + 3) == std::vector<std::int64_t>{2, 1, 3});
+    CHECK(std::vector(tensor.strides, tensor.strides + 3) == std::vector<std::int64_t>{20, 5, 1});
+
+    const auto import = [&] { return hawser::import_dlpack<const int, 3>(dev, std::move(made), hawser::cached); };
+    CHECK(THROWN_BY(hawser::import_dlpack<int, 2>(dev, std::move(made), hawser::cached)).mentions("3 axes, not 2"));
+    for (const std::int64_t bad : {std::int64_t{2}, std::int64_t{-20}, INT64_MAX, INT64_MAX / 2}) {
+      tensor.strides[0] = bad;
+      CHECK(THROWN_BY(import()) == errc::bad_handle);
+    }
+    tensor.strides[0] = 20;
+    tensor.strides[2] = 2;
+    CHECK(THROWN_BY(import()).mentions("a stride of 2 along axis 2"));
+    tensor.strides[2] = 1;
+    tensor.strides[1] = -77;
+    CHECK(contents(import()) == std::vector{11, 12, 13, 31, 32, 33});
+  }
+
+#ifdef DLPACK_MAJOR_VERSION
+  TEST_CASE("const elements cross as read-only") {
+    const host_device dev;
+    const std::array table{1, 2};
+    auto made = hawser::export_dlpack(hawser::borrow(dev, table.data(), 2, hawser::cached));
+    CHECK(made->flags == DLPACK_FLAG_BITMASK_READ_ONLY);
+    CHECK(hawser::import_dlpack<const int>(dev, std::move(made), hawser::cached).read()[1] == 2);
+  }
+#endif
 
   TEST_CASE("a shape must have the buffer's elements") {
     const auto six = hawser::allocate<float>(host_device{}, 6, hawser::cached);

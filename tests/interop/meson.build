@@ -1,12 +1,16 @@
 options = {'dependencies': [suite_dep, hawser_host_dep]} + {'override_options': ['unity=on', 'unity_size=100', 'optimization=0']}
 second_dlpack = get_option('second_dlpack')
 
-if has_dlpack
-  test('interop', executable('interop', 'dlpack.cpp', 'pmr.cpp', kwargs: options), suite: 'interop', env: strict)
-else
-  test('pmr', executable('interop', 'pmr.cpp', kwargs: options), suite: 'interop', env: strict)
-  test('dlpack', python, args: skip + 'needs dlpack/dlpack.h', suite: 'interop')
-endif
+sources = ['pmr.cpp']
+foreach name, found : {'dlpack': has_dlpack, 'opencv': opencv.found()}
+  if found
+    sources += name + '.cpp'
+  else
+    test(name, python, args: skip + f'needs the headers of @name@', suite: 'interop')
+  endif
+endforeach
+program = executable('interop', sources, kwargs: options + {'dependencies': [options['dependencies'], opencv]})
+test('interop', program, suite: 'interop', env: strict)
 if not every_program
   subdir_done()
 endif

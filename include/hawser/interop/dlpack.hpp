@@ -112,7 +112,7 @@ template <dlpack_element T, std::size_t Rank, memory_backend B, dlpack_tensor Ma
     std::source_location where = std::source_location::current()) {
   namespace dl = detail::dlpack;
   dl::check_tensor<T, Kind>(dev, source.get());
-  const auto shape = dl::shape_of<Rank>(source->dl_tensor, dl::checked_count<T>(source->dl_tensor));
+  const auto shape = dl::shape_of<T, Rank>(source->dl_tensor, dl::checked_count<T>(source->dl_tensor));
   const std::size_t span = shape.checked_span(detail::max_elements<T>, sizeof(T));
   return detail::internals::make<buffer_view<T, B, Kind, Rank>>(dl::adopt<T>(dev, source, span, kind, where), shape);
 }

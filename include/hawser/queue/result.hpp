@@ -39,9 +39,9 @@ class [[nodiscard]] result {
   template <class Buffer>
   result(hawser::point end, const Buffer& slot)
       : end_{std::move(end)}, fetch_{[source = slot.template as<std::byte>()](std::source_location where) {
-          std::array<std::byte, sizeof(T)> bytes{};  // `T` may have no default constructor
-          source.copy_to_host(bytes, 0, where);
-          return std::bit_cast<T>(bytes);
+          std::array<std::byte, sizeof(T)> stored{};  // `T` may have no default constructor
+          source.copy_to_host(stored, 0, where);
+          return std::bit_cast<T>(stored);
         }} {}
 
   hawser::point end_;

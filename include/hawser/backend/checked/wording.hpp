@@ -56,9 +56,9 @@ inline constexpr wording unset_atomic{hazard_kind::uninitialized_read, " made th
 inline constexpr wording wrote_gap{hazard_kind::out_of_bounds, " made the buffer, and ",
                                    " writes between the rows of its view",
                                    "check the kernel's indices against the extent"};
-inline constexpr wording items_collide{hazard_kind::race, " made the buffer, and ",
-                                       " has items that use them at once, and one writes",
-                                       "use hawser::atomic_ref, or give each item elements of its own"};
+inline constexpr wording items_collide{
+    hazard_kind::race, " made the buffer, and ", " has items that use them at once, and one writes",
+    "give each item elements of its own, use hawser::atomic_ref, or split the for_each"};
 
 }  // namespace words
 

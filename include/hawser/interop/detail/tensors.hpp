@@ -66,7 +66,7 @@ template <class T>
 }
 
 /// Its axes in a view's order. An axis of one element gets the least stride that fits, since its own means nothing.
-template <std::size_t Rank>
+template <class T, std::size_t Rank>
 [[nodiscard]] view_shape<Rank> shape_of(const DLTensor& tensor, std::size_t count) {
   if (tensor.ndim != Rank) refuse("has ", tensor.ndim, " axes, not ", Rank);
   std::array<std::size_t, Rank> extents{};
@@ -79,7 +79,8 @@ template <std::size_t Rank>
     const std::int64_t given = extents[axis] != 1 ? tensor.strides[Rank - 1 - axis] : static_cast<std::int64_t>(span);
     std::ptrdiff_t last = 0;
     if ((axis == 0 && given != 1) || std::cmp_less(given, span) ||
-        __builtin_mul_overflow(extents[axis] - 1, given, &last) || __builtin_add_overflow(last, span, &last)) {
+        __builtin_mul_overflow(extents[axis] - 1, given, &last) || __builtin_add_overflow(last, span, &last) ||
+        std::cmp_greater(last, max_elements<T>)) {
       refuse("has a stride of ", given, " along axis ", Rank - 1 - axis,
              "; a view needs 1 along the last, and along each other at least what the next one spans");
     }
