@@ -45,6 +45,16 @@ std::vector<job> jobs() {
       {"triad", "Triad", milliseconds, 31, against_openmp},
       {"dot", "Dot", milliseconds, 31, against_openmp},
       {"ordered dot", "Dot, with the terms kept in order", milliseconds, 31, {{"hawser"}, {"OpenMP"}}},
+      {"histogram", "A histogram of 16 MiB, in bins for each tile", milliseconds, 21, against_openmp},
+      {"atomics", "The same, in shared bins", milliseconds, 5, against_openmp},
+      {"transpose", "A tiled transpose of 4000 x 4000 floats", milliseconds, 21, against_openmp},
+      {"product", "A tiled product of 608 x 608 floats", milliseconds, 21, against_openmp},
+      {"plane",
+       "A strided copy of a 1080p plane",
+       {"us", 1e6},
+       21,
+       {{"hawser, a command"}, {"cv::Mat::copyTo", 0.95}, {"hawser, a host copy"}}},
+      {"strided", "A kernel on 500 x 200 floats", {"us", 1e6}, 21, {{"strided"}, {"pointers", 1 / 1.05}}},
       {"uncached write 4 KiB", "An uncached write of 4 KiB", nanoseconds, 31, against_memcpy},
       {"uncached write 150 KiB", "An uncached write of 150 KiB", nanoseconds, 31, against_memcpy},
       {"uncached write 3 MiB", "An uncached write of 3 MiB", nanoseconds, 31, against_memcpy},
@@ -135,6 +145,7 @@ int main(int argc, char** argv) {
   register_order_peers();
   register_opencl();
   register_arrays();
+  register_tiles();
   register_memory();
   register_monitoring();
   register_resources();

@@ -5,7 +5,8 @@ opencl = dependency('OpenCL', required: wanted)
 starpu = dependency('starpu-1.3', include_type: 'system', required: wanted)
 moodycamel = cpp.has_header('concurrentqueue/blockingconcurrentqueue.h', required: wanted)
 has_openmp = cpp.has_header('omp.h', args: '-fopenmp', required: wanted)
-if not (google_benchmark.found() and tbb.found() and opencl.found() and starpu.found() and moodycamel and has_openmp)
+wanted = wanted.require(opencv.found(), error_message: 'the benchmarks need the core of OpenCV')
+if not (wanted.allowed() and google_benchmark.found() and tbb.found() and opencl.found() and starpu.found() and moodycamel and has_openmp)
   subdir_done()
 endif
 
@@ -44,8 +45,9 @@ executable(
   'programs.cpp',
   'resources.cpp',
   'tenfold.cpp',
+  'tiles.cpp',
   link_with: [peers, report],
-  dependencies: [hawser_host_dep, google_benchmark, openmp],
+  dependencies: [hawser_host_dep, google_benchmark, opencv, openmp],
 )
 
 executable('pools', 'pools.cpp', link_with: report, dependencies: [hawser_host_dep, google_benchmark, dependency('dl')])

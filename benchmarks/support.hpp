@@ -77,6 +77,7 @@ void register_order();
 void register_order_peers();
 void register_opencl();
 void register_arrays();
+void register_tiles();
 void register_memory();
 void register_monitoring();
 void register_resources();

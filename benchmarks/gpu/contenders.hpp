@@ -18,3 +18,6 @@ void add_submissions(contenders& all);
 
 /// What a device makes of large arrays.
 void add_arrays(contenders& all);
+
+/// What it makes of tiles, atomics and views.
+void add_tiles(contenders& all);

@@ -9,6 +9,7 @@
 int main(int argc, char** argv) {
   contenders all;
   add_submissions(all);
+  add_tiles(all);
   if (rig::find() == nullptr) {
     add_arrays(all);
   } else {

@@ -1,7 +1,7 @@
 # hipcc finds a real GPU's architecture by itself.
 target = import('fs').exists('/dev/kfd') ? [] : ['--offload-arch=gfx90a']
 objects = []
-foreach name : ['arrays', 'submissions']
+foreach name : ['arrays', 'submissions', 'tiles']
   objects += custom_target(
     input: name + '.hip',
     output: name + '.o',
@@ -13,7 +13,7 @@ foreach name : ['arrays', 'submissions']
     ],
   )
 endforeach
-executable('benchmarks', 'main.cpp', objects, link_with: report, dependencies: [hawser_hip_dep, rig_dep])
+executable('benchmarks', 'main.cpp', objects, link_with: report, dependencies: [hawser_hip_dep, hawser_hsa_dep, rig_dep])
 
 second = get_option('second_rocm')
 if second != ''
@@ -24,6 +24,6 @@ if second != ''
     cpp_args: component_flags['hip'],
     link_with: report,
     link_args: [second / 'lib/libamdhip64.so', '-Wl,--allow-shlib-undefined'],
-    dependencies: [hawser_dep, rig_dep],
+    dependencies: [hawser_hsa_dep, rig_dep],
   )
 endif

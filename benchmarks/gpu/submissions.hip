@@ -12,6 +12,10 @@
 #include "rig.hpp"
 #include "vendor.hpp"
 
+#ifdef __HIP__
+#include <hawser/backend/hsa.hpp>
+#endif
+
 extern "C" __global__ void add_one(std::uint64_t* count) { ++*count; }  // NOLINT(misc-use-internal-linkage)
 
 namespace {
@@ -132,12 +136,57 @@ void add_job(contenders& all, const char* name, const char* title) {
   };
 }
 
+#ifdef __HIP__
+
+struct increment {
+  HAWSER_FN void operator()(std::size_t /*i*/, std::uint64_t* count) const { ++*count; }
+};
+
+/// The HSA backend, on HIP's own counter.
+struct on_hsa {
+  static on_hsa& get() {
+    static on_hsa& instance = (move_to_cpu(1), *new on_hsa);
+    return instance;
+  }
+
+  hawser::device<hawser::hsa_backend> dev;
+  hawser::queue<hawser::hsa_backend> q{dev};
+  hawser::buffer<std::uint64_t, hawser::hsa_backend, hawser::device_local_t> target =
+      hawser::borrow(dev, materials::get().raw_target, 1, hawser::device_local);
+};
+
+void add_functor_on_hsa(contenders& all) {
+  all.jobs.push_back({"gpu functor on hsa",
+                      "Submitting a functor",
+                      nanoseconds,
+                      31,
+                      {{"hawser on hsa"}, {"hipLaunchKernel", 10}, {"hawser on hip"}}});
+  all.by_name["gpu functor on hsa/hawser on hsa"] = [] {
+    on_hsa& own = on_hsa::get();
+    return time_batches<launching>([](const materials& /*m*/) { on_hsa::get().q.finish(); },
+                                   [&own](materials& /*m*/, std::size_t /*i*/) {
+                                     own.q.launch(hawser::range{1}, increment{}, inout(own.target));
+                                   });
+  };
+  all.by_name["gpu functor on hsa/hipLaunchKernel"] = all.by_name["gpu launch/the bare call"];
+  all.by_name["gpu functor on hsa/hawser on hip"] = [] {
+    return time_batches<launching>(await_queue, [](materials& m, std::size_t /*i*/) {
+      m.q.launch(hawser::range{1}, increment{}, inout(m.target));
+    });
+  };
+}
+
+#endif
+
 }  // namespace
 
 void add_submissions(contenders& all) {
   rig::add_twin("add_one", add_one_twin);
   add_job<launching>(all, "gpu launch", "Submitting a launch");
   add_job<copying>(all, "gpu copy", "Submitting a copy of 64 bytes to the device");
+#ifdef __HIP__
+  add_functor_on_hsa(all);
+#endif
 
   all.jobs.push_back({"gpu launch and wait",
                       "A launch and the wait for it",

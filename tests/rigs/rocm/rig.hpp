@@ -75,6 +75,7 @@ struct controls {
   void (*inject)(fault kind, long spared);  ///< A negative number ends it.
   int (*make_dma_buf)(std::size_t size);
   std::size_t (*count_buffers)();
+  std::uint64_t (*count_instructions)();  ///< That the waves of all kernels that have ended have run.
 };
 
 /// Null unless the program runs on the rig.

@@ -22,19 +22,21 @@ footprint scheduler::run(const dispatch& work) {
   std::fesetenv(FE_DFL_ENV);  // the thread has the mode of the program's that made its queue
   memory_.begin(*outside_, std::bit_cast<std::array<std::byte, 64>>(work.packet()));
   last_ = 0;
-  u32 since_poll = 0;
+  u64 count = 0;
+  u64 polled_at = 0;
   for (u64 next = 0; next < work.count_groups() || !ready_.empty();) {
     while (next < work.count_groups() && waves_.in_use() + work.count_waves(0) <= most_waves) begin_group(work, next++);
     std::swap(ready_[random_() % ready_.size()], ready_.back());
     wave& chosen = *ready_.back();
     ready_.pop_back();
-    since_poll += take_turn(chosen, 1 + static_cast<u32>(random_() % longest_turn));
+    count += take_turn(chosen, 1 + static_cast<u32>(random_() % longest_turn));
     settle(chosen);
-    if (since_poll < between_polls) continue;
-    since_poll = 0;
+    if (count - polled_at < between_polls) continue;
+    polled_at = count;
     memory_.forget_translations();
     outside_->poll();
   }
+  instructions_run.fetch_add(count, std::memory_order_relaxed);
   return memory_.end();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <random>
 #include <vector>
@@ -25,6 +26,9 @@ class scheduler {
 
   /// After `run` has thrown: the instruction that it had got to, if any.
   [[nodiscard]] std::string last_instruction() const { return last_ != 0 ? decoder::text_of(last_) : ""; }
+
+  /// Of all schedulers' kernels that have ended. An instruction counts once for its whole wave.
+  static inline std::atomic<u64> instructions_run{0};
 
  private:
   /// Keeps objects for use again, since they are large.

@@ -19,6 +19,7 @@
 
 #include "common.hpp"
 #include "driver.hpp"
+#include "gfx90a/scheduler.hpp"
 #include "kernels.hpp"
 #include "queue_types.hpp"
 #include "topology.hpp"
@@ -231,6 +232,7 @@ constinit const rig::controls exported::controls{
           return made ? made->make_dma_buf() : -1;
         },
     .count_buffers = [] { return the_driver.load()->count_buffers(); },
+    .count_instructions = []() -> std::uint64_t { return gfx90a::scheduler::instructions_run; },
 };
 
 }  // namespace standin
