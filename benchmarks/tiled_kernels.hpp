@@ -71,6 +71,9 @@ struct product {
       });
       t.for_all([&](hawser::item<2> i) {
         float sum = sums[i];
+#if !defined(__CUDACC__) && !defined(__HIP__)  // their compilers unroll it whole
+#pragma GCC unroll 8
+#endif
         for (std::size_t k = 0; k < side; ++k) sum += left[(i.local[1] * side) + k] * right[(k * side) + i.local[0]];
         sums[i] = sum;
       });

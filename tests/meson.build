@@ -15,6 +15,9 @@ skip = ['-c', 'import os, sys; print(sys.argv[1]); sys.exit(1 if os.environ.get(
 
 full = get_option('full_tests')
 
+# The tests on ROCm spend their time in its runtime and in the rig, so optimising them would only slow the build.
+on_a_runtime = {'override_options': as_one['override_options'] + (full ? [] : unoptimised['override_options'])}
+
 suite_dep = declare_dependency(
   link_with: static_library('doctest_main', 'support/main.cpp', dependencies: doctest),
   include_directories: include_directories('.'),
@@ -90,7 +93,7 @@ with_shared_signals = strict
 with_shared_signals.set('HAWSER_TEST_SHARED_SIGNALS', '1')
 
 # A backend joins with one entry here. Its `runs`, if it has any, are the environments to run in, by name. Its `suite`
-# is `conformance` unless it names another.
+# is `conformance` unless it names another, and its `build` has the options to compile with.
 backends = {
   'host': {
     'dependency': declare_dependency(include_directories: 'host', sources: 'host/packets.cpp', dependencies: hawser_host_dep),
@@ -124,7 +127,7 @@ foreach name, backend : backends
     sources,
     cpp_args: '-DHAWSER_BACKEND=' + name,
     dependencies: [suite_dep, backend['dependency']],
-    override_options: as_one['override_options'] + (name == 'host' and every_program ? ['optimization=2'] : []),
+    override_options: backend.get('build', as_one)['override_options'] + (name == 'host' and every_program ? ['optimization=2'] : []),
   )
   foreach run, settings : backend.get('runs', {name: strict})
     test(

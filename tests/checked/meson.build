@@ -22,7 +22,9 @@ if every_program
   test('checked examples of kernels', program, env: clean, suite: 'checked')
 
   foreach name, program : checked_examples
-    if name.contains('edges')
+    if name == 'edges_shared' and not full
+      continue  # it is mostly `edges`, and the conformance suite shares memory and signals
+    elif name.contains('edges')
       foreach group, suite : {'Formats': 'checked', 'RealClip': 'video'}
         test(
           f'checked @name@ @group@',

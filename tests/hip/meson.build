@@ -13,7 +13,7 @@ if cpp.get_id() == 'clang'
   endif
 endif
 device_compiler += ['-std=c++20', '-O1', '-fPIC', '--offload-arch=' + architecture, '-Wall', '-Wextra']
-device_compiler += get_option('optimization') == '0' ? ['-Xarch_host', '-O0'] : []
+device_compiler += full ? [] : ['-Xarch_host', '-O0']
 device_compiler += get_option('werror') ? ['-Werror'] : []
 device_compiler += '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS'
 device_compiler += component_flags['hip']
@@ -61,7 +61,7 @@ hip_suite = static_library(
   '../gpu/streams.cpp',
   cpp_args: '-DHAWSER_BACKEND=hip',
   dependencies: [suite_dep, hip_headers, rig_dep],
-  kwargs: as_one,
+  kwargs: on_a_runtime,
 )
 
 linking = {'system': declare_dependency(link_whole: aligned_alloc, dependencies: hawser_hip_dep)}

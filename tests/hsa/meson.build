@@ -47,8 +47,8 @@ hsa_dep = declare_dependency(include_directories: '.', dependencies: [hawser_hsa
 aligned_alloc = static_library('aligned_alloc', 'aligned_alloc.cpp', cpp_args: unsanitized)
 hsa_suite_dep = declare_dependency(link_whole: aligned_alloc, dependencies: hsa_dep)
 options = {'cpp_args': '-DHAWSER_BACKEND=hsa', 'dependencies': [suite_dep, hsa_suite_dep]}
-on_any_gpu = executable('hsa', 'code_objects.cpp', 'launches.cpp', 'memory.cpp', 'packets.cpp', kwargs: options + as_one)
-on_the_rig = executable('hsa_faults', 'faults.cpp', kwargs: options)
+on_any_gpu = executable('hsa', 'code_objects.cpp', 'launches.cpp', 'memory.cpp', 'packets.cpp', kwargs: options + on_a_runtime)
+on_the_rig = executable('hsa_faults', 'faults.cpp', kwargs: options + (full ? {} : unoptimised))
 
 on_demand = {'build_by_default': false}
 hip_object = custom_target(
@@ -160,5 +160,6 @@ backends += {
     'suite': 'hsa',
     'runs': runs,
     'needs': needs,
+    'build': on_a_runtime,
   },
 }

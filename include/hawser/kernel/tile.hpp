@@ -45,13 +45,13 @@ struct tile {
   /// all have ended before any of the next `for_each` starts.
   template <std::invocable<item<Rank>> F>
   HAWSER_FN void for_each(const F& function) const {
-    visit(extent, function);
+    visit<false>(extent, function);
   }
 
   /// Calls `function(item)` as `for_each` does, and also for the items beyond the range's edge.
   template <std::invocable<item<Rank>> F>
   HAWSER_FN void for_all(const F& function) const {
-    visit(size, function);
+    visit<true>(size, function);
   }
 
   std::size_t index[Rank];   ///< Among the tiles.
@@ -80,12 +80,12 @@ struct tile {
 #ifdef __NVCC__
 #pragma nv_exec_check_disable
 #endif
-  template <class F>
+  template <bool IsWhole, class F>
   HAWSER_FN void visit(const sizes& bounds, const F& function) const {
     bool is_within = true;
     for (std::size_t axis = 0; axis < Rank; ++axis)  // a tile is small, and a GPU's registers are narrow
       is_within &= static_cast<unsigned>(runner.thread[axis]) < static_cast<unsigned>(bounds[axis]);
-    if (is_within) function(at(runner.thread));
+    if (IsWhole || is_within) function(at(runner.thread));
 #ifdef __CUDA_ARCH__
     __syncthreads();
 #else
@@ -97,26 +97,22 @@ struct tile {
 
 #else
 
-  template <class F>
+  template <bool IsWhole, class F>
   HAWSER_FN void visit(const sizes& bounds, const F& function) const {
-    if (runner.observer != nullptr) [[unlikely]]
-      return visit_observed(bounds, function);
     const std::size_t width = bounds[0];
     const std::size_t height = Rank > 1 ? bounds[Rank / 2] : 1;
     const std::size_t depth = Rank > 2 ? bounds[Rank - 1] : 1;
+    if (detail::kernel_observer* const observer = runner.observer) [[unlikely]] {
+      for (int pass = 0; pass < 2; ++pass) {
+        for (const std::size_t n : observer->begin_pass(pass, width * height * depth))
+          function(at(n % width, n / width % height, n / width / height));
+      }
+      return observer->end_passes();
+    }
     for (std::size_t z = 0; z < depth; ++z) {
       for (std::size_t y = 0; y < height; ++y)
         detail::for_each_independent(0, width, [&](std::size_t x) { function(at(x, y, z)); });
     }
-  }
-
-  template <class F>
-  void visit_observed(const sizes& bounds, const F& function) const {
-    const std::size_t width = bounds[0];
-    const std::size_t height = Rank > 1 ? bounds[Rank / 2] : 1;
-    const std::size_t depth = Rank > 2 ? bounds[Rank - 1] : 1;
-    runner.observer->run_items(width * height * depth,
-                               [&](std::size_t n) { function(at(n % width, n / width % height, n / width / height)); });
   }
 
   [[nodiscard]] item<Rank> at(std::size_t x, [[maybe_unused]] std::size_t y,

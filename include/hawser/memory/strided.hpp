@@ -55,13 +55,13 @@ class strided {
   HAWSER_FN constexpr T& operator()(std::size_t x, std::size_t y) const noexcept
     requires(Rank == 2)
   {
-    return row(y)[x];
+    return data_[(y * strides_[0]) + x];
   }
 
   HAWSER_FN constexpr T& operator()(std::size_t x, std::size_t y, std::size_t z) const noexcept
     requires(Rank == 3)
   {
-    return row(y, z)[x];
+    return data_[(z * strides_[1]) + (y * strides_[0]) + x];
   }
 
   [[nodiscard]] HAWSER_FN constexpr T* row(std::size_t y) const noexcept

@@ -41,7 +41,7 @@ concept kernel = std::move_constructible<F> && requires { typename detail::kerne
 /// A functor that `launch` can call, as const, with a `tile` and then the arguments.
 template <class F, std::size_t Rank, class... Args>
 concept tile_kernel = std::move_constructible<F> && requires(const F& function, const tile<Rank>& which) {
-  function(which, detail::in_tile(std::declval<const detail::lowered<Args>&>(), nullptr)...);
+  function(which, detail::in_tile<true>(std::declval<const detail::lowered<Args>&>(), nullptr)...);
 };
 
 /// A kernel that gives `reduce` a `T` for each index.

@@ -75,18 +75,10 @@ class item_checks final : kernel_observer {
   static constexpr std::size_t longest_trace = std::size_t{16} << 20;
 
   /// Calls `each(n)` for the numbers below `count` that belong to one pass.
-  static void run_pass(int pass, std::size_t count, function_ref<void(std::size_t)> each, bool backwards = false) {
-    for (std::size_t i = 0; i < count; ++i) {
-      if (const std::size_t n = backwards ? count - 1 - i : i; std::popcount(n) % 2 == pass) each(n);
+  static void run_pass(int pass, std::size_t count, function_ref<void(std::size_t)> each) {
+    for (std::size_t n = 0; n < count; ++n) {
+      if (std::popcount(n) % 2 == pass) each(n);
     }
-  }
-
-  static void run_passes(std::span<watched_bytes> written, std::size_t count, function_ref<void(std::size_t)> each) {
-    for (watched_bytes& memory : written) memory.begin_first_pass();
-    run_pass(0, count, each);
-    for (watched_bytes& memory : written) memory.begin_second_pass();
-    run_pass(1, count, each);
-    for (watched_bytes& memory : written) memory.end_second_pass();
   }
 
   void run_in_passes(std::span<const operand> operands, const call_site& from, std::span<std::byte> local,
@@ -100,7 +92,11 @@ class item_checks final : kernel_observer {
     mode_ = mode::plain;
     observer_of_this_kernel = this;
     const at_exit leave{[] { observer_of_this_kernel = nullptr; }};
-    run_passes(outputs_, count, each);
+    for (watched_bytes& memory : outputs_) memory.begin_first_pass();
+    run_pass(0, count, each);
+    for (watched_bytes& memory : outputs_) memory.begin_second_pass();
+    run_pass(1, count, each);
+    for (watched_bytes& memory : outputs_) memory.end_second_pass();
     const auto locked = world::lock();
     report_all(operands, from);
   }
@@ -131,15 +127,22 @@ class item_checks final : kernel_observer {
       outputs_[i].note_collision(difference(outputs_[i].bytes().data(), rehearsed[i].data(), {0, rehearsed[i].size()}));
   }
 
-  void run_items(std::size_t count, function_ref<void(std::size_t)> item) override {
+  std::span<const std::size_t> begin_pass(int pass, std::size_t count) override {
+    const bool is_backwards = mode_ == mode::rehearsing;
+    items_.clear();
+    run_pass(is_backwards ? 1 - pass : pass, count, [this](std::size_t n) { items_.push_back(n); });
+    if (is_backwards) std::reverse(items_.begin(), items_.end());
+    pass == 0 ? local_.begin_first_pass() : local_.begin_second_pass();
+    return items_;
+  }
+
+  void end_passes() override {
     const std::span<std::byte> local = local_.bytes();
+    local_.end_second_pass();
     if (mode_ == mode::rehearsing) {
-      run_pass(1, count, item, true);
-      run_pass(0, count, item, true);
       if (!has_used_atomics_ && trace_.size() < longest_trace) trace_.insert(trace_.end(), local.begin(), local.end());
       return;
     }
-    run_passes({&local_, 1}, count, item);
     // What an atomic operation returns rightly depends on the order, and so may all that follows.
     if (mode_ != mode::comparing || has_used_atomics_ || compared_ == trace_.size() || local_.collided.size != 0)
       return;
@@ -186,6 +189,7 @@ class item_checks final : kernel_observer {
   hazard_log* log_;
   std::vector<watched_bytes> outputs_;  ///< For each operand; empty unless the kernel may write it.
   watched_bytes local_;
+  std::vector<std::size_t> items_;  ///< Of the pass that is running.
   mode mode_ = mode::plain;
   bool has_used_atomics_ = false;  ///< In this run of a tile.
   std::vector<std::byte> trace_;

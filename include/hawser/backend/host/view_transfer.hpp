@@ -12,11 +12,14 @@
 
 namespace hawser::detail::host {
 
+/// Views that span less than this together stay in the cache, where one thread is faster than several.
+inline constexpr std::size_t large_view = std::size_t{8} << 20;
+
 /// Calls `row(to_offset, from_offset)` for each row.
 template <class Row>
 void share_rows(team& threads, const row_copy& rows, const Row& row) {
   const auto loop = [&](std::size_t begin, std::size_t end) noexcept { rows.for_each_row(begin, end, row); };
-  if (rows.to.size_bytes() >= large_transfer) return threads.share(rows.to.count_rows(), loop);
+  if (rows.to.span_bytes() + rows.from.span_bytes() >= large_view) return threads.share(rows.to.count_rows(), loop);
   loop(0, rows.to.count_rows());
 }
 

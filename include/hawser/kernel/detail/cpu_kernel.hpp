@@ -2,8 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
-#include <hawser/base/detail/function_ref.hpp>
+#include <hawser/config.hpp>
 
 // What a kernel that runs on a CPU needs to know of whoever runs it.
 
@@ -24,8 +25,13 @@ class kernel_observer {
   /// Before an atomic operation. `reads` unless that is a store or an exchange.
   virtual void on_atomic(const void* address, std::size_t size, bool reads) noexcept = 0;
 
-  /// Runs one `for_each`: calls `item(n)` for each n below `count`, in an order of its own.
-  virtual void run_items(std::size_t count, function_ref<void(std::size_t)> item) = 0;
+  /// A `for_each` of `count` items runs in passes 0 and 1. This begins one, and returns the numbers of its items in
+  /// order.
+  ///
+  /// The observer is not handed the function instead, since the compiler would then keep all that that refers to in
+  /// memory, even where there is no observer.
+  [[nodiscard]] virtual std::span<const std::size_t> begin_pass(int pass, std::size_t count) = 0;
+  virtual void end_passes() = 0;
 
  protected:
   ~kernel_observer() = default;
