@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <exception>
+#include <iostream>  // rocPRIM 5 needs it
 #include <rocprim/device/device_scan.hpp>
 #include <stdexcept>
 

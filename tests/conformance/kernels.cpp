@@ -109,7 +109,7 @@ TEST_CASE_TEMPLATE("no atomic operation is lost, in a buffer or in local memory"
   const hawser::device<backend> dev;
   auto q = queue_for(dev);
   const std::vector<T> start{0, 1000, 1000, 0, 1, 0, 0, 0, 8, 15, 0};
-  std::vector<T> expected{130 * 129 / 2, 870, 5, 129, 1, 130, 260, 7, 8, 15, 0};
+  std::vector<T> expected{8385, 870, 5, 129, 1, 130, 260, 7, 8, 15, 0};
   if (std::integral<T>) std::ranges::copy(std::vector<T>{15, 8, 1}, expected.begin() + 8);
   const auto in_buffer = holding(dev, start);
   const auto in_local = holding(dev, start);
@@ -120,14 +120,14 @@ TEST_CASE_TEMPLATE("no atomic operation is lost, in a buffer or in local memory"
 }
 
 TEST_CASE_FIXTURE(with_queue, "tiles transpose views whose edges do not divide evenly") {
-  for (const auto& [width, height] : {std::pair<int, int>{0, 5}, {1, 1}, {8, 16}, {29, 19}}) {
+  for (const auto& [width, height] : {std::pair<int, int>{29, 19}, {8, 16}, {1, 1}, {0, 5}, {5, 0}}) {
     const auto source = holding(dev, counting(1000)).view(range{width, height}, 32);
     const auto target = holding(dev, ints(1000, -1));
     q.launch(hawser::tiles{source.extent(), range{8, 8}}, transpose{}, hawser::local<int>(64), in(source),
              out(target.view(range{height, width}, 20)));
     ints expected(1000, -1);
     for (int i = 0; i < width * height; ++i)
-      expected[static_cast<std::size_t>((i / width) + (i % width * 20))] = (i % width) + (i / width * 32);
+      *(expected.begin() + (i / width) + (std::ptrdiff_t{i % width} * 20)) = (i % width) + (i / width * 32);
     CHECK((contents(target) == expected));
   }
 }

@@ -136,4 +136,13 @@ TEST_CASE("devices are listed with both forms of their UUIDs") {
   CHECK(hawser::device_info{"", "", "GPU-XX-0000:c3:00.0"}.short_uuid() == "000c3000");
 }
 
+TEST_CASE("a track has its queue's name, unless the interceptor has one") {
+  const hawser::monitor m;
+  for (const char* const own : {"", "upload"})
+    hawser::proxy_queue{hawser::queue{host_device{}, {.name = "decode"}}, m.interceptor(own)}.call([] {});
+  std::ostringstream trace;
+  m.write_trace(trace);
+  CHECK(python_finds(trace.str(), R"([str(d).count(each) for each in ("decode", "upload")] == [1, 1])"));
+}
+
 TEST_SUITE_END();

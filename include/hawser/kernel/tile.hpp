@@ -132,6 +132,9 @@ template <element T>
   requires std::is_trivially_default_constructible_v<T>
 class per_item {
  public:
+  // NOLINTNEXTLINE(modernize-use-equals-default, cppcoreguidelines-pro-type-member-init): even braces set nothing
+  HAWSER_FN per_item() noexcept {}
+
   /// For the item that `for_each` has been given, and no other.
   template <std::size_t Rank>
   HAWSER_FN T& operator[](const item<Rank>& own) noexcept {

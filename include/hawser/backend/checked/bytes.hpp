@@ -69,7 +69,7 @@ inline void fill_with_poison(std::byte* start, byte_range range) noexcept {
   for (std::size_t at = range.offset; at != end_of(range);) {
     const void* const next = std::memchr(start + at, std::to_integer<int>(poison[0]), end_of(range) - at);
     if (next == nullptr) break;
-    std::size_t begin = static_cast<std::size_t>(static_cast<const std::byte*>(next) - start);
+    auto begin = static_cast<std::size_t>(static_cast<const std::byte*>(next) - start);
     std::size_t end = begin;
     while (end != end_of(range) && start[end] == poison[end % poison.size()]) ++end;
     while (end != begin && begin != at && start[begin - 1] == poison[(begin - 1) % poison.size()]) --begin;

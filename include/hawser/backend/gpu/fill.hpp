@@ -112,9 +112,9 @@ struct view_fill {
     });
   }
 
-  std::byte* to;
+  std::byte* to = nullptr;
   row_copy rows;
-  std::byte* stage;
+  std::byte* stage = nullptr;
   T value;
 };
 

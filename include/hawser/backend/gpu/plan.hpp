@@ -30,7 +30,7 @@ inline constexpr bool crosses_to_device =
 
 template <class F, class... Values>
 inline constexpr bool crosses_to_device<bound_kernel<F, Values...>> =
-    (crosses_to_device<F> && ... && crosses_to_device<Values>);
+    (crosses_to_device<F> && ... && crosses_to_device<Values>);  // NOLINT(misc-redundant-expression): types may repeat
 
 /// Throws `errc::invalid_argument` unless the device can run the command's tiles, if it has any.
 template <class Command>

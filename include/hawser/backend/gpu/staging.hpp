@@ -52,10 +52,10 @@ struct staged_view_copy {
     });
   }
 
-  std::byte* to;
-  const std::byte* from;
+  std::byte* to = nullptr;
+  const std::byte* from = nullptr;
   row_copy rows;
-  std::byte* stage;  ///< Null for a direct copy.
+  std::byte* stage = nullptr;  ///< Null for a direct copy.
 };
 
 }  // namespace hawser::detail::gpu

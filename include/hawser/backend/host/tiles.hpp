@@ -30,6 +30,7 @@ struct tile_task {
   using sizes = std::array<std::size_t, Rank>;
 
   void operator()(team& threads) const {
+    if (space().size() == 0) return;
     const auto loop = [this](std::size_t begin, std::size_t end) {
       loop_local<Kernel> local = kernel;
       local_memory memory;  // NOLINT(*-member-init): it starts unset

@@ -41,8 +41,8 @@ struct view_copy_task {
     });
   }
 
-  const std::byte* from;
-  std::byte* to;
+  const std::byte* from = nullptr;
+  std::byte* to = nullptr;
   row_copy rows;
 };
 

@@ -45,8 +45,8 @@ class context {
     const std::optional<std::uint64_t> available = free_vram(*gpu_);
     if (!available)
       throw_error(errc::not_supported, "device::memory: this release of ROCm cannot tell how much VRAM is free");
-    const std::uint64_t total = info<std::size_t>(gpu_->vram, HSA_AMD_MEMORY_POOL_INFO_SIZE);
-    return {.total_bytes = total, .free_bytes = std::min(*available, total)};
+    const auto total = info<std::size_t>(gpu_->vram, HSA_AMD_MEMORY_POOL_INFO_SIZE);
+    return {.total_bytes = total, .free_bytes = std::min<std::uint64_t>(*available, total)};
   }
 
   /// The number by which HIP, and so every user of DLPack, knows this GPU. Throws `errc::not_supported` if it is

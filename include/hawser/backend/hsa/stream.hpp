@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <tuple>
 #include <type_traits>
 
@@ -74,7 +73,7 @@ class stream {
     queue_progress progress;
     hawser::priority urgency = hawser::priority::normal;
     kernarg_arena arguments;
-    std::optional<region> scratch;     ///< For the partial results of reductions.
+    region scratch;                    ///< For the partial results of reductions. Empty until one needs it.
     std::shared_ptr<void> hip_stream;  ///< For functors that call the host. Only the queue's thread uses it.
     feeder order;
   };
@@ -171,9 +170,9 @@ class stream {
   }
 
   [[gnu::noinline]] std::uint64_t scratch() {
-    if (!state_->scratch)
-      state_->scratch = allocate_region(*home_, home_->vram, {.size_bytes = detail::gpu::scratch_size});
-    return state_->scratch->start.address;
+    region& block = state_->scratch;
+    if (block.size == 0) block = allocate_region(*home_, home_->vram, {.size_bytes = detail::gpu::scratch_size});
+    return block.start.address;
   }
 
   template <class Command>

@@ -213,14 +213,7 @@ class core {
       return result.found != nullptr;
     };
     if (find(most_for(wanted))) return result;
-    if (can_wait && runs_ahead(wanted)) {
-      result.worth_waiting_for = awaitable();
-      lock.unlock();
-      std::erase_if(result.worth_waiting_for, is_held);
-      result.patience = result.worth_waiting_for.empty() ? clock::duration{} : patience_;
-      if (!result.worth_waiting_for.empty()) return result;
-      lock.lock();
-    }
+    if (can_wait && holds_back(wanted, lock, result)) return result;
 
     const std::size_t room = limit_ - stats_.reserved_bytes;
     const std::size_t step = aligned(std::clamp(stats_.reserved_bytes / 4, least_growth, most_growth));
@@ -255,6 +248,17 @@ class core {
   [[nodiscard]] bool runs_ahead(const request& wanted) const noexcept {
     const std::size_t busy = arena_.busy_bytes();
     return !has_limit_ && busy > allowance_ && busy / 2 > stats_.live_bytes && busy / 4 >= wanted.size;
+  }
+
+  /// Whether a submitter that runs ahead is to wait, for what `result` then has. If not, it still has the lock.
+  bool holds_back(const request& wanted, std::unique_lock<spin_lock>& lock, attempt& result) {
+    if (!runs_ahead(wanted)) return false;
+    result.worth_waiting_for = awaitable();
+    lock.unlock();
+    std::erase_if(result.worth_waiting_for, is_held);
+    if (result.worth_waiting_for.empty()) return lock.lock(), false;
+    result.patience = patience_;
+    return true;
   }
 
   /// The busy blocks' commands are slow, or wait for something that the submitter has yet to do.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -25,13 +27,13 @@ inline constexpr bool is_local<local_argument<T>> = true;
 /// Whether a local argument comes before the one at `Index`. If none does, its offset is known when compiling.
 template <std::size_t Index, class... Args>
 inline constexpr bool follows_local = [] {
-  std::size_t position = 0;
-  return (false || ... || (position++ < Index && is_local<Args>));
+  constexpr std::array<bool, sizeof...(Args)> locals{is_local<Args>...};
+  return std::find(locals.begin(), locals.begin() + Index, true) != locals.begin() + Index;
 }();
 
 template <bool HasOffset, class T>
 [[nodiscard]] HAWSER_FN const T& in_tile(const T& value, std::byte* /*memory*/) noexcept {
-  return value;
+  return value;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a part of the bound kernel
 }
 
 template <bool HasOffset, class T>
