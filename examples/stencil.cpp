@@ -16,8 +16,8 @@
 using backend = hawser::default_backend;
 using field = hawser::buffer_view<double, backend, hawser::device_local_t, 2>;
 
-constexpr int width = 24;  // of a half
-constexpr int height = 20;
+constexpr int half_width = 24;
+constexpr int half_height = 20;
 
 /// `old` has the halo, so its indices are 1 greater.
 struct diffuse {
@@ -36,22 +36,24 @@ struct cell {
 struct half_of_torus {
   explicit half_of_torus(const hawser::device<backend>& dev) : q{dev}, now{make_field(dev)}, next{make_field(dev)} {}
 
-  [[nodiscard]] static field inside(const field& all) { return all.crop({1, 1}, hawser::range{width, height}); }
-  [[nodiscard]] field column(int x) const { return now.crop({x, 1}, hawser::range{1, height}); }
-  [[nodiscard]] field row(int y) const { return now.crop({1, y}, hawser::range{width, 1}); }
+  [[nodiscard]] static field inside(const field& all) {
+    return all.crop({1, 1}, hawser::range{half_width, half_height});
+  }
+  [[nodiscard]] field column(int x) const { return now.crop({x, 1}, hawser::range{1, half_height}); }
+  [[nodiscard]] field row(int y) const { return now.crop({1, y}, hawser::range{half_width, 1}); }
 
   [[nodiscard]] field make_field(const hawser::device<backend>& dev) {
-    const hawser::range extent{width + 2, height + 2};
+    const hawser::range extent{half_width + 2, half_height + 2};
     const field made = hawser::allocate<double>(dev, extent.size(), hawser::device_local).view(extent);
     q.fill(made, 0);
     return made;
   }
 
   void fetch_halo(const half_of_torus& other) {
-    q.copy(other.column(width), column(0));
-    q.copy(other.column(1), column(width + 1));
-    q.copy(row(height), row(0));
-    q.copy(row(1), row(height + 1));
+    q.copy(other.column(half_width), column(0));
+    q.copy(other.column(1), column(half_width + 1));
+    q.copy(row(half_height), row(0));
+    q.copy(row(1), row(half_height + 1));
   }
 
   void step() {
