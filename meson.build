@@ -45,7 +45,7 @@ mpi = dependency('mpi', language: 'cpp', include_type: 'system', required: get_o
 
 # Each backend, and each opt-in header that links something, has a dependency of its own.
 host = get_option('host').require(host_machine.system() == 'linux', error_message: 'the host backend needs Linux')
-components = {'dma_heap': [], 'dpu': []} + (host.allowed() ? {'host': [], 'checked': []} : {})
+components = {'dma_heap': [], 'dpu': [], 'u_dma_buf': []} + (host.allowed() ? {'host': [], 'checked': []} : {})
 foreach name, library : runtimes + {'cuda': cuda_runtime, 'papi': papi, 'mpi': mpi}
   if library.found()
     components += {name: name in rocm ? [library, dependency('dl')] : [library]}

@@ -2,7 +2,7 @@
 # own install(EXPORT) may depend on them. SCOPE is GLOBAL or empty, as add_library takes it.
 cmake_policy(VERSION 3.17...3.25)
 
-set(_hawser_components host checked dma_heap dpu hsa hip cuda papi mpi)
+set(_hawser_components host checked dma_heap dpu u_dma_buf hsa hip cuda papi mpi)
 set(_hawser_without_boost "Hawser needs Boost's headers. Install libboost-dev, or set BOOST_ROOT.")
 
 # CMake keeps a standard for each language. The conditions are read when the build is generated, so a project may enable

@@ -12,6 +12,7 @@
 #include <hawser/backend/dma_heap.hpp>
 #include <hawser/backend/dpu.hpp>
 #include <hawser/backend/host.hpp>
+#include <hawser/backend/u_dma_buf.hpp>
 #include <hawser/monitor.hpp>
 #include <hawser/monitor/hsa_source.hpp>
 #include <hawser/monitor/perf_source.hpp>
@@ -66,6 +67,7 @@ int main() try {
 #endif
   print_devices<hawser::dma_heap_backend>();
   print_devices<hawser::dpu_backend>();
+  print_devices<hawser::u_dma_buf_backend>();
 
   std::cout << "Sources\n";
   print_source("cycles and instructions", hawser::perf_source{});

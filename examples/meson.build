@@ -1,6 +1,6 @@
 wanted = programs['examples'].allowed()
 names = ['custom_backend', 'custom_interceptor', 'edges', 'edges_shared', 'epoll_server', 'first_kernel']
-names += ['histogram', 'matrix_product', 'recovering_server', 'solver', 'stencil', 'dpu_input', 'v4l2_edges']
+names += ['histogram', 'matrix_product', 'recovering_server', 'solver', 'stencil', 'dpu_input', 'v4l2_edges', 'camera_pipeline']
 examples = {}
 foreach name : names
   built = wanted or (name == 'edges' and programs['benchmarks'].allowed())
@@ -22,6 +22,15 @@ foreach name : ['custom_interceptor', 'edges', 'edges_shared', 'epoll_server', '
     ),
   }
 endforeach
+
+played_pipeline = executable(
+  'camera_pipeline_played',
+  'camera_pipeline.cpp',
+  cpp_args: '-DPLAY_THE_BOARD',
+  dependencies: hawser_checked_dep,
+  build_by_default: false,
+  kwargs: unoptimised,
+)
 
 flags = []
 libraries = [hawser_host_dep]

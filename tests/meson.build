@@ -42,6 +42,7 @@ samples = '-DHAWSER_SAMPLES="@0@"'.format(meson.current_source_dir() / 'compat/s
 parts = {
   'memory': files('conformance/buffers.cpp', 'conformance/pollables.cpp', 'conformance/signals.cpp'),
   'queues': files(
+    'conformance/driven_devices.cpp',
     'conformance/failures.cpp',
     'conformance/holds.cpp',
     'conformance/order.cpp',
@@ -68,8 +69,10 @@ minimal_dep = declare_dependency(include_directories: include_directories('../ex
 unit = executable(
   'unit',
   'unit/aliases.cpp',
+  'unit/caches.cpp',
   'unit/commands.cpp',
   'unit/concepts.cpp',
+  'unit/descriptors.cpp',
   'unit/host.cpp',
   'unit/kernels.cpp',
   'unit/lifetimes.cpp',
@@ -205,7 +208,7 @@ endif
 
 # The short examples check their own results.
 foreach name, program : examples
-  if name == 'epoll_server' or (every_program and not name.contains('edges') and name != 'dpu_input')
+  if name == 'epoll_server' or (every_program and not name.contains('edges') and name not in ['dpu_input', 'camera_pipeline'])
     test(name, program, suite: 'examples', env: strict)
   endif
 endforeach

@@ -4,7 +4,7 @@ clean = sanitizer_options + {'HAWSER_CHECKED_EXIT_STATUS': '9'}
 backends += {
   'checked': {
     'dependency': declare_dependency(
-      sources: files('items.cpp', 'kernels.cpp', 'order.cpp', 'programs.cpp', 'reports.cpp', 'syncs.cpp'),
+      sources: files('boards.cpp', 'items.cpp', 'kernels.cpp', 'order.cpp', 'programs.cpp', 'reports.cpp', 'syncs.cpp'),
       dependencies: hawser_checked_dep,
     ),
     'parts': ['memory', 'queues', 'views', 'sharing', 'pools', 'functors', 'timing'],
@@ -20,6 +20,8 @@ backends += {
 if every_program
   program = executable('kernel_examples', kernel_examples, cpp_args: '-DHAWSER_BACKEND=checked', dependencies: hawser_checked_dep)
   test('checked examples of kernels', program, env: clean, suite: 'checked')
+
+  test('played board', python, args: [files('played_board.py'), played_pipeline], env: clean, suite: 'checked')
 
   foreach name, program : checked_examples
     if name == 'edges_shared' and not full

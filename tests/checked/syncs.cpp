@@ -130,14 +130,25 @@ TEST_CASE_FIXTURE(with_checks, "the CPU and the device may not own parts of one 
   expect_only(hazard_kind::shared_cache_line, {64, 64});
 }
 
-TEST_CASE_FIXTURE(with_checks, "fetching a slice discards what its neighbour has written in their line") {
+TEST_CASE_FIXTURE(with_checks, "fetching a slice discards what a raw pointer has written beside it, but not a guard") {
   {
-    const auto view = AT(first, b.slice(0, 10).write());
+    const auto view = b.slice(0, 10).write();
     view[0] = 3;
-    AT(second, b.slice(10, 10).sync_for_cpu());
+    CHECK(b.slice(10, 10).read()[0] == 1);
+    b.slice(10, 10).sync_for_cpu();
   }
-  CHECK(b.read()[0] == 1);
+  AT(first, b.slice(0, 10).data())[1] = 4;
+  AT(second, b.slice(10, 10).sync_for_cpu());
+  CHECK(contents(b.slice(0, 2)) == ints{3, 1});
   expect_only(hazard_kind::shared_cache_line, {0, 64});
+}
+
+TEST_CASE_FIXTURE(with_checks, "the end of a read discards too") {
+  auto view = AT(second, b.read());
+  AT(first, b.data())[0] = -5;
+  view.close();
+  CHECK(b.data()[0] == 1);
+  expect_only(hazard_kind::missing_sync_for_device, {0, 4});
 }
 
 TEST_CASE_FIXTURE(with_checks, "parts of a line may be used in turn, and different lines at once") {

@@ -88,7 +88,7 @@ class Codegen(unittest.TestCase):
 
 
 FIRST_PROGRAM = re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
-WITHOUT_A_VENDOR = "hawser aql monitor pin backend/checked backend/dma_heap backend/dpu interop/pmr monitor/perf_source"
+WITHOUT_A_VENDOR = "hawser aql monitor pin backend/checked backend/dma_heap backend/dpu backend/u_dma_buf interop/pmr monitor/perf_source"
 
 
 def includes(names):
@@ -216,7 +216,7 @@ class Musl(Builds):
 def programs_in_docs(for_guest):
     pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     blocks = [(page, code) for page in pages for code in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.S)]
-    chosen = [(page, code) for page, code in blocks if bool(re.search("backend/(dpu|dma_heap)", code)) == for_guest]
+    chosen = [(page, code) for page, code in blocks if bool(re.search("backend/(dpu|dma_heap|u_dma_buf)", code)) == for_guest]
     assert chosen
     return chosen
 

@@ -38,8 +38,9 @@ TEST_CASE_TEMPLATE_DEFINE("host copies reach the right elements of slices", Kind
   CHECK(inner.size() == 3);
   CHECK(inner.size_bytes() == 12);
   CHECK(inner.capacity_bytes() >= 32);
-  CHECK(inner.device_address(1) == b.device_address() + 16);
-  CHECK(inner.native() == b.native() + 3);
+  CHECK(address_in(inner, 1) == address_in(b) + 16);
+  if constexpr (hawser::device_address_backend<typename decltype(b)::backend_type>)
+    CHECK(inner.native() == b.native() + 3);
 }
 TEST_CASE_TEMPLATE_APPLY(host_copies, all_kinds);
 
@@ -60,7 +61,7 @@ TEST_CASE_TEMPLATE_DEFINE("a range that does not fit is refused and touches noth
       CHECK(THROWN_BY(b.sync_for_device(offset, 16)) == errc::out_of_range);
     }
   }
-  CHECK(THROWN_BY(b.device_address(4097)) == errc::out_of_range);
+  CHECK(THROWN_BY(address_in(b, 4097)) == errc::out_of_range);
   CHECK(THROWN_BY(b.slice(0, 8).slice(4, 5)).mentions("slice: offset 4 and count 5 do not fit in 8 elements"));
   CHECK(b.slice(4096, 0).empty());
   CHECK(contents(b) == original);
@@ -113,7 +114,7 @@ TEST_CASE_FIXTURE(with_device, "an element type gets its alignment") {
     std::array<char, 512> bytes;
   };
   for (const std::size_t count : {1U, 3U, 5000U}) {
-    CHECK(hawser::allocate<wide>(dev, count, hawser::cached).device_address() % 512 == 0);
+    CHECK(address_in(hawser::allocate<wide>(dev, count, hawser::cached)) % 512 == 0);
   }
 }
 

@@ -30,7 +30,7 @@ struct with_pool : with_queue {
   /// Drops the block while a fill of it waits on `on`, and returns where it was.
   static std::uint64_t drop_busy(block dropped, auto& on) {
     on.fill(dropped, -1);
-    return dropped.device_address();
+    return address_in(dropped);
   }
 
   hawser::pool<backend, pooled_kind> p{
@@ -52,7 +52,7 @@ TEST_CASE_TEMPLATE_DEFINE("blocks are buffers of their own, which share no cache
   CHECK(contents(second.slice(8, 2)) == ints{7, 7});
   CHECK(first != second);
   CHECK(first.capacity_bytes() == 128);
-  CHECK((first.device_address() | second.device_address()) % 128 == 0);
+  CHECK((address_in(first) | address_in(second)) % 128 == 0);
   CHECK(THROWN_BY(first.slice(0, 11)) == errc::out_of_range);
   CHECK(hawser::allocate<int>(p, 0).empty());
   CHECK(p.stats().live_blocks == 2);
@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(with_pool, "a block is reused at once by the queue that last u
   const gate held{q};
   const std::uint64_t address = drop_busy(take(room), q);
   const block again = hawser::allocate<int>(p, room, q);
-  CHECK(again.device_address() == address);
+  CHECK(address_in(again) == address);
   q.fill(again, 5);
   q.copy(again, result);
   held.open();
@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(with_pool, "anybody else gets other memory, even after a faile
   const std::uint64_t address = drop_busy(take(room / 2), q);
   CHECK(THROWN_BY(hawser::allocate<int>(p, room + 1, other)) == errc::out_of_memory);
   const block mine = hawser::allocate<int>(p, room / 2, other);
-  CHECK(mine.device_address() != address);
+  CHECK(address_in(mine) != address);
   other.fill(mine, 4).wait();
   held.open();
   q.finish();
@@ -131,8 +131,8 @@ TEST_CASE_FIXTURE(with_pool,
   drop_busy(std::move(parts[2]), q);
   parts[1] = {};
   const block most = hawser::allocate<int>(p, room - 64, q);
-  CHECK(most.device_address() == start);
-  CHECK(take(64).device_address() == most.device_address(room - 64));
+  CHECK(address_in(most) == start);
+  CHECK(address_in(take(64)) == address_in(most, room - 64));
 }
 
 TEST_CASE_FIXTURE(with_pool, "blocks may outlive their pool, and commands both") {

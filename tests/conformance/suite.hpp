@@ -3,6 +3,7 @@
 // The conformance suite tests `hawser::default_backend`. A backend joins it in `tests/meson.build`.
 
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <tuple>
 #include <type_traits>
@@ -66,6 +67,16 @@ hawser::buffer<T, backend, Kind> holding(const hawser::device<backend>& dev, con
   auto made = hawser::allocate<T>(dev, values.size(), kind);
   made.copy_from_host(values);
   return made;
+}
+
+/// Where an element is for its device or, on a backend that gives no such address, for the CPU.
+template <class T, class B, class Kind>
+std::uint64_t address_in(const hawser::buffer<T, B, Kind>& source, std::size_t offset = 0) {
+  if constexpr (hawser::device_address_backend<B>) {
+    return source.device_address(offset);
+  } else {
+    return hawser::detail::address_of(source.slice(offset, 0).data());
+  }
 }
 
 /// What is in a buffer, even if its writer failed. The program must have waited for that.

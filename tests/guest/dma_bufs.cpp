@@ -1,6 +1,7 @@
 #include <linux/dma-buf.h>
 #include <sys/eventfd.h>
 
+#include <set>
 #include <string>
 
 #include "guest/fixture.hpp"
@@ -65,7 +66,7 @@ TEST_CASE_TEMPLATE_DEFINE("each begin that reaches the exporter has exactly one 
     test.q.fill(b, 3);
     CHECK(failure_of(test.q.call([](const int*) { throw_boom(); }, in(b))) == "boom");
     CHECK(THROWN_BY(test.q.finish()) == "boom");
-    CHECK(test.syncs() == "begin rw, end rw, begin r, end r");
+    CHECK(test.syncs() == "begin w, end w, begin r, end r");
   }
   SUBCASE("but not from one that is cancelled") {
     const gate held{test.q};
@@ -104,6 +105,56 @@ TEST_CASE_TEMPLATE_DEFINE("a read-only dma-buf is imported as const", B, const_i
   CHECK(b.read()[b.size() - 1] == 0);
 }
 TEST_CASE_TEMPLATE_APPLY(const_imports, importers);
+
+TEST_CASE_TEMPLATE_DEFINE("an uncached import is bracketed too, as its exporter expects", B, uncached_imports) {
+  const with_import<B> test;
+  const auto b = hawser::import_dma_buf<int>(test.dev, test.make_recording_dma_buf().get(), uncached);
+  b.copy_from_host(std::vector<int>(b.size(), 5));
+  CHECK(b.read()[7] == 5);
+  CHECK(test.syncs() == "begin w, end w, begin r, end r");
+}
+TEST_CASE_TEMPLATE_APPLY(uncached_imports, importers);
+
+TEST_CASE_TEMPLATE_DEFINE("a dma-buf that is imported for each plane is one allocation", B, planes) {
+  const with_import<B> test;
+  const hawser::dma_buf plane = export_dma_buf(test.b);
+  const holdings before = holdings::now();
+  const auto again = hawser::import_dma_buf<int>(test.dev, plane.fd.get(), cached);
+  CHECK(again == test.b);
+  CHECK(holdings::now() == before);
+
+  const auto elsewhere = hawser::import_dma_buf<int>(hawser::device<B>{}, plane.fd.get(), cached);
+  const auto luma = test.b.write(0, 512);
+  CHECK(elsewhere.read(512, 512)[0] == 0);
+  CHECK(test.syncs() == "begin rw");
+}
+TEST_CASE_TEMPLATE_APPLY(planes, importers);
+
+TEST_CASE_FIXTURE(in_guest, "each fixed block is a dma-buf of its own, which an export keeps") {
+  const hawser::pool frames{
+      hawser::device<hawser::dma_heap_backend>{}, cached, {.block_bytes = 270'000, .block_count = 4}};
+  const std::string reserved = dma_bufs();
+  std::vector<hawser::dma_buf> exported;
+  std::set<std::uint64_t> addresses;
+  while (exported.size() < 4) {
+    addresses.insert(
+        as_a_driver_sees(exported.emplace_back(export_dma_buf(hawser::allocate<char>(frames, 270'000)))).address);
+  }
+  CHECK(addresses.size() == 4);
+  CHECK(dma_bufs() == reserved);
+  CHECK(!hawser::try_allocate<char>(frames, 1));
+}
+
+TEST_CASE_FIXTURE(in_guest, "a pool's reserve serves it after others have taken the rest of CMA") {
+  const hawser::device<hawser::dma_heap_backend> cma;
+  const hawser::pool frames{cma, cached, {.reserve_bytes = 4 * mebibyte, .limit_bytes = 4 * mebibyte}};
+  std::vector<hawser::buffer<char, hawser::dma_heap_backend, hawser::cached_t>> held;
+  CHECK(thrown_by([&] {
+          for (;;) held.push_back(hawser::allocate<char>(cma, mebibyte, cached));
+        }) == errc::out_of_memory);
+  for (int frame = 0; frame < 4; ++frame) held.push_back(hawser::allocate<char>(frames, mebibyte));
+  CHECK(frames.stats().live_blocks == 4);
+}
 
 TEST_CASE_FIXTURE(in_guest, "a shareable host buffer is exported through udmabuf, and synced from then on") {
   const hawser::device<hawser::logged<hawser::host_backend>> dev;

@@ -68,34 +68,56 @@ TEST_CASE_TEMPLATE_DEFINE("a device reaches a slice at its physical address", Ki
 }
 TEST_CASE_TEMPLATE_APPLY(dma, dpu_kinds);
 
-TEST_CASE_FIXTURE(with_driver, "the syncs that reach the driver cover the range, and discard nothing before it") {
+TEST_CASE_FIXTURE(with_driver, "the syncs that reach the driver cover the range, or on the later one the buffer") {
   const auto b = from_dpu(dpu{}, 10'000, cached);
   static_cast<void>(take_syncs());
   const auto expect_syncs = [&](const char* exact, const char* from_start) {
     CHECK(syncs(b.physical_address()) == (edition == "later" ? from_start : exact));
   };
   CHECK(b.read(4096, 64).size() == 64);
-  expect_syncs("cpu 4096+64", "device 0+4096, cpu 0+4160");
+  expect_syncs("cpu 4096+64", "cpu 0+10000");
   b.write(0, 10)[0] = 1;
-  expect_syncs("cpu 0+10, device 0+10", "cpu 0+10, device 0+10");
+  expect_syncs("cpu 0+128, device 0+10", "cpu 0+10000, device 0+10000");
   b.slice(1024, 1000).overwrite(128, 256)[0] = 1;
-  expect_syncs("device 1152+256", "device 0+1408");
+  expect_syncs("device 1152+256", "cpu 0+10000, device 0+10000");
   b.copy_from_host(bytes(10'000));
   expect_syncs("device 0+10000", "device 0+10000");
   b.sync_for_device(9000, 1000);
   expect_syncs("device 9000+1000", "device 0+10000");
-  hawser::queue{hawser::device<hawser::host_backend>{}}.fill(b.slice(256, 8), 1).wait();
-  expect_syncs("cpu 256+8, device 256+8", "device 0+256, cpu 0+264, device 0+264");
+  hawser::queue{hawser::device<hawser::host_backend>{}}.fill(b.slice(256, 128), 1).wait();
+  expect_syncs("device 256+128", "cpu 0+10000, device 0+10000");
 
   // These share a cache line with bytes that a device may have written.
   b.copy_from_host(bytes(128), 10);
-  expect_syncs("cpu 10+128, device 10+128", "device 0+10, cpu 0+138, device 0+138");
-  b.overwrite(0, 100)[0] = 1;
-  expect_syncs("cpu 0+100, device 0+100", "cpu 0+100, device 0+100");
+  expect_syncs("cpu 0+256, device 10+128", "cpu 0+10000, device 0+10000");
 
   CHECK(THROWN_BY(b.sync_for_cpu(9999, 2)) == errc::out_of_range);
   from_dpu(dpu{}, 100, uncached).write()[0] = 1;
   expect_syncs("", "");
+}
+
+TEST_CASE_FIXTURE(with_driver, "a pool does not split what the later driver syncs together") {
+  const hawser::pool blocks{dpu{}, cached};
+  const std::array two{hawser::allocate<char>(blocks, 1000), hawser::allocate<char>(blocks, 1000)};
+  CHECK(dpu_buffers() == (edition == "later" ? 2 : 1));
+}
+
+TEST_CASE_FIXTURE(with_driver, "threads take turns in a driver that has no lock") {
+  on_threads(3, [dev = dpu{}](std::size_t /*thread*/) {
+    for (int cycle = 0; cycle < 50; ++cycle) from_dpu(dev, 100, cached).write()[0] = 1;
+  });
+  CHECK(dpu_buffers() == 0);  // and the fixture finds no misuse
+}
+
+TEST_CASE_FIXTURE(in_guest, "another runtime's memory is borrowed with its physical address, and synced by the CPU") {
+  set_parameter("dpu", "earlier");
+  const auto theirs = from_dpu(dpu{}, 3 * page, cached);
+  const auto ours = hawser::borrow(dpu{}, theirs.data() + 100, 9000, cached, theirs.physical_address(100));
+  CHECK(edu{}.reaches(ours, ours.physical_address(), ours.physical_address(ours.size() - edu::probe_size)));
+  CHECK(take_syncs().empty());
+  CHECK(lend(ours.slice(7, 1), hawser::access_mode::read).range().address == theirs.physical_address(107));
+  refused(THROWN_BY(hawser::borrow(dpu{}, theirs.data(), 1, cached, theirs.physical_address(1))),
+          errc::invalid_argument, "cannot be that of the pointer");
 }
 
 TEST_CASE_TEMPLATE_DEFINE("exhaustion gives the size and CmaFree on every driver", Kind, exhaustion) {

@@ -1,11 +1,17 @@
 #include <linux/videodev2.h>
 #include <sys/wait.h>
 
+#include <array>
+#include <cstdio>
+#include <iterator>
+#include <sstream>
 #include <string>
 #include <vector>
 
 #include <hawser/os/file.hpp>
 
+#include "../../examples/board/frame_source.hpp"
+#include "../../examples/board/v4l2_camera.hpp"
 #include "guest/fixture.hpp"
 
 namespace {
@@ -42,6 +48,34 @@ void set_format(const char* path, std::uint32_t code, bool padded) {
   if (padded) format.fmt.pix.bytesperline = 384;
   REQUIRE(::ioctl(camera.get(), VIDIOC_S_FMT, &format) == 0);
   REQUIRE(format.fmt.pix.pixelformat == code);
+}
+
+/// What a pipeline that has counted.cpp asks for in each further frame: buffers, mappings, syncs, synced bytes and
+/// blocks of the heap.
+std::array<std::size_t, 5> counts_of_a_frame(const char* program) {
+  std::array<std::size_t, 5> counts{};
+  for (const char* const frames : {"4", "8"}) {
+    const ending end = run_example({program, frames});
+    REQUIRE_MESSAGE(end.said("counted:"), end.output);
+    std::istringstream line{end.output.substr(end.output.find("counted:") + 8)};
+    for (std::size_t& each : counts) each = *std::istream_iterator<std::size_t>{line} - each;
+  }
+  for (std::size_t& each : counts) each /= 4;
+  std::printf("%s, for each frame: %zu buffers, %zu mappings, %zu syncs of %zu bytes, %zu blocks of the heap\n",
+              program, counts[0], counts[1], counts[2], counts[3], counts[4]);
+  return counts;
+}
+
+/// Has vivid mark its next frame as damaged.
+void damage_next_frame() {
+  const hawser::unique_fd camera{::open("/dev/video0", O_RDWR | O_CLOEXEC)};
+  v4l2_queryctrl control{};
+  do {
+    control.id |= V4L2_CTRL_FLAG_NEXT_CTRL;
+    REQUIRE(::ioctl(camera.get(), VIDIOC_QUERYCTRL, &control) == 0);
+  } while (std::string{reinterpret_cast<const char*>(control.name)} != "Inject V4L2_BUF_FLAG_ERROR");
+  v4l2_control press{.id = control.id, .value = 1};
+  REQUIRE(::ioctl(camera.get(), VIDIOC_S_CTRL, &press) == 0);
 }
 
 }  // namespace
@@ -95,6 +129,58 @@ TEST_CASE_FIXTURE(in_guest, "v4l2_edges says what is wrong with its arguments") 
   CHECK(run_example({"./v4l2_edges", "/dev/null"}).said("/dev/null: it is no V4L2 device"));
   CHECK(run_example({"./v4l2_edges", "/dev/video0", "-3"}).status == 2);
   CHECK(run_example({"./v4l2_edges", "/dev/video0", "3", "/dev/full"}).said("No space left"));
+}
+
+TEST_CASE_FIXTURE(in_guest, "camera_pipeline gets the crop of strided frames, and recovers from a lost interrupt") {
+  set_format("/dev/video0", V4L2_PIX_FMT_NV12, true);
+  const ending end = run_example({"./camera_pipeline", "9", "2"});
+  std::string expected;
+  for (int frame = 0; frame < 9; ++frame) {
+    // 20 columns of the cyan bar, 40 of the green and 4 of the magenta.
+    expected += hawser::detail::concat("frame ", frame,
+                                       frame == 2 || frame == 3 ? ": dropped\n" : ": from 131 to 84, in sum 416416\n");
+  }
+  CHECK(end.output.starts_with(expected + "The camera has 4 of its 4 buffers.\n"));
+  CHECK_MESSAGE(end.status == 0, end.output);
+  CHECK_MESSAGE(run_example({"./pipeline_by_hand", "1"}).said(expected.substr(0, expected.find('\n'))), end.output);
+}
+
+TEST_CASE_FIXTURE(in_guest, "a frame of camera_pipeline asks for no more than one of the same pipeline by hand") {
+  set_format("/dev/video0", V4L2_PIX_FMT_NV12, true);
+  const std::array by_hand = counts_of_a_frame("./pipeline_by_hand");
+  CHECK(by_hand[2] == 4);
+  CHECK(counts_of_a_frame("./camera_pipeline") == by_hand);
+}
+
+TEST_CASE_FIXTURE(in_guest, "the examples' camera passes no damaged frame on, and finds the picture behind metadata") {
+  v4l2_camera camera{"/dev/video0", {V4L2_PIX_FMT_GREY}};
+  const frame_layout layout = camera.layout();
+  struct counting_camera {
+    [[nodiscard]] captured_frame take() { return taken.emplace_back(inner->take()); }
+    [[nodiscard]] const frame_layout& layout() const { return inner->layout(); }
+    [[nodiscard]] std::uint32_t ask_for_buffers(std::uint32_t count) const { return inner->ask_for_buffers(count); }
+    void give(std::uint32_t index, int dma_buf) const { inner->give(index, dma_buf); }
+    void start() const { inner->start(); }
+    void stop() const { inner->stop(); }
+
+    v4l2_camera* inner;
+    std::vector<captured_frame> taken;
+  } counting{.inner = &camera, .taken = {}};
+  frame_source source{counting, hawser::device<hawser::dma_heap_backend>{}};
+  damage_next_frame();
+  for (int frame = 0; frame < 6; ++frame) CHECK(source.next().size() == layout.luma_bytes());
+  CHECK(counting.taken.size() == 7);
+  CHECK(source.with_camera() == source.size());
+
+  v4l2_plane plane{};
+  plane.data_offset = 128;
+  plane.bytesused = static_cast<std::uint32_t>(128 + layout.luma_bytes());
+  v4l2_buffer slot{};
+  slot.type = V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE;
+  slot.m.planes = &plane;
+  CHECK(v4l2_camera::frame_in(slot, layout).offset == 128);
+  --plane.bytesused;
+  CHECK(!v4l2_camera::frame_in(slot, layout).offset);
 }
 
 TEST_SUITE_END();

@@ -8,6 +8,7 @@ built = {}
 foreach name, settings : {
   'dma_heap': {'sources': sources, 'flags': with_host_queue},
   'dpu': {'sources': sources, 'flags': with_host_queue},
+  'u_dma_buf': {'sources': parts['memory'] + parts['sharing'], 'flags': with_host_queue},
   'host': {'sources': host_sources, 'flags': []},
 }
   built += {
@@ -29,7 +30,9 @@ drivers = executable(
   'dma_bufs.cpp',
   'dpu.cpp',
   'examples.cpp',
+  'fences.cpp',
   'heaps.cpp',
+  'u_dma_buf.cpp',
   dependencies: [suite_dep, hawser_host_dep],
   kwargs: as_one,
 )
@@ -47,13 +50,30 @@ narrow = custom_target(
   build_by_default: true,
 )
 
+counted = declare_dependency(
+  sources: 'counted.cpp',
+  link_args: '-Wl,--wrap=ioctl,--wrap=pwrite64,--wrap=mmap64,--wrap=malloc,--wrap=aligned_alloc',
+  dependencies: hawser_host_dep,
+)
+beside_drivers = [
+  examples['dpu_input'],
+  examples['v4l2_edges'],
+  executable('camera_pipeline', '../../examples/camera_pipeline.cpp', dependencies: counted),
+  executable('pipeline_by_hand', 'pipeline_by_hand.cpp', dependencies: counted),
+]
+with_programs = []
+foreach program : beside_drivers
+  with_programs += '--file=' + program.full_path()
+endforeach
+
 runs = {
-  'drivers': ['--file=' + examples['dpu_input'].full_path(), '--file=' + examples['v4l2_edges'].full_path(), drivers],
+  'drivers': [with_programs, drivers],
   'STRICT_DEVMEM': ['--strict-devmem', '--env=HAWSER_TEST_STRICT_DEVMEM=1', drivers, '--test-case=*needs /dev/mem*'],
   'dma_heap': [built['dma_heap']],
   'dpu, the earlier driver': ['--dpu=earlier', '--env=HAWSER_TEST_HANDLES_GO_STALE=1', built['dpu']],
   'dpu, the later driver': ['--dpu=later', built['dpu']],
   'dpu, dpcma': ['--dpu=dpcma', built['dpu']],
+  'u_dma_buf': ['--u-dma-buf=96', built['u_dma_buf']],
   'host': [built['host']],
   'unit': [unit],
   '32 bits': [narrow],
@@ -63,7 +83,7 @@ foreach name, arguments : runs
     name,
     guest,
     args: ['--seconds=800', arguments],
-    depends: [examples['dpu_input'], examples['v4l2_edges']],
+    depends: beside_drivers,
     suite: 'guest',
     timeout: 900,
   )

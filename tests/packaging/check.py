@@ -39,7 +39,7 @@ FETCH = """include(FetchContent)
 FetchContent_Declare(hawser GIT_REPOSITORY "file://{}" GIT_TAG main SOURCE_SUBDIR .packaging)
 FetchContent_MakeAvailable(hawser)"""
 FIND = "find_package(hawser 1.0 REQUIRED)"
-COMPONENTS = "host checked dma_heap dpu hsa hip cuda papi mpi"
+COMPONENTS = "host checked dma_heap dpu u_dma_buf hsa hip cuda papi mpi"
 IN_CI = bool(os.environ.get("CI"))
 needs_rocm = unittest.skipUnless(IN_CI or "HAWSER_TEST_KERNELS" in os.environ, "it needs ROCm")
 needs_nvcc = unittest.skipUnless(IN_CI or shutil.which("nvcc"), "it needs nvcc")

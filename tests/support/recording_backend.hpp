@@ -29,6 +29,11 @@ class journal {
     refused_ = std::move(start);
   }
 
+  [[nodiscard]] bool refuses(const std::string& start) {
+    const std::lock_guard lock{mutex_};
+    return refused_ == start;
+  }
+
   /// The lines since the last call, joined by commas.
   [[nodiscard]] std::string take() {
     const std::lock_guard lock{mutex_};
@@ -56,7 +61,8 @@ struct recording_backend {
   class memory {
    public:
     memory(journal& log, std::size_t size) : log_{&log} {
-      if (size > log.free_bytes) throw hawser::error{hawser::errc::out_of_memory, "the recorder is full"};
+      if (size > log.free_bytes || log.refuses("allocate"))
+        throw hawser::error{hawser::errc::out_of_memory, "the recorder is full"};
       bytes_.resize(size);
       log.free_bytes -= size;
       ++log.live_allocations;

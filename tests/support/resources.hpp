@@ -23,7 +23,8 @@ struct holdings {
     holdings found{.descriptors = count_entries("/proc/self/fd")};
     std::ifstream maps{"/proc/self/maps"};
     for (std::string line; std::getline(maps, line);) {
-      for (const char* const name : {"/memfd:", "/SYSV", "/dmabuf:", "/dev/dp", "/dev/mem", "/dev/amdp2p"}) {
+      for (const char* const name :
+           {"/memfd:", "/SYSV", "/dmabuf:", "/dev/dp", "/dev/mem", "/dev/amdp2p", "/dev/udmabuf"}) {
         found.mappings += line.find(name) != std::string::npos ? 1 : 0;
       }
     }

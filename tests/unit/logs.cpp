@@ -52,9 +52,9 @@ TEST_CASE_FIXTURE(with_log<recording_backend<true>>,
   CHECK(THROWN_BY(b.read(8, 1)) == hawser::errc::out_of_range);
   CHECK(lines == std::vector<std::string>{
                      "copy_from_host address=0x8000 offset=12 size=8 mode=write",
-                     "sync_for_cpu address=0x8000 offset=12 size=8 mode=write",
-                     "sync_for_device address=0x8000 offset=12 size=8 mode=write",
-                     "sync_for_cpu address=0x8000 offset=0 size=4 mode=read_write",
+                     "sync_for_cpu address=0x8000 offset=0 size=32 mode=read_write",
+                     "sync_for_device address=0x8000 offset=12 size=8 mode=read_write",
+                     "sync_for_cpu address=0x8000 offset=0 size=32 mode=read_write",
                      "sync_for_device address=0x8000 offset=0 size=4 mode=read_write",
                      "copy_to_host address=0x8000 offset=0 size=8 mode=read",
                  });

@@ -190,8 +190,7 @@ TEST_CASE("a device that is nearly full is asked for no more than is needed") {
 
 TEST_CASE("where a sync covers an allocation, a cached pool recycles whole ones") {
   const hawser::device<recording_backend<false>> dev;
-  const hawser::pool p{dev, cached, {.reserve_bytes = mib, .limit_bytes = mib + 1024}};
-  CHECK(dev.native().live_allocations == 0);
+  const hawser::pool p{dev, cached, {.limit_bytes = mib + 1024}};
   const std::byte* const large = take(p, mib).data();
   const std::array small{take(p, 512), take(p, 512)};
   CHECK(dev.native().live_allocations == 3);
@@ -199,6 +198,55 @@ TEST_CASE("where a sync covers an allocation, a cached pool recycles whole ones"
   const auto last_resort = take(p, 512);
   CHECK(last_resort.data() == large);
   CHECK(THROWN_BY(take(p, 512)) == errc::out_of_memory);
+}
+
+TEST_CASE("such a pool holds its reserve, and four times a size holds four") {
+  constexpr std::size_t frame = 270'000;
+  const hawser::device<recording_backend<false>> dev;
+  const hawser::pool p{dev, cached, {.reserve_bytes = 4 * frame, .limit_bytes = 4 * frame}};
+  CHECK(p.stats().reserved_bytes == 4 * frame);
+  SUBCASE("when others take all but the rounding") {
+    dev.native().free_bytes = 1024;
+    const std::array four{take(p, frame), take(p, frame), take(p, frame), take(p, frame)};
+    CHECK(dev.native().live_allocations == 4);
+    CHECK(p.stats().reserved_bytes == 4 * frame);
+    CHECK(THROWN_BY(take(p, 1)) == errc::out_of_memory);
+  }
+  SUBCASE("when others take even what it gives back") {
+    dev.native().refuse("allocate");
+    CHECK(take(p, frame).size() == frame);
+  }
+  SUBCASE("for one request of all of it") { CHECK(take(p, 4 * frame).size() == 4 * frame); }
+  p.trim();
+  CHECK(dev.native().live_allocations == 0);
+}
+
+TEST_CASE("fixed blocks are all allocated at once, each on its own") {
+  const hawser::device<recording_backend<true>> dev;
+  const hawser::pool p{dev, cached, {.block_bytes = 1000, .block_count = 3}};
+  CHECK(dev.native().live_allocations == 3);
+  CHECK(p.stats().reserved_bytes == 3000);
+  CHECK(THROWN_BY(take(p, 1001)).mentions("cannot supply 1001 bytes: its blocks have 1000"));
+  SUBCASE("as it is made") { dev.native().refuse("allocate"); }
+  SUBCASE("after a trim") { p.trim(); }
+  std::array three{take(p, 1), take(p, 1000), take(p, 500)};
+  CHECK(!hawser::try_allocate<char>(p, 1));
+  three[0] = {};
+  CHECK(take(p, 1000).size() == 1000);
+  CHECK(dev.native().live_allocations == 3);
+}
+
+TEST_CASE("fixed blocks that cannot be had are refused, and leave nothing") {
+  const hawser::device<recording_backend<true>> dev;
+  const auto make = [&dev](const hawser::pool_options& options) {
+    return THROWN_BY(hawser::pool{dev, cached, options});
+  };
+  CHECK(make({.block_bytes = 8}).mentions("cannot be 0 blocks of 8 bytes"));
+  CHECK(make({.block_bytes = SIZE_MAX / 2, .block_count = 3}) == errc::invalid_argument);
+  CHECK(make({.limit_bytes = 64, .block_bytes = 8, .block_count = 2}) == errc::invalid_argument);
+  dev.native().free_bytes = 2500;
+  CHECK(make({.block_bytes = 1000, .block_count = 3}) == errc::out_of_memory);
+  CHECK(dev.native().live_allocations == 0);
 }
 
 TEST_CASE("a block that two queues use goes to one of them when the other is done") {

@@ -1,11 +1,13 @@
 // Which syncs reach a backend that is not coherent.
 
+#include <chrono>
 #include <utility>
 
 #include <hawser/hawser.hpp>
 
 #include "support/checks.hpp"
 #include "support/recording_backend.hpp"
+#include "support/threads.hpp"
 
 namespace {
 
@@ -29,12 +31,12 @@ TEST_CASE_FIXTURE(with_recorder, "each kind of access syncs its own bytes") {
   CHECK(part.read(1, 2).size() == 2);
   CHECK(log.take() == "begin r 12+8, end r 12+8");
   part.write()[0] = 1;
-  CHECK(log.take() == "begin rw 8+16, end rw 8+16");
+  CHECK(log.take() == "begin rw 0+32, end rw 8+16");  // a writer fetches for all who share its line
   part.overwrite(0, 1)[0] = 1;
-  CHECK(log.take() == "begin w 8+4, end w 8+4");
+  CHECK(log.take() == "begin rw 0+32, end rw 8+4");
   part.copy_from_host(host, 2);
   part.copy_to_host(host);
-  CHECK(log.take() == "begin w 16+8, end w 16+8, begin r 8+8, end r 8+8");
+  CHECK(log.take() == "begin rw 0+32, end rw 16+8, begin r 8+8, end r 8+8");
   part.sync_for_cpu(1, 1);
   part.sync_for_device();
   CHECK(log.take() == "begin rw 12+4, end rw 8+16");
@@ -59,27 +61,76 @@ TEST_CASE("without range sync, the whole allocation is synced") {
 TEST_CASE("a sync of the whole allocation loses no bytes outside its range") {
   const hawser::device<recording_backend<false>> dev;
   const auto b = hawser::allocate<int>(dev, 100, hawser::cached);
-  SUBCASE("that share a cache line with what is overwritten") {
+  SUBCASE("that lie beside what is overwritten") {
+    b.overwrite()[0] = 1;
     b.overwrite(32, 32)[0] = 1;
-    b.overwrite(64, 36)[0] = 1;
-    b.overwrite(33, 31)[0] = 1;
-    CHECK(dev.native().take() == "begin w, end w, begin w, end w, begin rw, end rw");
+    CHECK(dev.native().take() == "begin w, end w, begin rw, end rw");
   }
-  SUBCASE("that another guard has written") {
+  SUBCASE("that another guard is writing") {
+    auto earlier = b.read(96, 1);
     const auto writing = b.write(0, 32);
     CHECK(b.read(64, 1)[0] == 0);
-    CHECK(dev.native().take() == "begin rw, begin w, end w, begin r, end r");
+    b.write(64, 1)[0] = 1;
+    earlier.close();
+    CHECK(dev.native().take() == "begin r, begin rw, begin w, end w, end rw");
+  }
+  SUBCASE("that the same command writes") {
+    hawser::queue{hawser::device<hawser::host_backend>{}}.copy(b.slice(0, 32), b.slice(32, 32)).wait();
+    CHECK(dev.native().take() == "begin rw, end rw");
   }
   SUBCASE("that were written the manual way") {
     b.sync_for_cpu(0, 32);
-    b.sync_for_cpu(32, 32);
-    b.sync_for_device(0, 32);
+    b.sync_for_cpu(0, 32);
     CHECK(dev.native().take() == "begin rw, end rw, begin rw, end rw");
+    b.sync_for_cpu(32, 32);
+    CHECK(dev.native().take() == "begin w, end w, begin rw, end rw");
+    b.sync_for_device(0, 32);
     CHECK(b.read(64, 1)[0] == 0);
-    b.sync_for_device(32, 32);
+    CHECK(dev.native().take() == "begin w, end w, begin w, end w, begin r, end rw");
+    b.sync_for_device();
     CHECK(b.read(64, 1)[0] == 0);
-    CHECK(dev.native().take() == "begin w, end w, begin r, end r, begin w, end w, begin r, end r");
+    CHECK(dev.native().take() == "begin w, end w, begin r, end r");
   }
+  SUBCASE("that this thread's guard has written, when a manual sync fetches") {
+    const auto writing = b.write(0, 32);
+    on_threads(1, [&](std::size_t /*thread*/) { b.sync_for_cpu(64, 1); });
+    CHECK(dev.native().take() == "begin rw");
+    b.sync_for_cpu(64, 1);
+    CHECK(dev.native().take() == "begin w, end w, begin rw, end rw");
+  }
+}
+
+TEST_CASE("a range is fetched only where the CPU is not writing") {
+  const hawser::device<recording_backend<true>> dev;
+  const auto b = hawser::allocate<char>(dev, 1000, hawser::cached);
+  const auto writing = b.write(300, 10);
+  b.read(100, 800).close();
+  CHECK(dev.native().take() == "begin rw 256+128, begin r 100+156, begin r 384+516, end r 100+156, end r 384+516");
+}
+
+TEST_CASE_FIXTURE(with_host_queue, "a device's access needs no sync of its own, unless the program has a raw pointer") {
+  const auto drive = [&] { q.call_device([](const hawser::device_range& /*target*/) {}, inout(b)).wait(); };
+  drive();
+  lend(b, hawser::access_mode::write).close();
+  CHECK(log.take().empty());
+  b.data()[0] = 1;
+  drive();
+  lend(b, hawser::access_mode::read).close();
+  CHECK(log.take() == "end w 0+32, begin rw 0+32, end w 0+32");
+}
+
+TEST_CASE("a second guard goes ahead of a command that waits for the first, which then waits for both") {
+  const hawser::device<recording_backend<false>> dev;
+  const auto b = hawser::allocate<int>(dev, 96, hawser::cached);
+  hawser::queue q{hawser::device<hawser::host_backend>{}};
+  auto first = b.write(0, 32);
+  hawser::point filled;
+  on_threads(1, [&](std::size_t /*thread*/) { filled = q.fill(b.slice(64, 32), 1); });
+  auto second = b.write(32, 32);
+  first.close();
+  CHECK(filled.wait_for(std::chrono::milliseconds{2}) == hawser::wait_status::pending);
+  second.close();
+  filled.wait();
 }
 
 TEST_CASE_FIXTURE(with_recorder, "each begin has exactly one end") {
@@ -100,10 +151,10 @@ TEST_CASE_FIXTURE(with_recorder, "each begin has exactly one end") {
   SUBCASE("through an assignment") {
     auto view = b.write(0, 1);
     view = b.overwrite(1, 1);
-    CHECK(log.take() == "begin rw 0+4, begin w 4+4, end rw 0+4");
+    CHECK(log.take() == "begin rw 0+32, end rw 0+4");
     view.close();
     view.close();
-    CHECK(log.take() == "end w 4+4");
+    CHECK(log.take() == "end rw 4+4");
   }
   SUBCASE("and a failed begin has none") {
     log.refuse("begin");
@@ -117,16 +168,16 @@ TEST_CASE_FIXTURE(with_recorder, "a failed end is thrown by close, or else by th
   CHECK(THROWN_BY(b.write().close()) == "refused end rw 0+32");
   b.overwrite(0, 1)[0] = 1;
   log.refuse("");
-  CHECK(THROWN_BY(b.read()) == "refused end w 0+4");
+  CHECK(THROWN_BY(b.read()) == "refused end rw 0+4");
   CHECK(b.read()[0] == 1);
 }
 
 TEST_CASE_FIXTURE(with_host_queue, "a host queue brackets its use of another backend's buffers") {
   q.fill(b.slice(0, 2), 5).wait();
-  CHECK(log.take() == "begin rw 0+8, end rw 0+8");
+  CHECK(log.take() == "begin rw 0+32, end rw 0+8");
   const auto twice = [](std::size_t i, const int* from, int* to) { to[i] = 2 * from[i]; };
   q.launch(hawser::range{2}, twice, in(b.slice(0, 2)), out(b.slice(2, 2))).wait();
-  CHECK(log.take() == "begin r 0+8, begin rw 8+8, end r 0+8, end rw 8+8");
+  CHECK(log.take() == "begin rw 0+32, end rw 8+8, end r 0+8");
 
   const auto own = hawser::allocate<int>(hawser::device<hawser::host_backend>{}, 4, hawser::device_local);
   q.copy(b.slice(0, 4), own).wait();
@@ -141,10 +192,11 @@ TEST_CASE_FIXTURE(with_host_queue, "a command that fails still ends what it bega
     CHECK(log.take() == "begin r 0+32, end r 0+32");
   }
   SUBCASE("when a later begin fails") {
-    log.refuse("begin rw");
-    CHECK(failure_of(q.copy(b.slice(0, 4), b.slice(4, 4))) == "refused begin rw 16+16");
-    CHECK(THROWN_BY(q.finish()) == "refused begin rw 16+16");
-    CHECK(log.take() == "begin r 0+16, end r 0+16");
+    log.refuse("begin r ");
+    const auto other = hawser::allocate<int>(dev, 8, hawser::cached);
+    CHECK(failure_of(q.call([](const int*, int*) {}, in(other), out(b))) == "refused begin r 0+32");
+    CHECK(THROWN_BY(q.finish()) == "refused begin r 0+32");
+    CHECK(log.take() == "begin rw 0+32, end rw 0+32");
   }
 }
 

@@ -48,7 +48,8 @@ struct checked_backend {
 };
 
 static_assert(tile_backend<checked_backend> && view_backend<checked_backend> && range_sync_backend<checked_backend> &&
-              physical_address_backend<checked_backend> && shares<checked_backend, cached_t>);
+              physical_address_backend<checked_backend> && shares<checked_backend, cached_t> &&
+              exports_dma_buf<checked_backend, cached_t> && imports_dma_buf<checked_backend, cached_t>);
 
 /// Reads as an accelerator would, from a `physical_address`, and is checked as that. It is ordered as the caller is.
 /// Throws `errc::out_of_range` unless the bytes lie in one allocation of the device. Thread-safe.

@@ -16,11 +16,12 @@ namespace hawser {
 
 /// Linux's dma-buf heaps. `device{}` is the CMA heap, and `device{name}` any of `heaps()`.
 ///
-/// Buffers are `cached`, and each sync covers a whole allocation. There are no queues: use a host queue, or hand
-/// `export_dma_buf` to a driver.
+/// Buffers are `cached`, and each sync covers a whole allocation. There are no queues: use a host queue. A device
+/// gets the memory as a dma-buf, from `lend`, `call_device` or `export_dma_buf`, and never by an address.
 struct dma_heap_backend {
   static constexpr std::string_view name = "dma_heap";
   static constexpr hawser::coherence coherence = hawser::coherence::whole_sync;
+  static constexpr bool has_device_addresses = false;
 
   using context = detail::dma_heap::context;
   using memory = detail::dma_heap::memory;

@@ -28,6 +28,7 @@ struct dpu_backend {
 };
 
 static_assert(physical_address_backend<dpu_backend> && range_sync_backend<dpu_backend> &&
-              shares<dpu_backend, cached_t> && shares<dpu_backend, uncached_t>);
+              shares<dpu_backend, cached_t> && shares<dpu_backend, uncached_t> &&
+              borrows_physical<dpu_backend, cached_t>);
 
 }  // namespace hawser

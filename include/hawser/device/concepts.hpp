@@ -130,6 +130,17 @@ concept borrows = memory_backend<B> && requires(typename B::context& context, st
   { context.borrow(bytes, Kind{}) } -> std::same_as<typename B::memory>;
 };
 
+/// A backend that can stand a buffer on contiguous memory that somebody else owns, given its physical address.
+template <class B, class Kind>
+concept borrows_physical = memory_backend<B> && requires(typename B::context& context, std::span<std::byte> bytes) {
+  { context.borrow(bytes, Kind{}, std::uint64_t{}) } -> std::same_as<typename B::memory>;
+};
+
+/// A backend whose buffers have an address on its device. One that has only the CPU's to give declares
+/// `static constexpr bool has_device_addresses = false`.
+template <class B>
+concept device_address_backend = memory_backend<B> && !requires { requires !B::has_device_addresses; };
+
 /// A backend whose allocations are physically contiguous, at a known address.
 template <class B>
 concept physical_address_backend = memory_backend<B> && requires(const typename B::memory& memory) {

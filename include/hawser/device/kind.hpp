@@ -39,4 +39,12 @@ concept cpu_visible = std::same_as<Kind, cached_t> || std::same_as<Kind, uncache
 template <class Kind>
 concept memory_kind = cpu_visible<Kind> || std::same_as<Kind, device_local_t>;
 
+namespace detail {
+
+/// A kind that says how the CPU maps some memory.
+template <class Kind>
+concept mapped_kind = std::same_as<Kind, cached_t> || std::same_as<Kind, uncached_t>;
+
+}  // namespace detail
+
 }  // namespace hawser

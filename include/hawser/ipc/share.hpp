@@ -172,7 +172,8 @@ template <element T, memory_backend B, memory_kind Kind>
   auto made = detail::internals::make<buffer<T, B, Kind>>(
       std::move(memory), byte_range{.offset = static_cast<std::size_t>(record.offset_bytes),
                                     .size = static_cast<std::size_t>(record.size_bytes)});
-  if (made.device_address() % alignof(T) != 0) {
+  if ((detail::internals::state_of(made).allocation->memory().device_address() + record.offset_bytes) % alignof(T) !=
+      0) {
     detail::throw_error(errc::bad_handle, call, ": the handle's range, at offset ", record.offset_bytes,
                         ", is not aligned to the ", alignof(T), " bytes that its elements need");
   }

@@ -36,8 +36,27 @@ buffer<T, B, Kind> make_buffer(std::size_t count, const call_site& from, Make ma
   if (count == 0) return {};
   const byte_range range{.offset = 0, .size = count * sizeof(T)};
   std::shared_ptr<allocation<B, Kind>> made = make_allocation();
+  made->whole().note_buffer(range);
   made->whole().tell(allocation_event{.range = range, .from = from});
   return internals::make<buffer<T, B, Kind>>(std::move(made), range);
+}
+
+/// `extra` goes to the backend.
+template <class T, class B, class Kind, class... Extra>
+buffer<T, B, Kind> borrow_buffer(const device<B>& dev, T* pointer, std::size_t count, std::source_location where,
+                                 Extra... extra) {
+  const std::uint64_t address = address_of(pointer);
+  if ((pointer == nullptr && count != 0) || count > max_elements<T>) {
+    throw_error(errc::invalid_argument, "borrow: there cannot be ", count, " elements of ", sizeof(T),
+                " bytes at address ", address);
+  }
+  const std::span<std::byte> bytes{pointer_at<std::byte>(address), count * sizeof(T)};
+  return make_buffer<T, B, Kind>(count, {"borrow", where}, [&] {
+    auto made = allocation<B, Kind>::make(
+        dev, [&](typename B::context& context) { return context.borrow(bytes, Kind{}, extra...); });
+    made->whole().join_borrowed({.begin = address, .end = address + bytes.size()});
+    return made;
+  });
 }
 
 }  // namespace detail
@@ -69,20 +88,19 @@ template <element T, memory_backend B, memory_kind Kind>
 /// A pointer to const gives a buffer that can only be read.
 template <buffer_element T, memory_backend B, memory_kind Kind>
   requires borrows<B, Kind>
-[[nodiscard]] buffer<T, B, Kind> borrow(const device<B>& dev, T* pointer, std::size_t count, Kind kind,
+[[nodiscard]] buffer<T, B, Kind> borrow(const device<B>& dev, T* pointer, std::size_t count, Kind /*kind*/,
                                         std::source_location where = std::source_location::current()) {
-  if ((pointer == nullptr && count != 0) || count > detail::max_elements<T>) {
-    detail::throw_error(errc::invalid_argument, "borrow: there cannot be ", count, " elements of ", sizeof(T),
-                        " bytes at address ", detail::address_of(pointer));
-  }
-  const std::span<std::byte> bytes{detail::pointer_at<std::byte>(detail::address_of(pointer)), count * sizeof(T)};
-  return detail::make_buffer<T, B, Kind>(count, {"borrow", where}, [&] {
-    auto made = detail::allocation<B, Kind>::make(
-        dev, [&](typename B::context& context) { return context.borrow(bytes, kind); });
-    made->whole().join_borrowed(
-        {.begin = detail::address_of(pointer), .end = detail::address_of(pointer) + bytes.size()});
-    return made;
-  });
+  return detail::borrow_buffer<T, B, Kind>(dev, pointer, count, where);
+}
+
+/// A buffer over contiguous memory that stays the caller's, such as a tensor of Vitis AI's runtime. `kind` says how it
+/// is mapped, and `physical_address` where the bus has its first element.
+template <buffer_element T, memory_backend B, memory_kind Kind>
+  requires borrows_physical<B, Kind>
+[[nodiscard]] buffer<T, B, Kind> borrow(const device<B>& dev, T* pointer, std::size_t count, Kind /*kind*/,
+                                        std::uint64_t physical_address,
+                                        std::source_location where = std::source_location::current()) {
+  return detail::borrow_buffer<T, B, Kind>(dev, pointer, count, where, physical_address);
 }
 
 }  // namespace hawser

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/device/concepts.hpp>
@@ -184,6 +185,7 @@ class buffer {
   {
     if (!state_.allocation) return nullptr;
     if (!empty()) {
+      state_.allocation->whole().note_pointer();
       state_.allocation->whole().tell(
           cpu_event{.step = cpu_step::pointer, .range = state_.range, .from = {"data", where}});
     }
@@ -202,8 +204,10 @@ class buffer {
   {
     const byte_range range = checked("sync_for_cpu", offset, count);
     if (count == 0) return;
-    detail::await_commands(state_.allocation->whole(), {range, access_mode::read_write, {"sync_for_cpu", where}, true});
+    detail::await_commands(state_.allocation->whole(),
+                           {range, access_mode::read_write, {"sync_for_cpu", where}, detail::accessor::pointer});
     if (detail::cache_syncs* const needed = syncs(range)) needed->sync_for_cpu(range, where);
+    if constexpr (is_uncached) detail::device_barrier();
   }
 
   /// Lets the device see what the CPU wrote, which takes the place of what a failed command left.
@@ -218,11 +222,14 @@ class buffer {
   {
     const byte_range range = checked("sync_for_device", offset, count);
     if (detail::cache_syncs* const needed = syncs(range)) needed->sync_for_device(range, where);
+    if constexpr (is_uncached) detail::device_barrier();
     if (count != 0) detail::forget_failures(state_.allocation->whole(), range, detail::replaces::ended);
   }
 
   /// Where the device sees the element at `offset`, which may be `size()`; 0 if there is no allocation.
-  [[nodiscard]] std::uint64_t device_address(std::size_t offset = 0) const {
+  [[nodiscard]] std::uint64_t device_address(std::size_t offset = 0) const
+    requires device_address_backend<B>
+  {
     const byte_range range = checked("device_address", offset, 0);
     return state_.allocation ? memory().device_address() + range.offset : 0;
   }
@@ -236,7 +243,11 @@ class buffer {
   }
 
   /// The device's pointer, for the backend's own API. Uses of it do not keep the memory alive.
-  [[nodiscard]] T* native() const { return detail::pointer_at<T>(device_address()); }
+  [[nodiscard]] T* native() const
+    requires device_address_backend<B>
+  {
+    return detail::pointer_at<T>(device_address());
+  }
 
   /// Whether both are one range of one allocation.
   friend bool operator==(const buffer&, const buffer&) noexcept = default;
@@ -290,7 +301,7 @@ class buffer {
   /// Of the device's address or the CPU's, whichever is further from a multiple of `alignment`.
   [[nodiscard]] std::uint64_t misalignment(std::size_t alignment) const {
     const std::uint64_t on_cpu = cpu_visible<Kind> ? detail::address_of(memory().data()) + state_.range.offset : 0;
-    return std::max(device_address() % alignment, on_cpu % alignment);
+    return std::max((memory().device_address() + state_.range.offset) % alignment, on_cpu % alignment);
   }
 
   template <std::size_t Rank>
@@ -300,7 +311,7 @@ class buffer {
 
   /// Calls `move(start)`, with the request's offset in the allocation, in its order and between its syncs.
   template <class Move>
-  void copy_with_host(const detail::host_request& request, Move move) const {
+  void copy_with_host(const detail::memory_use& request, Move move) const {
     if (request.range.size == 0) return;
     auto& whole = state_.allocation->whole();
     const detail::blocking_call call = whole.begin_call(request.from.call);
@@ -331,7 +342,7 @@ class buffer {
   [[nodiscard]] guard<Element, B, Kind> open(const call_site& from, std::size_t offset, std::size_t count,
                                              access_mode mode) const {
     return detail::internals::make<guard<Element, B, Kind>>(
-        state_.allocation, detail::host_request{checked(from.call, offset, count), mode, from});
+        state_.allocation, detail::memory_use{checked(from.call, offset, count), mode, from});
   }
 
   state state_;

@@ -5,6 +5,9 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
+#include <source_location>
 #include <utility>
 
 #include <hawser/base/detail/internals.hpp>
@@ -19,9 +22,22 @@
 
 namespace hawser {
 
+/// The descriptor of a dma-buf, close-on-exec. One from `export_dma_buf` also keeps its buffer's memory, so that no
+/// pool hands that out again. A duplicate of it does not, nor a plain `unique_fd` that it is moved to.
+class dma_buf_fd : public unique_fd {
+ public:
+  dma_buf_fd() noexcept = default;
+  dma_buf_fd(unique_fd file) noexcept : unique_fd{std::move(file)} {}
+
+ private:
+  friend detail::internals;
+
+  std::shared_ptr<const void> state_;
+};
+
 /// A range of one of Linux's dma-bufs, in bytes.
 struct dma_buf {
-  unique_fd fd;  ///< Close-on-exec.
+  dma_buf_fd fd;
   std::size_t offset = 0;
   std::size_t size = 0;
 };
@@ -38,35 +54,47 @@ concept imports_dma_buf = memory_backend<B> && requires(typename B::context& con
   { context.import_dma_buf(unique_fd{}, Kind{}) } -> std::same_as<typename B::memory>;
 };
 
-/// A descriptor for the memory behind `source`, which may hold more than its allocation. Keep the buffer while others
-/// use it. Throws `errc::invalid_argument` if it is empty, and `errc::not_supported` if the driver cannot do this.
+/// A descriptor for the memory behind `source`, which may hold more than its allocation. Keep it, or the buffer, while
+/// others use the memory. Throws `errc::invalid_argument` if it is empty, and `errc::not_supported` if the driver
+/// cannot do this.
 template <element T, memory_backend B, memory_kind Kind>
   requires exports_dma_buf<B, Kind>
 [[nodiscard]] dma_buf export_dma_buf(const buffer<T, B, Kind>& source) {
   if (source.empty()) detail::throw_error(errc::invalid_argument, "export_dma_buf: the buffer is empty");
   const auto& [allocation, range] = detail::internals::state_of(source);
   dma_buf made = allocation->memory().export_dma_buf(range, Kind{});
-  detail::publish_alias(allocation->whole(), detail::key_of_file(made.fd.get()),
-                        std::uint64_t{range.offset} - made.offset);
+  detail::internals::state_of(made.fd) = allocation;
+  if (const std::optional key = detail::key_of_dma_buf(made.fd.get()))
+    detail::publish_alias(allocation->whole(), *key, std::uint64_t{range.offset} - made.offset);
   return made;
 }
 
 /// A buffer of as many elements as the whole dma-buf holds. It duplicates `fd`, which for `const T` may be
-/// read-only. Throws `errc::bad_handle`.
+/// read-only. While the result lasts, importing the same dma-buf again gives the same allocation. Throws
+/// `errc::bad_handle`.
 template <buffer_element T, memory_backend B, memory_kind Kind>
   requires imports_dma_buf<B, Kind>
-[[nodiscard]] buffer<T, B, Kind> import_dma_buf(const device<B>& dev, int fd, Kind kind) {
-  if (::fcntl(fd, F_GETFD) < 0)
-    detail::throw_error(errc::bad_handle, "import_dma_buf: descriptor ", fd, " is not open");
-  auto made = detail::allocation<B, Kind>::make(dev, [fd, kind](typename B::context& context) {
-    return context.import_dma_buf(detail::duplicate("import_dma_buf", fd), kind);
-  });
-  if (element<T> && cpu_visible<Kind> && detail::is_read_only(fd)) {
-    detail::throw_error(errc::bad_handle,
-                        "import_dma_buf: the dma-buf is read-only; import it as const, or export it with O_RDWR");
+[[nodiscard]] buffer<T, B, Kind> import_dma_buf(const device<B>& dev, int fd, Kind kind,
+                                                std::source_location where = std::source_location::current()) {
+  constexpr const char* call = "import_dma_buf";
+  if (::fcntl(fd, F_GETFD) < 0) detail::throw_error(errc::bad_handle, call, ": descriptor ", fd, " is not open");
+  const std::optional key = detail::key_of_dma_buf(fd);
+  const detail::import_key how{
+      .context = dev.context().get(), .kind = Kind::name, .is_read_only = detail::is_read_only(fd)};
+  std::shared_ptr<detail::allocation<B, Kind>> made;
+  if (key) made = detail::import_of(*key, how, made);
+  if (!made) {
+    made = detail::allocation<B, Kind>::make(
+        dev, [&](typename B::context& context) { return context.import_dma_buf(detail::duplicate(call, fd), kind); });
+    made->whole().tell(allocation_event{.range = {.offset = 0, .size = made->capacity_bytes()}, .from = {call, where}});
+    if (key) detail::import_alias(made->whole(), *key);
+    if (key) made = detail::import_of(*key, how, made);
   }
-  detail::import_alias(made->whole(), detail::key_of_file(fd));
-  const byte_range whole{.offset = 0, .size = made->memory().capacity_bytes() / sizeof(T) * sizeof(T)};
+  if (element<T> && cpu_visible<Kind> && how.is_read_only) {
+    detail::throw_error(errc::bad_handle, call,
+                        ": the dma-buf is read-only; import it as const, or export it with O_RDWR");
+  }
+  const byte_range whole{.offset = 0, .size = made->capacity_bytes() / sizeof(T) * sizeof(T)};
   return detail::internals::make<buffer<T, B, Kind>>(std::move(made), whole);
 }
 

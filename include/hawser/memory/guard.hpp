@@ -1,11 +1,13 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <type_traits>
 #include <utility>
 
+#include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/device/concepts.hpp>
 #include <hawser/device/kind.hpp>
@@ -33,6 +35,7 @@ class [[nodiscard]] guard {
 
   /// Ends this guard's own access.
   guard& operator=(guard&& other) noexcept {
+    order_with_devices();
     access_ = std::move(other.access_);
     allocation_ = std::move(other.allocation_);
     elements_ = std::exchange(other.elements_, {});
@@ -40,12 +43,13 @@ class [[nodiscard]] guard {
   }
 
   /// If the closing sync fails here, the next guard, host copy or `sync_for_cpu` on the allocation throws its error.
-  ~guard() = default;
+  ~guard() { order_with_devices(); }
 
   /// Ends the access early, and throws if the sync fails. The guard is empty afterwards either way.
   void close() {
     const allocation_ptr kept = std::move(allocation_);
     elements_ = {};
+    order_with_devices();
     access_.end();
   }
 
@@ -65,11 +69,17 @@ class [[nodiscard]] guard {
   friend detail::internals;
   using allocation_ptr = std::shared_ptr<detail::allocation<B, Kind>>;
 
-  guard(allocation_ptr allocation, const detail::host_request& request) : allocation_{std::move(allocation)} {
+  guard(allocation_ptr allocation, const detail::memory_use& request) : allocation_{std::move(allocation)} {
     if (!allocation_) return;
     access_ = {allocation_->whole(), allocation_->syncs(), request};
     elements_ = {reinterpret_cast<T*>(allocation_->memory().data() + request.range.offset),
                  request.range.size / sizeof(T)};
+    order_with_devices();
+  }
+
+  /// With no sync to do that, a doorbell could overtake the data, or a read the interrupt that announced it.
+  static void order_with_devices() noexcept {
+    if constexpr (std::same_as<Kind, uncached_t>) detail::device_barrier();
   }
 
   allocation_ptr allocation_;

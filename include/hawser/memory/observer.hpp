@@ -18,6 +18,8 @@ enum class cpu_step : std::uint8_t {
   sync_for_cpu,
   sync_for_device,
   pointer,  ///< It takes `data()`.
+  lend,     ///< It hands the bytes to a device that the program drives, by `lend` or `call_device`.
+  take_back,
 };
 
 /// Something that the CPU does to a range that is not empty. It comes before the sync that goes with it.

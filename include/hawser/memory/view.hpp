@@ -165,7 +165,7 @@ class buffer_view {
 
   [[nodiscard]] row_layout layout() const noexcept { return state_.shape.layout(sizeof(T)); }
 
-  [[nodiscard]] detail::host_request request(access_mode mode, call_site from) const noexcept {
+  [[nodiscard]] detail::memory_use request(access_mode mode, call_site from) const noexcept {
     from.has_gaps = layout().has_gaps();
     return {.range = detail::internals::state_of(span()).range, .mode = mode, .from = from};
   }

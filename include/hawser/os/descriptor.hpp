@@ -1,10 +1,12 @@
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
 
 #include <cerrno>
 #include <utility>
 
+#include <hawser/base/detail/uncancellable.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/base/unique_fd.hpp>
 
@@ -39,6 +41,15 @@ inline constexpr int first_descriptor = 3;
 /// Another descriptor for the same open file, close-on-exec. None gives none.
 [[nodiscard]] inline unique_fd duplicate(const char* call, int fd) {
   return fd >= 0 ? own_descriptor(call, "dup", ::fcntl(fd, F_DUPFD_CLOEXEC, first_descriptor)) : unique_fd{};
+}
+
+/// What `poll` finds within `timeout_ms`, or -1 for no limit. Neither a POSIX signal nor a cancellation ends it.
+[[nodiscard]] inline short poll_descriptor(int fd, short events, int timeout_ms) noexcept {
+  const uncancellable to_the_end;
+  pollfd request{.fd = fd, .events = events, .revents = 0};
+  while (::poll(&request, 1, timeout_ms) < 0 && errno == EINTR) {
+  }
+  return request.revents;
 }
 
 [[nodiscard]] inline bool is_read_only(int fd) noexcept { return (::fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY; }

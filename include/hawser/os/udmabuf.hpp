@@ -31,8 +31,8 @@ inline constexpr const char* udmabuf_node = "/dev/udmabuf";
   const int cause = errno;
   if (lacks_descriptors(cause)) refuse_resource(call, udmabuf_node, cause);
   const std::string limit = read_line("/sys/module/udmabuf/parameters/size_limit_mb");
-  throw_error(errc::out_of_memory, call, ": udmabuf refused ", size, " bytes: ", errno_text(cause),
-              limit.empty() ? "" : concat("; its parameter size_limit_mb is ", limit));
+  throw_error(cause == ENOMEM ? errc::out_of_memory : errc::invalid_argument, call, ": udmabuf refused ", size,
+              " bytes: ", errno_text(cause), limit.empty() ? "" : concat("; its parameter size_limit_mb is ", limit));
 }
 
 }  // namespace hawser::detail

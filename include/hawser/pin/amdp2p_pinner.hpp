@@ -33,7 +33,7 @@ class amdp2p_pinner {
   /// Throws `errc::no_device` or `errc::permission_denied`.
   amdp2p_pinner() { static_cast<void>(open()); }
 
-  /// Throws `errc::out_of_memory` if the driver refuses.
+  /// Throws `errc::invalid_argument` for memory that is not a GPU's, or is beyond its BAR.
   [[nodiscard]] static pin_registration acquire(const pin_request& request) {
     detail::refuse_dma_buf("pin", request.bytes);
     auto made = std::make_shared<registration>();
@@ -98,9 +98,9 @@ class amdp2p_pinner {
     static constexpr unsigned long put_code = _IOW('A', 3, void*);
 
     [[noreturn]] static void refuse(const char* verb, address_range bytes, int cause) {
-      detail::throw_error(errc::out_of_memory, "pin: ", node, " cannot ", verb, " ", bytes.size, " bytes at address ",
-                          detail::hexadecimal{bytes.address}, " (", detail::errno_text(cause),
-                          "); they must be a GPU's memory, within its BAR");
+      detail::throw_error(cause == ENOMEM ? errc::out_of_memory : errc::invalid_argument, "pin: ", node, " cannot ",
+                          verb, " ", bytes.size, " bytes at address ", detail::hexadecimal{bytes.address}, " (",
+                          detail::errno_text(cause), "); they must be a GPU's memory, within its BAR");
     }
 
     [[nodiscard]] arguments send(unsigned long code, address_range bytes) const {

@@ -19,6 +19,11 @@ struct pool_options {
 
   /// Whether `share` accepts the blocks.
   bool shareable = false;
+
+  /// With `block_count`, it makes a pool of fixed blocks of this size, which takes no larger request. All are allocated
+  /// at once, each as an allocation of its own, and so as a dma-buf of its own. Leave the reserve and the limit out.
+  std::size_t block_bytes = 0;
+  std::size_t block_count = 0;
 };
 
 struct pool_stats {

@@ -22,7 +22,8 @@ namespace hawser {
 /// Hands out blocks of a few large allocations, as ordinary buffers; see `allocate`. Thread-safe, and never empty.
 ///
 /// Copies share the pool, and its blocks may outlive it. A block may be dropped while commands use it. Where a sync
-/// covers a whole allocation, a `cached` pool recycles whole allocations instead, and reserves nothing in advance.
+/// covers a whole allocation, a `cached` pool recycles whole allocations instead, and trades its reserve for those
+/// as they are needed.
 template <memory_backend B, memory_kind Kind>
   requires allocates<B, Kind>
 class pool {
@@ -33,8 +34,8 @@ class pool {
   /// Throws `errc::invalid_argument` for bad options, `errc::not_supported` if such memory cannot be shareable, and
   /// `errc::out_of_memory` if the reserve cannot be had.
   pool(const device<B>& dev, Kind /*kind*/, const pool_options& options = {})
-      : state_{new detail::pooling::core{supplier(dev, options.shareable), options,
-                                         !detail::syncs_whole<B, Kind>(*dev.context())},
+      : state_{new detail::pooling::core{supplier(dev, options.shareable),
+                                         {options, !detail::syncs_whole<B, Kind>(*dev.context())}},
                [](detail::pooling::core* self) { self->close(); }} {}
 
   // Moving copies, so that there is no empty state.
@@ -80,14 +81,15 @@ template <class T, class B, class Kind>
   const std::size_t size = request_for<T>(count).size_bytes;
   if (size == 0) return {};
   pooling::core& core = *internals::state_of(source);
-  const std::size_t slack =
-      alignof(T) > longest_line && alignof(T) > core.alignment() ? alignof(T) - core.alignment() : 0;
+  const std::size_t alignment = core.sizes().alignment();
+  const std::size_t slack = alignof(T) > longest_line && alignof(T) > alignment ? alignof(T) - alignment : 0;
   pooling::segment* const taken = core.take(size, slack, queue, limit, where);
   if (taken == nullptr) return {};
   auto made = pooling::block<B, Kind>::over(*taken);
   byte_range range{.offset = static_cast<std::size_t>(taken->place - taken->home->place), .size = size};
   if (slack != 0)
     range.offset += static_cast<std::size_t>(-(made->memory().device_address() + range.offset) % alignof(T));
+  if (!core.sizes().splits()) made->whole().note_buffer(range);
   if (a_queue_has_stopped.load(std::memory_order_relaxed)) [[unlikely]]
     forget_failures(made->whole(), range, replaces::all);
   const auto order = internals::make<timeline_view>(queue != nullptr ? &queue->timeline() : nullptr);

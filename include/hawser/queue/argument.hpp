@@ -258,7 +258,7 @@ using lowered = typename lowering<T>::type;
 
 /// A queue's member hands its own parameter on to a command.
 template <class T>
-[[nodiscard]] decltype(auto) lend(T& argument) noexcept {
+[[nodiscard]] decltype(auto) pass_on(T& argument) noexcept {
   if constexpr (is_buffer_argument<T>) {
     return internals::make<T>(argument, claim_tag{});
   } else {
@@ -267,7 +267,7 @@ template <class T>
 }
 
 template <access_mode Mode, class Source>
-[[nodiscard]] argument_for<Source, Mode> lend(const Source& source, std::source_location where) noexcept {
+[[nodiscard]] argument_for<Source, Mode> pass_on(const Source& source, std::source_location where) noexcept {
   return internals::make<argument_for<Source, Mode>>(source, where, claim_tag{});
 }
 

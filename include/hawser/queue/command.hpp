@@ -22,6 +22,7 @@
 #include <hawser/queue/detail/binding.hpp>
 #include <hawser/queue/detail/bound_tile.hpp>
 #include <hawser/queue/detail/command_base.hpp>
+#include <hawser/queue/detail/device_call.hpp>
 #include <hawser/queue/detail/index_limit.hpp>
 #include <hawser/queue/grid.hpp>
 #include <hawser/queue/kernel.hpp>
@@ -250,10 +251,13 @@ struct signal : detail::command_base<signal, command_kind::signal> {
 };
 
 /// Runs `function(arguments...)` on one of the library's threads, and destroys both there. A function that takes a
-/// `std::stop_token` first is asked to stop when the queue is cancelled.
+/// `std::stop_token` first is asked to stop when the queue is cancelled. A `call_device` is one too.
 template <std::move_constructible F, std::move_constructible... Args>
-  requires host_function<F, Args...>
+  requires host_function<F, Args...> || detail::is_device_driver<F>
 struct call : detail::command_base<call<F, Args...>, command_kind::call, detail::count_buffers<Args...>> {
+  /// Whether it is a `call_device`, so that its accesses are not the CPU's.
+  static constexpr bool drives_a_device = detail::is_device_driver<F>;
+
   explicit call(std::type_identity_t<F> host_function, std::source_location where = std::source_location::current())
     requires(sizeof...(Args) == 0)
       : call::command_base{where}, function(std::move(host_function)) {}
@@ -266,13 +270,25 @@ struct call : detail::command_base<call<F, Args...>, command_kind::call, detail:
     if constexpr (detail::count_buffers<Args...> != 0) this->where_ = this->accesses().front().where;
   }
 
-  [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
+  [[nodiscard]] std::string_view name() const noexcept {
+    if constexpr (drives_a_device) {
+      return detail::type_name<decltype(function.function)>();
+    } else {
+      return detail::type_name<F>();
+    }
+  }
   [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
 
   template <viewer Viewer>
   [[nodiscard]] std::invocable auto bind() {
-    return detail::bound_call<detail::bound_function<F, detail::lowered<Args>...>, token>{
-        detail::bind_function<Viewer>(function, arguments), stamp_, blocked_, std::move(token_)};
+    if constexpr (drives_a_device) {
+      using bound = detail::bound_device_call<decltype(function.function), Args...>;
+      return detail::bound_call<bound, token>{bound{function.function, arguments, *queue_, this->where()}, stamp_,
+                                              blocked_, std::move(token_)};
+    } else {
+      return detail::bound_call<detail::bound_function<F, detail::lowered<Args>...>, token>{
+          detail::bind_function<Viewer>(function, arguments), stamp_, blocked_, std::move(token_)};
+    }
   }
 
   F function;
@@ -281,14 +297,17 @@ struct call : detail::command_base<call<F, Args...>, command_kind::call, detail:
  private:
   friend detail::internals;
 
-  using token = std::conditional_t<detail::takes_a_stop_token<F, Args...>, std::stop_token, detail::no_stop_token>;
+  using token = std::conditional_t<drives_a_device || detail::takes_a_stop_token<F, Args...>, std::stop_token,
+                                   detail::no_stop_token>;
 
-  void prepare(detail::access_stamp stamp, [[maybe_unused]] detail::ledger& queue) {
+  void prepare(detail::access_stamp stamp, detail::ledger& queue) {
     stamp_ = stamp;
+    queue_ = &queue;
     if constexpr (std::same_as<token, std::stop_token>) token_ = queue.stop_token();
   }
 
   detail::access_stamp stamp_;
+  detail::ledger* queue_ = nullptr;
   detail::signal_mask blocked_ = detail::signal_mask::of_this_thread();
   [[no_unique_address]] token token_;
 };

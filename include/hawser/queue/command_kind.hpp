@@ -57,6 +57,10 @@ concept grid_command = requires(const C& command) { command.grid; };
 template <class C>
 concept tile_command = requires(const C& command) { command.tile; };
 
+/// A `call` that `call_device` has made.
+template <class C>
+concept device_command = C::drives_a_device;
+
 /// A `copy` or a `fill` that has a view.
 template <class C>
 concept view_command = (C::kind == command_kind::copy && decltype(C::from)::rank + decltype(C::to)::rank != 2) ||

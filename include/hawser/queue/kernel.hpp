@@ -11,6 +11,7 @@
 #include <hawser/kernel/tile.hpp>
 #include <hawser/queue/argument.hpp>
 #include <hawser/queue/detail/bound_tile.hpp>
+#include <hawser/queue/detail/device_call.hpp>
 
 namespace hawser {
 namespace detail {
@@ -78,5 +79,12 @@ concept takes_a_stop_token =
 template <class F, class... Args>
 concept host_function = std::move_constructible<F> &&
                         (std::invocable<F, detail::lowered<Args>...> || detail::takes_a_stop_token<F, Args...>);
+
+/// A function that `call_device` can run once with a `device_range` for each buffer, and the other arguments as
+/// rvalues. It may take a `std::stop_token` first, and returns a `point` or nothing.
+template <class F, class... Args>
+concept device_function =
+    std::move_constructible<F> && (detail::starts_a_device<F, detail::for_device<Args>...> ||
+                                   detail::starts_a_device<F, std::stop_token, detail::for_device<Args>...>);
 
 }  // namespace hawser

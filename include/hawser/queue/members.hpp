@@ -35,7 +35,7 @@ class queue_members {
   template <std::size_t Rank, std::move_constructible F, kernel_argument... Args>
     requires functor_backend<B> && kernel<F, Rank, Args...>
   point launch(range<Rank> indices, F function, Args... args) {
-    return self().submit(command::launch<Rank, F, Args...>{indices, std::move(function), detail::lend(args)...});
+    return self().submit(command::launch<Rank, F, Args...>{indices, std::move(function), detail::pass_on(args)...});
   }
 
   /// Calls `function(tile, args...)` for every tile, in any order. An argument may be `local<T>(count)`. Throws
@@ -43,14 +43,14 @@ class queue_members {
   template <std::size_t Rank, std::move_constructible F, kernel_argument... Args>
     requires tile_backend<B> && tile_kernel<F, Rank, Args...>
   point launch(const tiles<Rank>& shape, F function, Args... args) {
-    return self().submit(command::tile_launch<Rank, F, Args...>{shape, std::move(function), detail::lend(args)...});
+    return self().submit(command::tile_launch<Rank, F, Args...>{shape, std::move(function), detail::pass_on(args)...});
   }
 
   /// Runs a compiled kernel. Throws `errc::invalid_argument` if the grid or the arguments do not suit it.
   template <compiled_kernel Kernel, grid_argument... Args>
     requires launches<B, Kernel>
   point launch(const grid& shape, const Kernel& code, Args... args) {
-    return self().submit(command::grid_launch<Kernel, Args...>{shape, code, detail::lend(args)...});
+    return self().submit(command::grid_launch<Kernel, Args...>{shape, code, detail::pass_on(args)...});
   }
 
   /// Stores `init op function(0, args...) op ...` in `result[0]`. `op` must be associative.
@@ -60,7 +60,7 @@ class queue_members {
   point reduce(range<Rank> indices, Result result, const typename Result::value_type& init, Op op, F function,
                Args... args) {
     return self().submit(command::reduce<Rank, Result, Op, F, Args...>{
-        indices, detail::lend(result), init, std::move(op), std::move(function), detail::lend(args)...});
+        indices, detail::pass_on(result), init, std::move(op), std::move(function), detail::pass_on(args)...});
   }
 
   /// Gives `init op function(0, args...) op ...`, in the type of `init`. `op` must be associative.
@@ -68,9 +68,9 @@ class queue_members {
     requires functor_backend<B> && (detail::mistake_in_result<T, F, Rank, Args...>() == detail::mistake::none)
   result<T> reduce(range<Rank> indices, const T& init, Op op, F function, Args... args) {
     const auto slot = detail::internals::live_state_of(self(), "reduce").results.template take<T>(indices.where());
-    const auto target = detail::lend<access_mode::write>(slot, indices.where());
+    const auto target = detail::pass_on<access_mode::write>(slot, indices.where());
     return detail::internals::make<result<T>>(
-        reduce(indices, target, init, std::move(op), std::move(function), detail::lend(args)...), slot);
+        reduce(indices, target, init, std::move(op), std::move(function), detail::pass_on(args)...), slot);
   }
 
   /// Beside a view, a buffer stands for its rows with no gaps. Throws `errc::invalid_argument` if the sizes differ or
@@ -78,14 +78,14 @@ class queue_members {
   template <buffer_or_view From, writable_buffer_or_view To>
     requires detail::copies_to<From, To>
   point copy(const From& from, const To& to, std::source_location where = std::source_location::current()) {
-    return self().submit(command::copy{detail::lend<access_mode::read>(from, where),
-                                       detail::lend<access_mode::write>(to, where), where});
+    return self().submit(command::copy{detail::pass_on<access_mode::read>(from, where),
+                                       detail::pass_on<access_mode::write>(to, where), where});
   }
 
   template <writable_buffer_or_view To>
   point fill(const To& to, const typename To::value_type& value,
              std::source_location where = std::source_location::current()) {
-    return self().submit(command::fill{detail::lend<access_mode::write>(to, where), value, where});
+    return self().submit(command::fill{detail::pass_on<access_mode::write>(to, where), value, where});
   }
 
   /// Holds later commands back until `dependency` is reached, which nothing need have set in motion yet.
@@ -105,7 +105,7 @@ class queue_members {
     requires host_function<F, First, Rest...>
   point call(F function, First first, Rest... rest) {
     return self().submit(
-        command::call<F, First, Rest...>{std::move(function), detail::lend(first), detail::lend(rest)...});
+        command::call<F, First, Rest...>{std::move(function), detail::pass_on(first), detail::pass_on(rest)...});
   }
 
   template <host_function F>
@@ -113,12 +113,24 @@ class queue_members {
     return self().submit(command::call<F>{std::move(function), where});
   }
 
+  /// Runs `function(args...)` as `call` does, to drive a device. It gets a `device_range` for each buffer, and the
+  /// accesses are the device's: that sees what the CPU has written, and afterwards the CPU sees its results.
+  ///
+  /// The function blocks until the device has finished, or returns the point of that. The command then lasts until the
+  /// point is reached, and fails if that does. `cancel` ends such a wait, so stop the device first.
+  template <std::move_constructible F, kernel_argument... Args>
+    requires device_function<F, Args...>
+  point call_device(F function, Args... args) {
+    using driver = detail::drives_device<F>;
+    return self().submit(command::call<driver, Args...>(driver{std::move(function)}, detail::pass_on(args)...));
+  }
+
   /// Runs `function(stream, args...)` after the commands so far, with the device's pointers for buffers. What it issues
   /// to the stream is part of this command, which fails if it returns the vendor's error or leaves one behind.
   template <std::move_constructible F, kernel_argument... Args>
     requires native_function<F, B, Args...>
   point call_native(F function, Args... args) {
-    return self().submit(command::call_native<F, Args...>{std::move(function), detail::lend(args)...});
+    return self().submit(command::call_native<F, Args...>{std::move(function), detail::pass_on(args)...});
   }
 
   /// For `q.timed(watch).launch(...)`, or any other of these members. The result borrows both.

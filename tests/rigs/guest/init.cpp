@@ -49,11 +49,17 @@ void connect_console() {
   ::tcsetattr(console, TCSANOW, &settings);
 }
 
+/// Makes the edu device /dev/uio0.
+bool bind_edu() {
+  std::FILE* const driver = std::fopen("/sys/bus/pci/drivers/uio_pci_generic/new_id", "we");
+  return driver != nullptr && std::fputs("1234 11e8", driver) >= 0 && std::fclose(driver) == 0;
+}
+
 bool set_up() {
   if (!mount_at("/dev", "devtmpfs")) return false;
   connect_console();
   return mount_at("/proc", "proc") && mount_at("/sys", "sysfs") && mount_at("/sys/kernel/debug", "debugfs") &&
-         mount_at("/tmp", "tmpfs") && ::chdir("/work") == 0 &&
+         mount_at("/tmp", "tmpfs") && ::chdir("/work") == 0 && bind_edu() &&
          ::syscall(SYS_finit_module, ::open("/rig/standin.ko", O_RDONLY | O_CLOEXEC), read_list("/rig/parameters")[0],
                    0) == 0;
 }

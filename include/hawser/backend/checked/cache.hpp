@@ -59,8 +59,8 @@ class cache {
 
   /// For lines that the CPU has written, though perhaps with the bytes that they had.
   void write_back_all(byte_range range) noexcept {
-    copy(device_, cpu_, lines_of(range));
-    forget_writes(lines_of(range));
+    forget_writes(lines_of(range));  // first, so that what another thread writes meanwhile stays dirty
+    copy(device_, clean_.data(), lines_of(range));
   }
 
   void poison_cpu_copy(byte_range range) noexcept {

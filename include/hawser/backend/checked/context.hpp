@@ -47,7 +47,11 @@ class context {
   [[nodiscard]] hazard_log& log() const noexcept { return *log_; }
 
   [[nodiscard]] memory allocate(memory_request request, host::host_kind auto kind) const {
-    return around(host::memory{request}, provenance::own, kind, request.alignment);
+    if constexpr (std::same_as<decltype(kind), cached_t>) {
+      return around(exportable_memory(request), provenance::own, kind, request.alignment);
+    } else {
+      return around(host::memory{request}, provenance::own, kind, request.alignment);
+    }
   }
   [[nodiscard]] memory allocate(memory_request request, host::host_kind auto kind, shareable_t tag) const {
     return around(host::memory{request, tag}, provenance::shareable, kind, request.alignment);
@@ -58,6 +62,12 @@ class context {
   }
   [[nodiscard]] memory borrow(std::span<std::byte> bytes, host::host_kind auto kind) const {
     return around(host::memory{bytes}, provenance::borrowed, kind, 1);
+  }
+
+  template <mapped_kind Kind>
+  [[nodiscard]] memory import_dma_buf(unique_fd file, Kind /*kind*/) const {
+    host::memory main = memory_of_stand_in(file);
+    return {log_, std::move(main), provenance::attached, std::same_as<Kind, cached_t>, 1, std::move(file)};
   }
 
   static void on_signal(timeline_view new_signal) {
@@ -90,7 +100,9 @@ class context {
                   hexadecimal{address});
     }
     const byte_range range{.offset = static_cast<std::size_t>(address - found->physical_address), .size = size};
-    found->device_access(range, mode, access::now(from, mode, false));
+    if (mode != access_mode::read && found->is_read_only)
+      throw_error(errc::invalid_argument, from.call, ": the dma-buf was imported read-only; write to its memfd");
+    found->physical_access(range, mode, from);
     move(found->device_bytes().subspan(range.offset, size));
   }
 

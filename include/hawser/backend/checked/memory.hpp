@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include <hawser/backend/checked/dma_buf.hpp>
 #include <hawser/backend/checked/findings.hpp>
 #include <hawser/backend/checked/queue_record.hpp>
 #include <hawser/backend/checked/shadow.hpp>
@@ -15,6 +16,7 @@
 #include <hawser/backend/host/memory.hpp>
 #include <hawser/base/detail/address.hpp>
 #include <hawser/device/shareable.hpp>
+#include <hawser/memory/dma_buf.hpp>
 #include <hawser/memory/observer.hpp>
 
 namespace hawser::detail::checked {
@@ -22,9 +24,16 @@ namespace hawser::detail::checked {
 /// The device's copy of an allocation, the CPU's if that is another, and their shadow. Thread-safe.
 class memory {
  public:
-  /// `main` is the device's copy, which other processes share. Of borrowed memory it is the CPU's.
-  memory(std::shared_ptr<hazard_log> log, host::memory main, provenance source, bool cached, std::size_t alignment)
-      : main_{std::move(main)}, cpu_{main_.data()}, device_{main_.data(), main_.capacity_bytes()} {
+  /// `main` is the device's copy, which other processes share. Of borrowed memory it is the CPU's. `imported` is
+  /// the file that it maps, if that stands for a dma-buf.
+  memory(std::shared_ptr<hazard_log> log, host::memory main, provenance source, bool cached, std::size_t alignment,
+         unique_fd imported = {})
+      : main_{std::move(main)},
+        cpu_{main_.data()},
+        device_{main_.data(), main_.capacity_bytes()},
+        is_imported_{static_cast<bool>(imported)},
+        can_move_to_file_{cached && source == provenance::own},
+        file_{std::move(imported)} {
     const auto skew = static_cast<std::size_t>(address_of(cpu_) % page);
     if (cached && source == provenance::borrowed) {
       second_.emplace(memory_request{.size_bytes = device_.size() + skew, .alignment = page});
@@ -33,6 +42,7 @@ class memory {
       cpu_ = second_.emplace(memory_request{.size_bytes = device_.size(), .alignment = alignment}).data();
     }
     shadow_ = std::make_shared<shadow>(std::move(log), source, device_, cached ? cpu_ : nullptr);
+    shadow_->is_read_only = file_ && is_read_only(file_.get());
 
     // Addresses are never used again, so that a stale one is an error.
     const auto locked = world::lock();
@@ -73,6 +83,22 @@ class memory {
 
   [[nodiscard]] exported_memory export_memory() noexcept { return main_.export_memory(); }
 
+  /// A dma-buf has no range sync.
+  [[nodiscard]] bool syncs_whole() const noexcept { return is_imported_; }
+
+  [[nodiscard]] std::optional<int> own_dma_buf() {
+    const auto locked = world::lock();
+    if (can_move_to_file_ && !file_) file_ = move_to_file(device_);
+    const int found = file_ ? file_.get() : main_.memfd();
+    return found >= 0 ? std::optional{found} : std::nullopt;
+  }
+
+  [[nodiscard]] dma_buf export_dma_buf(byte_range range, cached_t /*kind*/) {
+    const std::optional<int> own = own_dma_buf();
+    if (!own) throw_error(errc::not_supported, "export_dma_buf: borrowed memory cannot be exported");
+    return {.fd = duplicate("export_dma_buf", *own), .offset = range.offset, .size = range.size};
+  }
+
   void begin_cpu_access(byte_range range, access_mode mode) const {
     const auto locked = world::lock();
     shadow_->fetch(range, mode);
@@ -80,7 +106,7 @@ class memory {
 
   void end_cpu_access(byte_range range, access_mode mode) const {
     const auto locked = world::lock();
-    if (mode != access_mode::read) shadow_->write_back(range);
+    mode == access_mode::read ? shadow_->discard(range) : shadow_->write_back(range);
   }
 
   void on_cpu_event(const cpu_event& event) const {
@@ -104,6 +130,9 @@ class memory {
   std::optional<host::memory> second_;
   std::byte* cpu_;
   std::span<std::byte> device_;
+  bool is_imported_;
+  bool can_move_to_file_;
+  unique_fd file_;                  ///< Locked. It stands for the dma-buf.
   std::shared_ptr<shadow> shadow_;  ///< Others hold it only while locked.
 };
 

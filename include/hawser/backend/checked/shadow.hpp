@@ -72,11 +72,20 @@ class shadow : public listed {
       report_dirty(range, words::unsynced, next);
       if (next.writes) report_dirty_neighbours(range, cache_->lines_of(range), next);
     }
-    judge(range, mode != access_mode::write, next, mode == access_mode::write ? element : 0);
+    judge(range, mode != access_mode::write && !next.from.has_gaps, next, mode == access_mode::write ? element : 0);
     log_->flush();
   }
 
+  /// Before a test touches the device's copy, as the device that has it on loan or else as another.
+  void physical_access(byte_range range, access_mode mode, const call_site& from) {
+    const auto covers = [&](const cpu_event& each) {
+      return common(each.range, range) == range && (mode == access_mode::read || each.mode != access_mode::read);
+    };
+    if (std::ranges::none_of(loans_, covers)) device_access(range, mode, access::now(from, mode, false));
+  }
+
   void cpu_access(const cpu_event& event) {
+    if (event.step == cpu_step::lend || event.step == cpu_step::take_back) return follow_loan(event);
     latest_ = {.range = event.range, .mode = event.mode, .by = access::now(event.from, event.mode, true)};
     if (event.step == cpu_step::begin) {
       begin_access();
@@ -113,14 +122,23 @@ class shadow : public listed {
     log_->flush();
   }
 
+  /// The sync that ends a read, which on 32-bit Arm and on older arm64 kernels discards the cache again.
+  void discard(byte_range range) {
+    if (!cache_) return;
+    report_dirty(cache_->lines_of(range), words::discarded, latest_.by);
+    cache_->fetch(range);
+    log_->flush();
+  }
+
   void write_back(byte_range range) noexcept {
-    if (cache_) cache_->write_back(range);
+    if (cache_ && !is_read_only) cache_->write_back(range);
   }
 
   /// Reports what no later access has brought to light.
   void settle() { settle({.offset = 0, .size = device_.size()}); }
 
   std::uint64_t physical_address = 0;
+  bool is_read_only = false;  ///< The device's copy cannot be written through this mapping.
 
  private:
   /// The parts of `lines` on either side of `range`.
@@ -203,6 +221,18 @@ class shadow : public listed {
     }
   }
 
+  /// The device's access counts when the loan begins, and again when it ends.
+  void follow_loan(const cpu_event& event) {
+    const access now = access::now(event.from, event.mode, false);
+    if (event.step == cpu_step::lend) {
+      loans_.push_back(event);
+      return device_access(event.range, event.mode, now);
+    }
+    const auto is_it = [&event](const cpu_event& each) { return each.range == event.range && each.mode == event.mode; };
+    if (const auto found = std::ranges::find_if(loans_, is_it); found != loans_.end()) loans_.erase(found);
+    device_access(event.range, event.mode, now);
+  }
+
   void begin_access() {
     const bool reads_all = latest_.mode == access_mode::read && !latest_.by.from.has_gaps;
     judge(latest_.range, reads_all && dirty(latest_.range).size == 0, latest_.by);
@@ -253,6 +283,7 @@ class shadow : public listed {
     std::erase_if(suspects_, [range](const finding& each) { return overlap(each.buffer.range, range); });
     latest_.by.writes = step == cpu_step::sync_for_device;
     if (!latest_.by.writes) return judge(range, false, latest_.by);
+    const bool is_by_hand = !is_read_only && std::string_view{latest_.by.from.call} == "sync_for_device";
     bool any = false;
     lines.for_each_dirty(range, [&](byte_range written) {
       any = true;
@@ -261,7 +292,7 @@ class shadow : public listed {
     accesses_.update(range, [&](byte_range part, facts& known) {
       known.reported = false;
       // A store of the bytes that were there leaves no trace. It is the one reason to sync when nothing has changed.
-      if (!any && known.pointer && holds_results(known)) lines.write_back_all(part);
+      if (!any && known.pointer && holds_results(known) && is_by_hand) lines.write_back_all(part);
     });
   }
 
@@ -302,6 +333,7 @@ class shadow : public listed {
   std::optional<cache> cache_;
   accesses accesses_;
   cpu_use latest_;
+  std::vector<cpu_event> loans_;   ///< Those that have not ended.
   std::vector<finding> suspects_;  ///< Pointers to stale bytes, which a manual sync may yet justify.
 };
 

@@ -60,7 +60,7 @@ class context {
     return {"attach_buffer", duplicate("attach_buffer", exported.file.get()), request.alignment};
   }
 
-  [[nodiscard]] static memory import_dma_buf(unique_fd file, cached_t /*kind*/) {
+  [[nodiscard]] static memory import_dma_buf(unique_fd file, mapped_kind auto /*kind*/) {
     return {"import_dma_buf", std::move(file), 1, access_mode::read};
   }
 

@@ -1,16 +1,13 @@
 #pragma once
 
-#include <dirent.h>
-
 #include <algorithm>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <hawser/base/detail/text.hpp>
 #include <hawser/os/device_node.hpp>
-#include <hawser/os/large_files.hpp>
+#include <hawser/os/folder.hpp>
 #include <hawser/os/udmabuf.hpp>
 
 namespace hawser::detail::dma_heap {
@@ -29,13 +26,8 @@ inline constexpr std::string_view udmabuf_name = "udmabuf";
 
 /// In alphabetical order.
 [[nodiscard]] inline std::vector<std::string> list_heaps() {
-  std::vector<std::string> names;
-  const auto close = [](DIR* entries) { ::closedir(entries); };
-  if (const std::unique_ptr<DIR, decltype(close)> entries{::opendir(folder), close}) {
-    while (const auto* const entry = large::readdir(entries.get())) {
-      if (exists(entry->d_name)) names.emplace_back(entry->d_name);
-    }
-  }
+  std::vector<std::string> names = list_folder(folder);
+  std::erase_if(names, [](const std::string& name) { return !exists(name); });
   if (exists(udmabuf_name)) names.emplace_back(udmabuf_name);
   std::ranges::sort(names);
   return names;

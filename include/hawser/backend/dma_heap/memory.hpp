@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include <hawser/base/detail/address.hpp>
@@ -24,13 +25,17 @@ class memory {
   [[nodiscard]] std::byte* data() const noexcept { return pages_.bytes().data(); }
   [[nodiscard]] std::size_t capacity_bytes() const noexcept { return pages_.bytes().size(); }
 
-  /// Each driver that imports the descriptor has an address of its own, so this is the CPU's.
+  /// Each driver that imports the descriptor has an address of its own, so this is the CPU's. Users never
+  /// see it.
   [[nodiscard]] std::uint64_t device_address() const noexcept { return address_of(data()); }
+
+  [[nodiscard]] static bool is_dma_buf() noexcept { return true; }
+  [[nodiscard]] std::optional<int> own_dma_buf() const noexcept { return file_.get(); }
 
   void begin_cpu_access(access_mode mode) const { file_.begin_cpu_access(mode); }
   void end_cpu_access(access_mode mode) const { file_.end_cpu_access(mode); }
 
-  [[nodiscard]] dma_buf export_dma_buf(byte_range range, cached_t /*kind*/) const {
+  [[nodiscard]] dma_buf export_dma_buf(byte_range range, mapped_kind auto /*kind*/) const {
     return file_.exported("export_dma_buf", range);
   }
 

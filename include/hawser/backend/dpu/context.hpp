@@ -5,7 +5,9 @@
 #include <atomic>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -19,14 +21,12 @@
 #include <hawser/device/detail/system_memory.hpp>
 #include <hawser/device/kind.hpp>
 #include <hawser/device/shareable.hpp>
+#include <hawser/os/cache_lines.hpp>
 #include <hawser/os/device_node.hpp>
 #include <hawser/os/machine.hpp>
 #include <hawser/os/mapping.hpp>
 
 namespace hawser::detail::dpu {
-
-template <class Kind>
-concept dpu_kind = std::same_as<Kind, cached_t> || std::same_as<Kind, uncached_t>;
 
 /// The open node.
 class context {
@@ -38,22 +38,25 @@ class context {
   [[nodiscard]] std::string uuid() const { return device_uuid(file_); }
   [[nodiscard]] static device_memory memory_usage() { return contiguous_memory(); }
 
+  /// The later driver syncs from a buffer's start whatever it is told, so a buffer's parts cannot be synced apart.
+  [[nodiscard]] bool syncs_whole() const noexcept { return driver_.edition() == edition::later; }
+
   /// The node's descriptor.
   [[nodiscard]] int native() const noexcept { return file_.get(); }
 
-  template <dpu_kind Kind>
+  template <mapped_kind Kind>
   [[nodiscard]] memory allocate(memory_request request, Kind kind) {
     return map("allocate", {driver_, create(driver_, request)}, request, kind);
   }
 
-  template <dpu_kind Kind>
+  template <mapped_kind Kind>
   [[nodiscard]] memory allocate(memory_request request, Kind kind, shareable_t /*tag*/) {
     unique_fd file = open("allocate");
     const driver own{file.get(), driver_.edition()};
     return map("allocate", {own, create(own, request), std::move(file)}, request, kind);
   }
 
-  template <dpu_kind Kind>
+  template <mapped_kind Kind>
   [[nodiscard]] memory import_memory(const exported_memory& exported, memory_request request, Kind kind) {
     constexpr const char* call = "attach_buffer";
     if (device_number(exported.file) != device_number(file_)) {
@@ -63,6 +66,20 @@ class context {
     // /dev/mem would map any address that the peer names. The later driver knows whether it is that file's.
     static_cast<void>(map_through_driver(call, buffer, 1, errc::bad_handle));
     return map(call, std::move(buffer), request, kind);
+  }
+
+  template <mapped_kind Kind>
+  [[nodiscard]] static memory borrow(std::span<std::byte> bytes, Kind /*kind*/, std::uint64_t address) {
+    if (address == 0 || (address - address_of(bytes.data())) % page_size() != 0) {
+      throw_error(errc::invalid_argument, "borrow: the physical address ", hexadecimal{address},
+                  " cannot be that of the pointer ", hexadecimal{address_of(bytes.data())});
+    }
+    if (std::same_as<Kind, cached_t> && !can_flush_lines) {
+      throw_error(errc::not_supported,
+                  "borrow: the driver syncs only its own buffers, and on this CPU a program cannot "
+                  "sync the cache itself; borrow an uncached mapping, or allocate the buffer");
+    }
+    return {bytes, address};
   }
 
  private:
@@ -96,7 +113,7 @@ class context {
       }
       pages = ram.map(buffer.where(), request.alignment);
     }
-    return {std::move(buffer), std::move(pages), request.size_bytes};
+    return {std::move(buffer), std::move(pages)};
   }
 
   const char* node_;

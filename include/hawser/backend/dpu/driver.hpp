@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <string_view>
 
@@ -12,6 +13,7 @@
 #include <hawser/base/unique_fd.hpp>
 #include <hawser/os/device_node.hpp>
 #include <hawser/os/machine.hpp>
+#include <hawser/os/per_process.hpp>
 
 namespace hawser::detail::dpu {
 
@@ -99,9 +101,15 @@ class driver {
   static constexpr unsigned long free_code = _IOWR('D', 2, void*);
   static constexpr unsigned long sync_code = _IOWR('D', 3, void*);
 
-  /// The two differ on a 32-bit board.
+  struct [[gnu::visibility("default")]] requests {
+    std::mutex one_at_a_time;
+  };
+
+  /// The two types differ on a 32-bit board. The older drivers have no lock on their list of buffers.
   template <class Send>
   int with_address_type(Send send) const {  // NOLINT(modernize-use-nodiscard): a free cannot fail
+    std::unique_lock lock{per_process<requests>().one_at_a_time, std::defer_lock};
+    if (edition_ != edition::later) lock.lock();
     return edition_ == edition::dpcma ? send(0UL) : send(std::uint64_t{0});
   }
 

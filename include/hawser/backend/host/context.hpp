@@ -54,7 +54,9 @@ class context {
     return memory{request, exported};
   }
 
-  [[nodiscard]] static memory import_dma_buf(unique_fd file, cached_t /*kind*/) { return memory{std::move(file)}; }
+  [[nodiscard]] static memory import_dma_buf(unique_fd file, mapped_kind auto /*kind*/) {
+    return memory{std::move(file)};
+  }
 
   [[nodiscard]] worker_pool& workers() noexcept { return workers_; }
   [[nodiscard]] helper_pool& helpers() noexcept { return helpers_; }

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -54,6 +55,12 @@ class memory {
   explicit memory(unique_fd imported)
       : pages_{link_.adopt(std::move(imported)).map("import_dma_buf", access_mode::read)}, bytes_{pages_.bytes()} {}
 
+  /// The first `size` bytes of the pages.
+  memory(mapping pages, std::size_t size) noexcept {
+    adopt(std::move(pages));
+    bytes_ = bytes_.first(size);
+  }
+
   explicit memory(std::span<std::byte> borrowed) noexcept : bytes_{borrowed} {}
 
   [[nodiscard]] std::byte* data() const noexcept { return bytes_.data(); }
@@ -81,7 +88,15 @@ class memory {
   }
 
   /// False once the memory is a dma-buf too, since other devices need not be coherent with the CPU.
-  [[nodiscard]] bool is_coherent() const noexcept { return link_.get() == nullptr; }
+  [[nodiscard]] bool is_coherent() const noexcept { return !is_dma_buf(); }
+  [[nodiscard]] bool is_dma_buf() const noexcept { return link_.get() != nullptr; }
+
+  [[nodiscard]] std::optional<int> own_dma_buf() const noexcept {
+    return is_dma_buf() ? std::optional{link_.get()->get()} : std::nullopt;
+  }
+
+  /// The file that it maps if it is shareable, and else -1.
+  [[nodiscard]] int memfd() const noexcept { return memfd_; }
 
   void begin_cpu_access(access_mode mode) const { link_.get()->begin_cpu_access(mode); }
   void end_cpu_access(access_mode mode) const { link_.get()->end_cpu_access(mode); }

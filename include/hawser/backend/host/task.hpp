@@ -66,20 +66,19 @@ constexpr const point* dependency_of(const Task& /*task*/) noexcept {
 inline const point* dependency_of(const wait_task& task) noexcept { return &task.dependency; }
 inline const point* dependency_of(const timed_task<wait_task>& timed) noexcept { return &timed.task.dependency; }
 
-/// Whether the argument is another backend's uncached mapping, which only aligned accesses may touch.
-template <class B, class Argument>
-inline constexpr bool is_uncached =
-    std::same_as<typename Argument::kind_type, uncached_t> && !std::derived_from<typename Argument::backend_type, B>;
+/// Whether the argument may be an uncached mapping, which only aligned accesses may touch.
+template <class Argument>
+inline constexpr bool is_uncached = std::same_as<typename Argument::kind_type, uncached_t>;
 
 template <class B, class From, class To>
 auto make_copy_task(const command::copy<From, To>& command) {
   const auto* const from = reinterpret_cast<const std::byte*>(command.from.template pointer_for<B>());
   auto* const to = reinterpret_cast<std::byte*>(command.to.template pointer_for<B>());
   if constexpr (view_command<command::copy<From, To>>) {
-    return view_copy_task<sizeof(typename To::value_type), is_uncached<B, To>, is_uncached<B, From>>{
+    return view_copy_task<sizeof(typename To::value_type), is_uncached<To>, is_uncached<From>>{
         from, to, {command.to_layout(), command.from_layout()}};
-  } else if constexpr (is_uncached<B, To> || is_uncached<B, From>) {
-    return uncached_copy_task<is_uncached<B, To>, is_uncached<B, From>>{from, to, command.to.size_bytes()};
+  } else if constexpr (is_uncached<To> || is_uncached<From>) {
+    return uncached_copy_task<is_uncached<To>, is_uncached<From>>{from, to, command.to.size_bytes()};
   } else {
     return copy_task{.from = from, .to = to, .size_bytes = command.to.size_bytes()};
   }
@@ -88,7 +87,7 @@ auto make_copy_task(const command::copy<From, To>& command) {
 template <class B, class To>
 auto make_fill_task(const command::fill<To>& command) {
   using value = typename To::value_type;
-  using task = std::conditional_t<is_uncached<B, To>, uncached_fill_task<value>, fill_task<value>>;
+  using task = std::conditional_t<is_uncached<To>, uncached_fill_task<value>, fill_task<value>>;
   value* const to = command.to.template pointer_for<B>();
   if constexpr (To::rank == 1) {
     return task{to, command.to.size(), command.value};

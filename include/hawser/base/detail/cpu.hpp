@@ -24,6 +24,18 @@ inline void relax(unsigned times = 1) noexcept {
   }
 }
 
+/// Orders this thread's accesses as a device sees them. C++'s fences order them only among the CPUs, and on x86-64 do
+/// not drain the write-combining buffers.
+inline void device_barrier() noexcept {
+#if defined(__x86_64__)
+  asm volatile("mfence" : : : "memory");
+#elif defined(__ARM_ARCH) && __ARM_ARCH >= 7
+  asm volatile("dmb osh" : : : "memory");
+#else
+  __sync_synchronize();
+#endif
+}
+
 inline void prefetch(const void* address) noexcept { __builtin_prefetch(address); }
 
 /// Starts taking the line at `address` from whichever core has it, ahead of a store.

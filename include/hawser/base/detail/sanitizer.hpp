@@ -10,6 +10,14 @@
 #endif
 #endif
 
+#if defined(__SANITIZE_ADDRESS__)
+#define HAWSER_DETAIL_ASAN
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define HAWSER_DETAIL_ASAN
+#endif
+#endif
+
 #ifdef HAWSER_DETAIL_TSAN
 #include <sanitizer/tsan_interface.h>
 #endif
@@ -23,6 +31,12 @@ namespace hawser::detail {
 inline constexpr bool thread_sanitizer = true;
 #else
 inline constexpr bool thread_sanitizer = false;
+#endif
+
+#ifdef HAWSER_DETAIL_ASAN
+inline constexpr bool address_sanitizer = true;
+#else
+inline constexpr bool address_sanitizer = false;
 #endif
 
 /// Before an operation that releases.
@@ -41,4 +55,5 @@ inline void note_acquire([[maybe_unused]] void* object) noexcept {
 
 }  // namespace hawser::detail
 
+#undef HAWSER_DETAIL_ASAN
 #undef HAWSER_DETAIL_TSAN

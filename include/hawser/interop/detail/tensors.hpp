@@ -142,7 +142,8 @@ template <class Managed, class T, class B, class Kind>
   made->strides = std::move(strides);
   DLTensor& tensor = made->tensor.dl_tensor;
   const auto& [allocation, range] = internals::state_of(source);
-  const host_request request{range, std::is_const_v<T> ? access_mode::read : access_mode::read_write, from, true};
+  const memory_use request{range, std::is_const_v<T> ? access_mode::read : access_mode::read_write, from,
+                           accessor::pointer};
   if constexpr (cpu_visible<Kind>) {
     auto access = std::make_shared<guard<T, B, Kind>>(internals::make<guard<T, B, Kind>>(allocation, request));
     tensor.data = pointer_at<void>(address_of(access->data()));

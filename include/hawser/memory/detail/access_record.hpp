@@ -5,28 +5,13 @@
 #include <cstdint>
 #include <utility>
 
-#include <hawser/base/call_site.hpp>
-#include <hawser/device/concepts.hpp>
-#include <hawser/memory/detail/cache_syncs.hpp>
+#include <hawser/memory/detail/cpu_writers.hpp>
 #include <hawser/memory/detail/mark_map.hpp>
+#include <hawser/memory/detail/open_access.hpp>
 #include <hawser/os/spin_lock.hpp>
 #include <hawser/sync/detail/generation.hpp>
-#include <hawser/sync/detail/timeline.hpp>
 
 namespace hawser::detail {
-
-/// A guard or a host copy, on memory that needs syncs, that has not ended. Guarded by its record's lock.
-struct open_guard {
-  byte_span covered;  ///< By its syncs.
-  byte_range range;
-  cache_syncs* syncs = nullptr;
-  access_mode mode = access_mode::read;
-  call_site from;
-  std::uint32_t thread = 0;
-  bool has_begun = false;  ///< It is no longer waiting for commands.
-  timeline_ptr end{};      ///< Goes to 1 when it ends. Null until a command needs to know.
-  open_guard* next = nullptr;
-};
 
 /// The unfinished and the failed accesses to one object's bytes. Whoever holds its lock may use it.
 ///
@@ -49,7 +34,7 @@ class access_record {
 
   [[gnu::noinline]] void unlock() noexcept {
     if (owner_.load(std::memory_order_relaxed) != nullptr) refresh();
-    is_clear_.store(!marks.has_marks(), std::memory_order_release);
+    is_clear_.store(!marks.has_marks() && open == nullptr, std::memory_order_release);
     lock_.unlock();
   }
 
@@ -116,7 +101,8 @@ class access_record {
 
  public:
   mark_map marks;
-  open_guard* guards = nullptr;
+  open_access* open = nullptr;
+  cpu_writers writers;  ///< It has a lock of its own, which may be taken under this one.
 };
 
 }  // namespace hawser::detail

@@ -42,7 +42,15 @@ class dma_buf_file {
     });
   }
 
-  void begin_cpu_access(access_mode mode) const { sync("sync_for_cpu", DMA_BUF_SYNC_START, mode); }
+  [[nodiscard]] int get() const noexcept { return file_.get(); }
+
+  /// Linux has the exporter discard the cache first, and waits for the implicit fences only then. What a GPU wrote in
+  /// between would be stale, so this waits for them beforehand: to read, for writers, and to write, for all.
+  void begin_cpu_access(access_mode mode) const {
+    static_cast<void>(poll_descriptor(file_.get(), mode == access_mode::read ? POLLIN : POLLOUT, -1));
+    sync("sync_for_cpu", DMA_BUF_SYNC_START, mode);
+  }
+
   void end_cpu_access(access_mode mode) const { sync("sync_for_device", DMA_BUF_SYNC_END, mode); }
 
   [[nodiscard]] dma_buf exported(const char* call, byte_range range) const {

@@ -8,89 +8,80 @@
 #include <hawser/memory/detail/cache_syncs.hpp>
 #include <hawser/memory/detail/host_order.hpp>
 #include <hawser/memory/detail/ordered_memory.hpp>
+#include <hawser/os/recycled.hpp>
 #include <hawser/os/thread_role.hpp>
 
 namespace hawser::detail {
 
-/// Waits for the commands that a manual access conflicts with.
-inline void await_commands(ordered_memory& memory, const host_request& request) {
-  if (!memory.record().is_clear() && !memory.is_inherited())
-    host_order::await(memory, request, memory.needed_syncs(), nullptr);
+/// Waits for what conflicts with an access that is not listed.
+inline void await_commands(ordered_memory& memory, const memory_use& request) {
+  if (!memory.record().is_clear() && !memory.is_inherited()) host_order::await(memory, request, nullptr);
 }
 
-/// A guard's or a host copy's hold on some bytes: its place in the order, and its syncs. The allocation must outlive
-/// it.
+/// A guard's, a host copy's or a loan's hold on some bytes: its place in the order, and its syncs. The allocation must
+/// outlive it.
 class host_access {
  public:
   host_access() noexcept = default;
 
   /// `syncs` is null for memory that needs none and is not observed.
-  host_access(ordered_memory& memory, cache_syncs* syncs, const host_request& request) {
+  host_access(ordered_memory& memory, cache_syncs* syncs, const memory_use& request) {
     if (request.range.size == 0) return;
-    if (syncs == nullptr) [[likely]] {
+    if (syncs == nullptr && request.by != accessor::device) [[likely]] {
       await_commands(memory, request);
     } else {
-      synced_.reset(synced::begin(memory, *syncs, request));
+      listed_.reset(listed::begin(memory, syncs, request));
     }
   }
 
   /// Ends the access now, and throws if its sync fails.
   void end() {
-    if (const std::unique_ptr<synced> ending = std::move(synced_)) [[unlikely]]
-      ending->access.end();
+    if (const std::unique_ptr<listed> ending = std::move(listed_)) [[unlikely]]
+      ending->synced.end();
   }
 
  private:
-  /// Commands that are submitted meanwhile find it in the record.
-  struct synced : open_guard {
-    [[nodiscard, gnu::noinline]] static synced* begin(ordered_memory& memory, cache_syncs& syncs,
-                                                      const host_request& request) {
-      auto made = std::make_unique<synced>();
+  /// Later accesses find it in the record.
+  struct listed : open_access, recycled {
+    [[nodiscard, gnu::noinline]] static listed* begin(ordered_memory& memory, cache_syncs* syncs,
+                                                      const memory_use& request) {
+      auto made = std::make_unique<listed>();
+      static_cast<memory_use&>(*made) = request;
       // A sync writes the gaps back too, so they must be fetched.
-      const access_mode mode =
-          request.from.has_gaps && request.mode == access_mode::write ? access_mode::read_write : request.mode;
-      if (request.is_manual || memory.is_inherited() || memory.needed_syncs() == nullptr) {
+      if (request.from.has_gaps && request.writes() && !made->is_loan()) made->mode = access_mode::read_write;
+      if (memory.is_inherited() || request.by == accessor::pointer ||
+          (!made->is_loan() && memory.needed_syncs() == nullptr)) {
         await_commands(memory, request);
-        made->access = {&syncs, request.range, mode, request.from};
-        return made.release();
+      } else {
+        made->exact = memory.span_of(request.range);
+        made->covered = memory.covered_by(request.range, memory.needed_syncs());
+        made->syncs = syncs;
+        made->thread = number_of_this_thread();
+        made->home = &memory;
+        host_order::await(memory, request, made.get());
       }
-      static_cast<open_guard&>(*made) = {.covered = memory.covered_by(request.range, &syncs),
-                                         .range = request.range,
-                                         .syncs = &syncs,
-                                         .mode = mode,
-                                         .from = request.from,
-                                         .thread = number_of_this_thread()};
-      made->home = &memory;
-      host_order::await(memory, request, &syncs, made.get());
-      made->access = {&syncs, request.range, mode, request.from};
-      const std::lock_guard lock{memory.record()};
-      made->has_begun = true;
+      made->synced.begin(syncs, *made);
       return made.release();
     }
 
-    synced() = default;
-    synced(const synced&) = delete;
-    synced& operator=(const synced&) = delete;
+    listed() = default;
+    listed(const listed&) = delete;
+    listed& operator=(const listed&) = delete;
 
-    [[gnu::noinline]] ~synced() {
-      access = {};
+    [[gnu::noinline]] ~listed() {
+      synced.end_quietly();
       if (home == nullptr || home->is_inherited()) return;
-      {
-        const std::lock_guard lock{home->record()};
-        open_guard** link = &home->record().guards;
-        while (*link != nullptr && *link != this) link = &(*link)->next;
-        if (*link != nullptr) *link = next;
-      }
-      if (!end) return;
-      if (order_observer* const told = end->context().observer()) told->advancing(1);
-      end->publish(1);
+      const std::lock_guard lock{home->record()};
+      open_access** link = &home->record().open;
+      while (*link != nullptr && *link != this) link = &(*link)->next;
+      if (*link != nullptr) *link = next;
     }
 
     ordered_memory* home = nullptr;
-    cpu_access access;
+    synced_use synced;
   };
 
-  std::unique_ptr<synced> synced_;
+  std::unique_ptr<listed> listed_;
 };
 
 }  // namespace hawser::detail

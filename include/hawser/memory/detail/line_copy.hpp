@@ -168,8 +168,8 @@ inline void after_uncached_stores() noexcept { asm volatile("dmb oshst" : : : "m
 
 using best_lines = plain_lines;
 
-inline void before_uncached_loads() noexcept { __sync_synchronize(); }
-inline void after_uncached_stores() noexcept { __sync_synchronize(); }
+inline void before_uncached_loads() noexcept { device_barrier(); }
+inline void after_uncached_stores() noexcept { device_barrier(); }
 
 #endif
 

@@ -9,19 +9,10 @@
 
 #include <hawser/base/detail/function_ref.hpp>
 #include <hawser/base/detail/intrusive.hpp>
+#include <hawser/memory/detail/byte_span.hpp>
 #include <hawser/memory/detail/queue_marks.hpp>
 
 namespace hawser::detail {
-
-/// The bytes from `begin` up to `end`, as an access record counts them.
-struct byte_span {
-  [[nodiscard]] bool overlaps(byte_span other) const noexcept { return begin < other.end && other.begin < end; }
-
-  friend bool operator==(byte_span, byte_span) noexcept = default;
-
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-};
 
 /// Bytes that all have the same marks.
 struct marked_span : boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {

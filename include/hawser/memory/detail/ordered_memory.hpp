@@ -42,22 +42,31 @@ class ordered_memory {
 
   /// The bytes that an access to `range` may disturb, where `syncs` is what `needed_syncs` gave.
   [[nodiscard]] byte_span covered_by(byte_range range, const cache_syncs* syncs) const {
-    if (syncs == nullptr) return span_of(range);
-    if (syncs->whole()) return span_of({.offset = 0, .size = syncs->capacity()});
-    constexpr std::uint64_t within_a_line = longest_line - 1;
-    const byte_span exact = span_of(range);
-    return {.begin = exact.begin & ~within_a_line, .end = (exact.end + within_a_line) & ~within_a_line};
+    return syncs != nullptr ? syncs->covered(range) : span_of(range);
   }
 
   void join(std::shared_ptr<access_record> record, std::uint64_t start) noexcept {
     record_ = std::move(record);
     start_ = start;
+    if (syncs_ != nullptr) syncs_->place(start, &record_->writers);
+  }
+
+  /// See `cache_syncs::note_pointer`.
+  void note_pointer() const noexcept {
+    if (syncs_ != nullptr) syncs_->note_pointer();
+  }
+
+  /// See `cache_syncs::note_buffer_end`.
+  void note_buffer(byte_range range) const noexcept {
+    if (syncs_ != nullptr) syncs_->note_buffer_end(range.offset + range.size);
   }
 
   /// Joins the record of all borrowed memory, which goes by address.
   [[gnu::noinline]] void join_borrowed(byte_span addresses) noexcept {
     auto& all = per_process<borrowed_memory>();
     join({std::shared_ptr<access_record>{}, &all.record}, addresses.begin);
+    if (syncs_ != nullptr) syncs_->place(start_, nullptr);
+    note_pointer();
     borrowed_end_ = addresses.end;
     const std::lock_guard lock{all.record};
     next_ = std::exchange(all.first, this);
@@ -76,7 +85,10 @@ class ordered_memory {
     }
   }
 
-  void set_syncs(cache_syncs* syncs) noexcept { syncs_ = syncs; }
+  void set_syncs(cache_syncs* syncs) noexcept {
+    syncs_ = syncs;
+    syncs->place(start_, &record_->writers);
+  }
 
  private:
   struct [[gnu::visibility("default")]] borrowed_memory {

@@ -36,6 +36,17 @@ struct queue_marks {
     return queue->last_for(mark.ticket) <= queue->queue->completed();
   }
 
+  /// It is true a moment before `has_ended`, while the callbacks of the command's end run.
+  [[nodiscard]] bool has_let_go(const access_mark& mark) const noexcept {
+    return queue->queue->ended(queue->last_for(mark.ticket));
+  }
+
+  /// For an access that such a callback makes: tells a backend that checks programs that it comes after the command.
+  void observe_if_let_go(const access_mark& mark) const noexcept {
+    order_observer* const told = counter().context().observer();
+    if (told != nullptr && has_let_go(mark)) told->seen(queue->last_for(mark.ticket));
+  }
+
   /// Whether the bytes are to hold what this queue's write put there, so that readers share its fate.
   [[nodiscard]] bool wrote_last() const noexcept {
     return write && (is_latest || (overtaken_through && overtaken_through->is_withdrawn()));

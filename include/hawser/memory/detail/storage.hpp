@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <type_traits>
 
@@ -19,6 +20,7 @@ struct storage_sharing {
   /// Null unless the allocation is shareable. Both are set before any other thread has it.
   std::shared_ptr<const shared_object> shared;
   std::weak_ptr<void> owner;  ///< The `allocation` that owns the storage, for attaching it on its own device.
+  std::atomic<bool> is_known_by_dma_buf{false};  ///< Importing its memory's `own_dma_buf` leads to its record.
 };
 
 /// One allocation of a backend's, put together from the parts that its kind needs.

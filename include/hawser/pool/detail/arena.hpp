@@ -93,7 +93,7 @@ class arena {
       }
       free_.erase(each->segments.front());
       discard(each->segments.front());
-      bytes -= std::min(bytes, each->size);
+      bytes -= std::min(bytes, each->cost);
       removed.splice(removed.end(), slabs_, each);
     }
     return removed;
@@ -354,13 +354,14 @@ class arena {
   }
 
   /// Null if there is no memory for one.
-  pending_list* open_pending_list(const std::shared_ptr<ledger>& queue) noexcept {
+  pending_list* open_pending_list(const std::shared_ptr<ledger>& queue) noexcept try {
     if (pending_list* const found = pending_on(queue.get())) return found;
-    auto* const made = new (std::nothrow) pending_list;
-    if (made == nullptr) return nullptr;
+    auto* const made = new pending_list;
     made->queue = queue;
     pending_.push_front(*made);
     return made;
+  } catch (const std::bad_alloc&) {
+    return nullptr;
   }
 
   bool splits_;

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
+#include <iterator>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -23,6 +24,7 @@
 #include <hawser/os/spin_lock.hpp>
 #include <hawser/pool/detail/arena.hpp>
 #include <hawser/pool/detail/leases.hpp>
+#include <hawser/pool/detail/sizing.hpp>
 #include <hawser/pool/options.hpp>
 #include <hawser/sync/detail/blocking.hpp>
 #include <hawser/sync/detail/hold_graph.hpp>
@@ -40,28 +42,28 @@ class core {
   /// Returns an `allocation`, or throws.
   using supplier = std::function<std::shared_ptr<tracked>(memory_request)>;
 
-  /// Without `splits`, each block is a whole allocation.
-  core(supplier supply, const pool_options& options, bool splits)
-      : alignment_{checked_alignment(options)},
-        limit_{std::min<std::size_t>(options.limit_bytes, PTRDIFF_MAX) & ~(alignment_ - 1)},
-        has_limit_{options.limit_bytes != SIZE_MAX},
-        splits_{splits},
+  core(supplier supply, const sizing& sizes)
+      : sizes_{sizes},
         supply_{std::move(supply)},
-        arena_{splits, has_limit_ ? tie_break::lowest : tie_break::latest} {
-    const std::size_t reserve = std::min(limit_, aligned(std::min(options.reserve_bytes, limit_)));
-    if (splits && reserve != 0) grow(reserve);
+        arena_{sizes.splits(), sizes.has_limit() ? tie_break::lowest : tie_break::latest} {
+    const std::size_t reserve = sizes.reserve();
+    if (sizes.splits() || sizes.block() != 0) {
+      while (stats_.reserved_bytes < reserve) grow(sizes.extent_for(sizes.splits() ? reserve : sizes.block()));
+    } else {
+      for (const std::size_t half : {reserve - (reserve / 2), reserve / 2}) set_aside(half);
+    }
   }
 
-  [[nodiscard]] std::size_t alignment() const noexcept { return alignment_; }
+  [[nodiscard]] const sizing& sizes() const noexcept { return sizes_; }
 
   /// A segment of `asked + slack` bytes or more, which may be `busy` on `queue`. The sum must not overflow. With a
   /// `limit`, it also waits for live blocks to be dropped, and returns null if there is still no room then.
   [[nodiscard]] segment* take(std::size_t asked, std::size_t slack, const ledger* queue, std::optional<deadline> limit,
                               std::source_location where) {
     refuse_if_forked("allocate");
-    const request wanted{.asked = asked, .size = aligned(asked + slack), .queue = queue};
+    const request wanted{sizes_.extent_for(asked + slack), asked, queue};
     std::unique_lock lock{lock_};
-    if (segment* const found = arena_.take(wanted.size, most_for(wanted), queue)) [[likely]]
+    if (segment* const found = arena_.take(wanted.size, sizes_.most_for(wanted.size), queue)) [[likely]]
       return &hand_out(*found, asked);
     lock.unlock();
     return take_slowly(wanted, limit, where);
@@ -91,6 +93,7 @@ class core {
   void close() noexcept {
     if (process_.inherited()) return;
     leases_.close();
+    reserve_.clear();
     std::unique_lock lock{lock_};
     closed_ = true;
     wind_down(lock, arena_.remove_unused());
@@ -110,12 +113,15 @@ class core {
     leases_.collect();
     const std::lock_guard growing{growth_};
     release_idle(keep_bytes);
+    std::unique_lock lock{lock_};
+    const std::size_t excess = stats_.reserved_bytes - std::min(stats_.reserved_bytes, keep_bytes);
+    lock.unlock();
+    release_reserve(excess);
   }
 
  private:
-  struct request {
+  struct request : extent {
     std::size_t asked;
-    std::size_t size;
     const ledger* queue;
   };
 
@@ -126,30 +132,6 @@ class core {
     clock::duration patience{};  ///< Unless it is zero, the pool may grow instead after so long.
     std::string refusal;         ///< The device's, if it was asked.
   };
-
-  static constexpr std::size_t least_growth = std::size_t{2} << 20;
-  static constexpr std::size_t most_growth = std::size_t{256} << 20;
-
-  static std::size_t checked_alignment(const pool_options& options) {
-    if (!std::has_single_bit(options.alignment) || options.alignment > most_growth) {
-      throw_error(errc::invalid_argument, "pool: the alignment ", options.alignment, " is not a power of two up to ",
-                  most_growth);
-    }
-    if (options.reserve_bytes > options.limit_bytes) {
-      throw_error(errc::invalid_argument, "pool: reserve_bytes is ", options.reserve_bytes, ", more than the limit of ",
-                  options.limit_bytes);
-    }
-    return std::max(options.alignment, longest_line);
-  }
-
-  [[nodiscard]] std::size_t aligned(std::size_t size) const noexcept {
-    return (size + alignment_ - 1) & ~(alignment_ - 1);
-  }
-
-  /// A small request does not tie up a large allocation while a new one can be had.
-  [[nodiscard]] std::size_t most_for(const request& wanted) const noexcept {
-    return splits_ ? SIZE_MAX : std::max({wanted.size, 2 * wanted.size, std::size_t{4096}});
-  }
 
   void refuse_if_forked(const char* call) const { process_.refuse_if_forked(call, ": the pool"); }
 
@@ -182,7 +164,7 @@ class core {
       const deadline now = clock::now();
       const std::size_t leased_bytes = leases_.collect();
       const auto next_drop = internals::make<point>(drops_, drops_->counter().load() + 1);
-      const bool tries_again = limit ? wanted.size <= limit_ : leased_bytes != 0 && now < patience;
+      const bool tries_again = limit ? wanted.cost <= sizes_.limit() : leased_bytes != 0 && now < patience;
       attempt latest = try_everything(wanted, leased_bytes, tries_again, now < end);
       if (latest.found != nullptr || now >= end) return latest.found;
       latest.worth_waiting_for.push_back(next_drop);
@@ -208,21 +190,20 @@ class core {
     arena_.reclaim_all();
     const auto find = [&](std::size_t most) {
       result.found = arena_.take(wanted.size, most, wanted.queue);
-      if (result.found == nullptr && splits_) result.found = arena_.take_run(wanted.size, wanted.queue);
+      if (result.found == nullptr && sizes_.splits()) result.found = arena_.take_run(wanted.size, wanted.queue);
       if (result.found != nullptr) hand_out(*result.found, wanted.asked);
       return result.found != nullptr;
     };
-    if (find(most_for(wanted))) return result;
+    if (find(sizes_.most_for(wanted.size))) return result;
     if (can_wait && holds_back(wanted, lock, result)) return result;
 
-    const std::size_t room = limit_ - stats_.reserved_bytes;
-    const std::size_t step = aligned(std::clamp(stats_.reserved_bytes / 4, least_growth, most_growth));
-    const std::size_t generous = splits_ ? std::min(step, room) : 0;
+    const std::size_t generous = sizes_.growth(stats_.reserved_bytes);
     lock.unlock();
-    if (generous > wanted.size && try_to_grow(generous, wanted, result)) return result;
-    if (wanted.size <= room && try_to_grow(wanted.size, wanted, result)) return result;
+    if (generous > wanted.size && try_to_grow({generous, generous}, wanted, result)) return result;
+    if (try_to_draw_on_reserve(wanted, result) || try_to_grow(wanted, wanted, result)) return result;
 
     lock.lock();
+    const std::size_t room = sizes_.limit() - stats_.reserved_bytes;
     if (find(SIZE_MAX)) return result;
     const std::size_t idle_bytes = arena_.idle_bytes();
     const prospect later = arena_.survey(can_be_awaited);
@@ -236,18 +217,19 @@ class core {
     lock.lock();
     const std::size_t largest = arena_.largest_free();
     lock.unlock();
-    throw_error(
-        errc::out_of_memory, "allocate: the pool cannot supply ", wanted.asked, " bytes: ", figures.live_bytes,
-        " are live of ", figures.reserved_bytes, " reserved, the largest free block has ", largest, ", and ",
-        wanted.size > room ? concat("the limit is ", limit_) : "the device refuses more (" + result.refusal + ")",
-        leased_bytes != 0 ? concat("; handles and attachments keep ", leased_bytes, " bytes that you have dropped")
-                          : "");
+    throw_error(errc::out_of_memory, "allocate: the pool cannot supply ", wanted.asked, " bytes: ", figures.live_bytes,
+                " are live of ", figures.reserved_bytes, " reserved, the largest free block has ", largest, ", and ",
+                wanted.cost > room ? concat("the limit is ", sizes_.limit())
+                                   : "the device refuses more (" + result.refusal + ")",
+                leased_bytes != 0
+                    ? concat("; handles and attachments keep ", leased_bytes, " bytes that you have dropped")
+                    : "");
   }
 
   /// Whether a pool with no limit has so much in busy blocks that it should wait for them rather than grow.
   [[nodiscard]] bool runs_ahead(const request& wanted) const noexcept {
     const std::size_t busy = arena_.busy_bytes();
-    return !has_limit_ && busy > allowance_ && busy / 2 > stats_.live_bytes && busy / 4 >= wanted.size;
+    return !sizes_.has_limit() && busy > allowance_ && busy / 2 > stats_.live_bytes && busy / 4 >= wanted.size;
   }
 
   /// Whether a submitter that runs ahead is to wait, for what `result` then has. If not, it still has the lock.
@@ -297,32 +279,71 @@ class core {
 
   /// Whether the request could be met by giving `idle_bytes` back to the device, which is asked for the difference.
   [[nodiscard]] bool would_make_room(std::size_t idle_bytes, const request& wanted, std::size_t room) const {
-    if (idle_bytes == 0 || wanted.size > room + idle_bytes) return false;
+    if (idle_bytes == 0 || wanted.cost > room + idle_bytes) return false;
     std::string ignored;
-    return wanted.size <= idle_bytes || !try_to_obtain(wanted.size - idle_bytes, ignored).empty();
+    return wanted.size <= idle_bytes || !try_to_obtain({wanted.size - idle_bytes, 0}, ignored).empty();
   }
 
   /// Trades idle slabs for one that fits. If the device refuses after all, it is asked for the old ones again.
   bool try_to_regroup(const request& wanted, std::size_t room, attempt& result) {
-    std::vector<std::size_t> released = release_idle(wanted.size > room ? limit_ - wanted.size : 0);
-    if (try_to_grow(wanted.size, wanted, result)) return true;
-    for (const std::size_t size : release_idle(0)) released.push_back(size);
-    if (try_to_grow(wanted.size, wanted, result)) return true;
-    for (const std::size_t size : released) {
+    std::vector<extent> released = release_idle(wanted.cost > room ? sizes_.limit() - wanted.cost : 0);
+    if (try_to_grow(wanted, wanted, result)) return true;
+    for (const extent size : release_idle(0)) released.push_back(size);
+    if (try_to_grow(wanted, wanted, result)) return true;
+    for (const extent size : released) {
       if (std::list<slab> again = try_to_obtain(size, result.refusal); !again.empty()) static_cast<void>(adopt(again));
     }
     return false;
   }
 
-  [[nodiscard]] std::list<slab> obtain(std::size_t size) const {
+  /// Holds memory for a pool that cannot split it.
+  void set_aside(std::size_t bytes) {
+    if (bytes == 0) return;
+    reserve_.splice(reserve_.end(), obtain({sizes_.extent_for(bytes).size, bytes}));
+    const std::lock_guard lock{lock_};
+    stats_.reserved_bytes += bytes;
+  }
+
+  /// Gives the device what is set aside, until that comes to `bytes`. Returns how much it was.
+  std::size_t release_reserve(std::size_t bytes) noexcept {
+    std::size_t released = 0;
+    for (; released < bytes && !reserve_.empty(); reserve_.pop_back()) released += reserve_.back().cost;
+    const std::lock_guard lock{lock_};
+    stats_.reserved_bytes -= released;
+    return released;
+  }
+
+  /// Trades part of what is set aside for a block and the remainder. Another process may take the memory in between.
+  /// That is why it is in two parts: the other then serves as it is.
+  bool try_to_draw_on_reserve(const request& wanted, attempt& result) {
+    if (reserve_.empty()) return false;
+    const std::size_t released = release_reserve(wanted.cost);
+    const bool has_grown = try_to_grow(wanted, wanted, result);
+    std::list<slab> other;
+    if (!has_grown && !reserve_.empty() && reserve_.back().size >= wanted.size) {
+      other.splice(other.end(), reserve_, std::prev(reserve_.end()));
+      const std::size_t cost = other.front().cost;
+      const std::unique_lock lock = adopt(other);
+      stats_.reserved_bytes -= cost;
+      result.found = &hand_out(*arena_.take(wanted.size, SIZE_MAX, nullptr), wanted.asked);
+    }
+    try {
+      set_aside(has_grown ? released - std::min(released, wanted.cost) : released);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a later request asks the device again
+    }
+    return result.found != nullptr;
+  }
+
+  [[nodiscard]] std::list<slab> obtain(extent size) const {
     std::list<slab> one(1);
-    one.front().memory = supply_({.size_bytes = size, .alignment = alignment_});
-    one.front().size = size;
+    one.front().memory = supply_({.size_bytes = size.size, .alignment = sizes_.alignment()});
+    one.front().size = size.size;
+    one.front().cost = size.cost;
     return one;
   }
 
   /// Empty if the device is out of memory.
-  [[nodiscard]] std::list<slab> try_to_obtain(std::size_t size, std::string& refusal) const try {
+  [[nodiscard]] std::list<slab> try_to_obtain(extent size, std::string& refusal) const try {
     return obtain(size);
   } catch (const error& cause) {
     if (cause.code() != errc::out_of_memory) throw;
@@ -332,21 +353,21 @@ class core {
 
   /// Returns the lock, so that the caller can be the first to take from the slab.
   [[nodiscard]] std::unique_lock<spin_lock> adopt(std::list<slab>& one) {
-    const std::size_t size = one.front().size;
+    const std::size_t cost = one.front().cost;
     one.front().pool = this;
     std::unique_lock lock{lock_};
     arena_.add(one);
-    stats_.reserved_bytes += size;
+    stats_.reserved_bytes += cost;
     return lock;
   }
 
-  void grow(std::size_t size) {
+  void grow(extent size) {
     std::list<slab> one = obtain(size);
     static_cast<void>(adopt(one));
   }
 
-  bool try_to_grow(std::size_t size, const request& wanted, attempt& result) {
-    if (const std::lock_guard lock{lock_}; size > limit_ - stats_.reserved_bytes) return false;
+  bool try_to_grow(extent size, const request& wanted, attempt& result) {
+    if (const std::lock_guard lock{lock_}; size.cost > sizes_.limit() - stats_.reserved_bytes) return false;
     std::list<slab> one = try_to_obtain(size, result.refusal);
     if (one.empty()) return false;
     const std::unique_lock lock = adopt(one);
@@ -356,19 +377,19 @@ class core {
 
   [[nodiscard]] std::list<slab> remove_idle(std::size_t keep_bytes) noexcept {
     std::list<slab> removed = arena_.remove_idle(stats_.reserved_bytes - std::min(keep_bytes, stats_.reserved_bytes));
-    for (const slab& each : removed) stats_.reserved_bytes -= each.size;
+    for (const slab& each : removed) stats_.reserved_bytes -= each.cost;
     return removed;
   }
 
   /// Returns their sizes.
-  std::vector<std::size_t> release_idle(std::size_t keep_bytes) {
+  std::vector<extent> release_idle(std::size_t keep_bytes) {
     std::unique_lock lock{lock_};
     arena_.reclaim_all();
     const std::list<slab> removed = remove_idle(keep_bytes);
     lock.unlock();
-    std::vector<std::size_t> sizes;
+    std::vector<extent> sizes;
     sizes.reserve(removed.size());
-    for (const slab& each : removed) sizes.push_back(each.size);
+    for (const slab& each : removed) sizes.push_back({each.size, each.cost});
     return sizes;
   }
 
@@ -385,12 +406,10 @@ class core {
   int waiters_ = 0;
   pool_stats stats_;
   process_stamp process_;
-  std::size_t alignment_;
-  std::size_t limit_;
-  bool has_limit_;
-  bool splits_;
+  sizing sizes_;
   supplier supply_;
   std::mutex growth_;
+  std::list<slab> reserve_;  ///< Guarded by `growth_`. It counts as reserved, but is not in the arena.
   std::size_t allowance_ = std::size_t{64} << 20;  ///< Of busy bytes. Guarded by `growth_`, as is the next.
   clock::duration patience_ = std::chrono::seconds{1};
   arena arena_;

@@ -7,6 +7,7 @@
 
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/intrusive.hpp>
+#include <hawser/os/recycled.hpp>
 #include <hawser/sync/detail/tracked.hpp>
 #include <hawser/sync/detail/uses.hpp>
 
@@ -83,13 +84,14 @@ struct slab {
   core* pool = nullptr;
   std::shared_ptr<tracked> memory;  ///< An `allocation`.
   std::size_t size = 0;
+  std::size_t cost = 0;  ///< See `extent`.
   std::uint64_t place = 0;
   std::size_t live_blocks = 0;
   place_order segments;
 };
 
 /// What is pending on one queue.
-struct pending_list {
+struct pending_list : recycled {
   std::shared_ptr<ledger> queue;  ///< Held, so that no later queue can have its address.
   size_order by_size;
   age_order by_age;

@@ -27,8 +27,8 @@ struct dependency {
     command,
     held_command,    ///< Through a gate, in case a `signal` puts it second.
     nested_command,  ///< Through a gate, in case the `call` that is submitting waits for the result.
-    guard,
-    own_guard,  ///< It is not waited for, but must have ended when the command starts.
+    guard,           ///< Or a loan.
+    own_guard,       ///< It is not waited for, but must have ended when the command starts.
   };
 
   kind is = kind::command;
@@ -78,8 +78,8 @@ class dependencies {
         if (each.read && access.writes()) add_command(who, access, each, each.read, false);
       }
     });
-    for (open_guard* each = record.guards; each != nullptr; each = each->next) {
-      if (each->covered.overlaps(covered)) add_guard(who, access, *each);
+    for (open_access* each = record.open; each != nullptr; each = each->next) {
+      if (each->covered.overlaps(covered)) add_open(who, access, *each);
     }
   }
 
@@ -164,23 +164,16 @@ class dependencies {
     return made;
   }
 
-  [[gnu::cold]] void add_guard(const submitter& who, const declared_access& access, open_guard& guard) {
+  [[gnu::cold]] void add_open(const submitter& who, const declared_access& access, open_access& guard) {
     met_others = true;
-    if (!access.writes()) {
-      if (guard.has_begun && guard.mode != access_mode::read)
-        guard.syncs->flush_guard(guard.range, guard.mode, guard.from);
-      return;
-    }
-    const bool is_own = guard.thread == number_of_this_thread();
+    if (!access.writes() && !(guard.is_loan() && guard.writes())) return guard.flush();
+    const bool is_own = !guard.is_loan() && guard.thread == number_of_this_thread();
     if (is_own && !who.is_behind_a_wait)
       std::rethrow_exception(under_own_guard({who.call, access.where}, guard.from.where));
-    if (!guard.end) {
-      guard.end = timeline::make();
-      guard.syncs->introduce(*guard.end);
-    }
+    const timeline_ptr& end = guard.ending();
     dependency& made = append(is_own ? dependency::kind::own_guard : dependency::kind::guard, access.where);
     made.earlier.where = guard.from.where;
-    made.on = guard.end;
+    made.on = end;
   }
 
   std::vector<const generation*> overtaken_;  ///< The queues whose held writes the command goes ahead of.

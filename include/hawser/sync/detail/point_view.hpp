@@ -24,7 +24,9 @@ struct point_view {
 
   /// The status, for when the program is to learn it. The timeline's observer is told, and a failure counts as seen.
   [[nodiscard]] wait_status observe() const noexcept {
-    const wait_status found = status();
+    wait_status found = status();
+    if (found == wait_status::pending && timeline->context().source) [[unlikely]]
+      timeline->context().source->look(), found = status();
     if (timeline != nullptr && found != wait_status::pending) {
       if (found != wait_status::reached || timeline->context().observer() != nullptr) [[unlikely]]
         announce(found);

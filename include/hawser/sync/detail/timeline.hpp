@@ -10,6 +10,7 @@
 
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/intrusive.hpp>
+#include <hawser/os/recycled.hpp>
 #include <hawser/sync/detail/counter.hpp>
 #include <hawser/sync/detail/failure_record.hpp>
 #include <hawser/sync/detail/remote_counter.hpp>
@@ -27,7 +28,7 @@ namespace hawser::detail {
 ///
 /// A queue's own timeline counts the commands that have ended, and never fails. Its points are on a *generation* of
 /// that base, which has the same value, waiters and context but failures of its own, and which `reset` replaces.
-class timeline {
+class timeline : public recycled {
  public:
   [[nodiscard, gnu::noinline]] static boost::intrusive_ptr<timeline> make(
       std::shared_ptr<remote_counter> remote = nullptr) {

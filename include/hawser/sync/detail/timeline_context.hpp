@@ -28,6 +28,18 @@ class nested_wait_listener {
   virtual void before_wait(std::uint64_t ticket) noexcept = 0;
 };
 
+/// What advances a timeline that stands for something outside the library. Thread-safe.
+class timeline_source {
+ public:
+  timeline_source() = default;
+  timeline_source(const timeline_source&) = delete;
+  timeline_source& operator=(const timeline_source&) = delete;
+  virtual ~timeline_source() = default;
+
+  /// Brings the timeline up to date now, where its own thread would a moment later.
+  virtual void look() noexcept = 0;
+};
+
 /// Names the thread that runs a queue's commands, and any number that help it.
 class runner_mark : public thread_mark {
  public:
@@ -43,6 +55,7 @@ struct timeline_context {
   timeline_context& operator=(const timeline_context&) = delete;
 
   ~timeline_context() {
+    source.reset();
     delete observer();
     delete nested.load();
   }
@@ -66,6 +79,9 @@ struct timeline_context {
   alignas(sharing_distance) runner_mark runner;
 
   alignas(sharing_distance) signal_plans plans;  ///< For a signal that is not shared.
+
+  /// Null as a rule, and set before any other thread has the timeline. It is destroyed first.
+  std::unique_ptr<timeline_source> source;
 };
 
 }  // namespace hawser::detail

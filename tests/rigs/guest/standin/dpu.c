@@ -139,11 +139,24 @@ static long sync_buffer(struct file* file, struct sync_request __user* argument)
 }
 
 /* None of these touches the caller's memory under the lock, since a fault waits for an mmap that waits for the lock. */
-static long control(struct file* file, unsigned int code, unsigned long argument) {
+static long serve(struct file* file, unsigned int code, unsigned long argument) {
   if (code == CREATE) return create_buffer(file, (void __user*)argument);
   if (code == FREE) return free_buffer(file, (void __user*)argument);
   if (code == SYNC) return sync_buffer(file, (void __user*)argument);
   return edition == DPCMA ? -EINVAL : _IOC_TYPE(code) == 'D' ? -EOPNOTSUPP : -ENOTTY;
+}
+
+/* The older drivers have no lock on their list, so two threads of a process must not be in here at once. */
+static long control(struct file* file, unsigned int code, unsigned long argument) {
+  static pid_t inside;
+  const pid_t found = is_later() ? -1 : cmpxchg(&inside, 0, current->tgid);
+  long result;
+
+  if (found == current->tgid) ++standin_counts.misuses;
+  yield();
+  result = serve(file, code, argument);
+  if (found == 0) WRITE_ONCE(inside, 0);
+  return result;
 }
 
 /* The older drivers map any address at all. This maps any file's buffer. */

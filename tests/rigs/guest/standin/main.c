@@ -16,10 +16,10 @@ static int __init start(void) {
 
   if (IS_ERR(made)) return PTR_ERR(made);
   standin_device = &made->dev;
-  return misc_register(&pin_node) ?: misc_register(&spy_node) ?: add_dpu_node();
+  return misc_register(&pin_node) ?: misc_register(&spy_node) ?: add_dpu_node() ?: add_u_dma_buf_nodes();
 }
 
 module_init(start);
-MODULE_DESCRIPTION("Stand-ins for the DPU's buffer drivers and for amdp2ptest");
+MODULE_DESCRIPTION("Stand-ins for the DPU's buffer drivers, u-dma-buf and amdp2ptest");
 MODULE_LICENSE("Dual MIT/GPL");
 MODULE_IMPORT_NS(DMA_BUF);

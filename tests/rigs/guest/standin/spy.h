@@ -15,7 +15,8 @@ struct spy_import {
   __u64 fd, address, pieces;
 };
 
-/* The bytes that a DPU's sync acted on, or the flags of a sync of the stand-in's own dma-buf. */
+/* The bytes that a sync of the DPU's or of u-dma-buf's acted on, or the flags of a sync of the stand-in's own dma-buf.
+ */
 struct spy_sync {
   __u64 address, size, flags;
 };
@@ -32,7 +33,7 @@ struct spy_counts {
   __u64 dpu_buffers; /* that exist, leaked ones included */
   __u64 pins;        /* that exist */
   __u64 puts;        /* that undid a pin */
-  __u64 misuses;     /* a free of what is still mapped or does not exist, or a request that started DNNDK's DPU */
+  __u64 misuses;     /* a free of what is mapped or does not exist, a start of DNNDK's DPU, or requests that raced */
 };
 
 #define SPY_PAGE _IOWR('s', 1, struct spy_page)

@@ -21,3 +21,4 @@ void record_sync(u64 address, u64 size, u64 flags);
 extern struct miscdevice pin_node, spy_node;
 
 int add_dpu_node(void);
+int add_u_dma_buf_nodes(void);
