@@ -1,5 +1,5 @@
-// A 32-bit program, as on a Zynq 7000 or an older Raspberry Pi. The stand-in drivers do not serve those, so the DPU and
-// amdp2ptest are only compiled.
+// A 32-bit program, as on a Zynq 7000 or an older Raspberry Pi. The stand-in drivers do not serve those, so the DPU,
+// u-dma-buf and amdp2ptest are only compiled.
 
 #include <chrono>
 #include <cstdio>
@@ -10,6 +10,7 @@
 #include <hawser/aql.hpp>
 #include <hawser/backend/dma_heap.hpp>
 #include <hawser/backend/dpu.hpp>
+#include <hawser/backend/u_dma_buf.hpp>
 #include <hawser/hawser.hpp>
 #include <hawser/pin.hpp>
 
@@ -49,6 +50,7 @@ int main(int argc, char** /*argv*/) try {
   use(hawser::device<hawser::host_backend>{}, hawser::uncached);
   if (argc > 1) {
     use(hawser::device<hawser::dpu_backend>{}, hawser::uncached);
+    use(hawser::device<hawser::u_dma_buf_backend>{}, hawser::cached);
     expect(pin(hawser::amdp2p_pinner{}, std::span{&argc, 1}).size() == 1);
   }
 } catch (const std::exception& failure) {
