@@ -44,6 +44,7 @@ parts = {
   'queues': files(
     'conformance/driven_devices.cpp',
     'conformance/failures.cpp',
+    'conformance/graphs.cpp',
     'conformance/holds.cpp',
     'conformance/order.cpp',
     'conformance/proxies.cpp',

@@ -4,6 +4,7 @@
 
 #include <hawser/core.hpp>
 #include <hawser/default_backend.hpp>
+#include <hawser/graph.hpp>
 #include <hawser/ipc.hpp>
 #include <hawser/memory.hpp>
 #include <hawser/pin/pinned.hpp>

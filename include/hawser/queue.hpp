@@ -7,5 +7,6 @@
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/grid.hpp>
 #include <hawser/queue/queue.hpp>
+#include <hawser/queue/replay.hpp>
 #include <hawser/queue/result.hpp>
 #include <hawser/queue/tiles.hpp>

@@ -36,6 +36,7 @@ struct checked_backend {
   using context = detail::checked::context;
   using memory = detail::checked::memory;
   using stream = detail::checked::stream<checked_backend>;
+  using recording = detail::checked::recording<checked_backend>;
 
   /// What a `device` of this backend has beyond any other.
   template <detail::class_type Device>

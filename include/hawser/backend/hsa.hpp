@@ -39,6 +39,7 @@ struct hsa_backend {
   using context = detail::hsa::context;
   using memory = detail::hsa::memory;
   using stream = detail::hsa::stream<hsa_backend>;
+  using recording = detail::hsa::recording<hsa_backend>;
   using native_stream = hsa_queue_t*;
   using packet_queue = detail::hsa::packet_queue;
   using packet_inlet = detail::hsa::soft_queue;

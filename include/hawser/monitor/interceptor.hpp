@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/monitor/detail/recorder.hpp>
@@ -59,18 +60,27 @@ class monitor_interceptor {
       if (due_) [[unlikely]]
         owner_->recorder_->quietly([this](detail::monitoring::records& all) { all.devices.collect(*owner_->track_); });
       const detail::monitoring::instant left = thread_ != nullptr ? thread_->leave().end : 0;
-      detail::monitoring::track::end(*entry_, left != 0 ? left : now(), ticket);
+      const detail::monitoring::instant end = left != 0 ? left : now();
+      for (detail::monitoring::track::entry* const each : steps_) {
+        if (each != nullptr) detail::monitoring::track::end(*each, each->command.when.begin, ticket);
+      }
+      detail::monitoring::track::end(*entry_, end, ticket);
+    }
+
+    /// Adds a command that is part of this one, and returns its stopwatch.
+    [[nodiscard]] const stopwatch& add_step(std::string_view name, const graph_step& step) {
+      detail::monitoring::submission inner = entry_->command;
+      inner.name = name;
+      inner.where = step.where;
+      inner.kind = step.kind;
+      bool due = false;
+      steps_.push_back(nullptr);
+      steps_.back() = &owner_->track_->begin(inner, due);
+      due_ |= due;
+      return steps_.back()->watch;
     }
 
     [[nodiscard]] const stopwatch& watch() const noexcept { return entry_->watch; }
-
-    /// Returns this one's stopwatch, which hands its times on to `own`.
-    [[nodiscard]] const stopwatch& watch_for(const stopwatch& own) const noexcept {
-      const auto& state = detail::internals::state_of(watch());
-      const std::lock_guard lock{state->lock};
-      state->also = detail::internals::state_of(own);
-      return watch();
-    }
 
     std::uint64_t ticket = detail::unreachable;
 
@@ -82,6 +92,7 @@ class monitor_interceptor {
     const monitor_interceptor* owner_;
     detail::monitoring::thread_clock* thread_ = nullptr;
     detail::monitoring::track::entry* entry_ = nullptr;
+    std::vector<detail::monitoring::track::entry*> steps_;
     bool due_ = false;
   };
 
@@ -101,6 +112,13 @@ class monitor_interceptor {
         [&](detail::monitoring::records& all) { return all.devices.follow(device, engine.ledger, name); });
   }
 
+  /// Has the monitor's stopwatch hand its times on to the program's.
+  static void pass_times_on(const stopwatch& ours, const stopwatch& theirs) noexcept {
+    const auto& state = detail::internals::state_of(ours);
+    const std::lock_guard lock{state->lock};
+    state->also = detail::internals::state_of(theirs);
+  }
+
   /// A label and a compiled kernel's name are borrowed. The others are static.
   template <class Command>
   [[nodiscard]] std::string_view lasting_name(const Command& command) const {
@@ -111,15 +129,27 @@ class monitor_interceptor {
     }
   }
 
-  /// Waits, signals and markers are not timed, which on a GPU would change how they run.
+  /// Waits, signals and markers are not timed, which on a GPU would change how they run. A replay's steps are.
   template <class Command, class Next>
   [[gnu::noinline]] void record(Command command, Next next) const {
     constexpr command_kind kind = Command::kind;
     passage through{*this, {.name = lasting_name(command), .where = command.where(), .when = {}, .kind = kind}};
     if constexpr (kind == command_kind::wait || kind == command_kind::signal || kind == command_kind::marker) {
       through.ticket = next(std::move(command)).value();
+    } else if constexpr (kind == command_kind::replay) {
+      std::vector<stopwatch> watches;
+      for (const graph_step& each : command.steps()) {
+        const std::string_view name =
+            recorder_->with([&each](detail::monitoring::records& all) { return all.traced.keep(each.name); });
+        const stopwatch& watch = through.add_step(name, each);
+        if (watches.size() < command.watches.size()) pass_times_on(watch, command.watches[watches.size()]);
+        watches.push_back(watch);
+      }
+      command.watches = std::move(watches);
+      through.ticket = next(std::move(command)).value();
     } else if constexpr (timed_command<Command>) {
-      command.watch = through.watch_for(command.watch);
+      pass_times_on(through.watch(), command.watch);
+      command.watch = through.watch();
       through.ticket = next(std::move(command)).value();
     } else {
       through.ticket = next(command::timed<Command>{std::move(command), through.watch()}).value();

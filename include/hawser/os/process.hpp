@@ -64,29 +64,29 @@ struct delete_unless_inherited {
   }
 };
 
+/// Not 0, and no other living thread's. Every submission asks, so it is read without a call where that is simple.
+[[nodiscard]] inline std::uintptr_t id_of_this_thread() noexcept {
+#if defined(__x86_64__)
+  std::uintptr_t control_block = 0;
+  asm volatile("mov %%fs:0, %0" : "=r"(control_block));
+  return control_block;
+#else
+  return std::bit_cast<std::uintptr_t>(::pthread_self());
+#endif
+}
+
 /// Names at most one thread, so that it can recognise itself.
 ///
 /// Relaxed order suffices: a thread compares only with its own id, which only it stores.
 class thread_mark {
  public:
-  void set() noexcept { thread_.store(this_thread(), std::memory_order_relaxed); }
+  void set() noexcept { thread_.store(id_of_this_thread(), std::memory_order_relaxed); }
   void clear() noexcept { thread_.store(0, std::memory_order_relaxed); }
   [[nodiscard]] bool is_this_thread() const noexcept {
-    return thread_.load(std::memory_order_relaxed) == this_thread();
+    return thread_.load(std::memory_order_relaxed) == id_of_this_thread();
   }
 
  private:
-  /// Every submission asks, so it is read without a call where that is simple.
-  [[nodiscard]] static std::uintptr_t this_thread() noexcept {
-#if defined(__x86_64__)
-    std::uintptr_t control_block = 0;
-    asm volatile("mov %%fs:0, %0" : "=r"(control_block));
-    return control_block;
-#else
-    return std::bit_cast<std::uintptr_t>(::pthread_self());
-#endif
-  }
-
   std::atomic<std::uintptr_t> thread_{0};
 };
 

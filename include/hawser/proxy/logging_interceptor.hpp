@@ -31,6 +31,8 @@ class logging_interceptor {
       if constexpr (tile_command<Command>) line += " tile=" + product(command.tile.extents());
     } else if constexpr (requires { command.grid; }) {
       line += detail::concat(" blocks=", product(command.grid.blocks()), " threads=", product(command.grid.threads()));
+    } else if constexpr (Command::kind == command_kind::replay) {
+      line += detail::concat(" steps=", command.steps().size());
     } else if constexpr (Command::kind == command_kind::wait) {
       line += detail::concat(" for=", command.target.value());
     } else if constexpr (Command::kind == command_kind::signal) {

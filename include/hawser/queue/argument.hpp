@@ -115,7 +115,7 @@ class buffer_argument {
   /// With a view's gaps.
   [[nodiscard]] buffer_access access() const noexcept {
     return {.mode = Mode,
-            .allocation = state_ != nullptr ? &state_->whole() : nullptr,
+            .allocation = state_ != nullptr ? static_cast<const detail::ordered_memory*>(&state_->whole()) : nullptr,
             .range = {range_.offset, range_.size},
             .where = where_};
   }
@@ -255,21 +255,6 @@ struct lowering<buffer_argument<T, B, Kind, Mode, Rank>> {
 /// What a function receives for an argument of type `T`.
 template <class T>
 using lowered = typename lowering<T>::type;
-
-/// A queue's member hands its own parameter on to a command.
-template <class T>
-[[nodiscard]] decltype(auto) pass_on(T& argument) noexcept {
-  if constexpr (is_buffer_argument<T>) {
-    return internals::make<T>(argument, claim_tag{});
-  } else {
-    return std::move(argument);
-  }
-}
-
-template <access_mode Mode, class Source>
-[[nodiscard]] argument_for<Source, Mode> pass_on(const Source& source, std::source_location where) noexcept {
-  return internals::make<argument_for<Source, Mode>>(source, where, claim_tag{});
-}
 
 template <class Viewer, class T>
 [[nodiscard]] decltype(auto) lower(T& argument) {

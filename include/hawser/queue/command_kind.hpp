@@ -12,7 +12,7 @@
 namespace hawser {
 
 /// More may come, so give a `switch` over it a default.
-enum class command_kind : std::uint8_t { launch, reduce, copy, fill, wait, signal, call, marker, call_native };
+enum class command_kind : std::uint8_t { launch, reduce, copy, fill, wait, signal, call, marker, call_native, replay };
 
 namespace detail {
 
@@ -27,6 +27,7 @@ namespace detail {
     case command_kind::call: return "call";
     case command_kind::marker: return "marker";
     case command_kind::call_native: return "call_native";
+    case command_kind::replay: return "replay";
   }
   return "unknown";
 }

@@ -12,6 +12,7 @@
 #include <hawser/device/concepts.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/progress.hpp>
+#include <hawser/queue/replay.hpp>
 
 namespace hawser {
 
@@ -141,7 +142,17 @@ concept borrows_streams =
 template <class B>
 concept timing_backend = queue_backend<B> && B::times_commands;
 
+/// A backend that keeps a graph in a form of its own, and whose streams run that as one command.
+///
+/// A `B::recording` is made from the context. Its `add(command)` takes what it needs of each launch, reduction, copy,
+/// fill and call, or else throws and keeps nothing. Then `finish()` is called, and from then on any thread may read it.
+template <class B>
+concept graph_backend = queue_backend<B> && requires { typename B::recording; };
+
 namespace detail {
+
+template <class C, class B>
+concept is_a_graph_of = std::same_as<typename C::backend_type, B> && (graph_backend<B> || !timed_command<C>);
 
 template <class C>
 concept runs_functor = !grid_command<C> && (C::kind == command_kind::launch || C::kind == command_kind::reduce);
@@ -166,6 +177,7 @@ concept command_for =
     any_command<C> && detail::buffers_are_within_reach<C, B> && (!detail::runs_functor<C> || functor_backend<B>) &&
     (!tile_command<C> || tile_backend<B>) && (!view_command<C> || view_backend<B>) &&
     (!grid_command<C> || launches<B, typename C::kernel_type>) &&
-    (C::kind != command_kind::call_native || native_call_backend<B>) && (!timed_command<C> || timing_backend<B>);
+    (C::kind != command_kind::call_native || native_call_backend<B>) && (!timed_command<C> || timing_backend<B>) &&
+    (C::kind != command_kind::replay || detail::is_a_graph_of<C, B>);
 
 }  // namespace hawser

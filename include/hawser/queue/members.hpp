@@ -24,6 +24,13 @@ namespace hawser {
 template <detail::class_type Queue, queue_backend B>
 class timed_queue;
 
+namespace detail {
+
+template <class Queue>
+inline constexpr bool is_recorder = false;
+
+}  // namespace detail
+
 /// The members that `queue` and `proxy_queue` share. Each builds a command, submits it and returns its point.
 template <detail::class_type Queue, queue_backend B>
 class queue_members {
@@ -35,7 +42,7 @@ class queue_members {
   template <std::size_t Rank, std::move_constructible F, kernel_argument... Args>
     requires functor_backend<B> && kernel<F, Rank, Args...>
   point launch(range<Rank> indices, F function, Args... args) {
-    return self().submit(command::launch<Rank, F, Args...>{indices, std::move(function), detail::pass_on(args)...});
+    return self().submit(command::launch<Rank, F, Args...>{indices, std::move(function), pass_on(args)...});
   }
 
   /// Calls `function(tile, args...)` for every tile, in any order. An argument may be `local<T>(count)`. Throws
@@ -43,14 +50,14 @@ class queue_members {
   template <std::size_t Rank, std::move_constructible F, kernel_argument... Args>
     requires tile_backend<B> && tile_kernel<F, Rank, Args...>
   point launch(const tiles<Rank>& shape, F function, Args... args) {
-    return self().submit(command::tile_launch<Rank, F, Args...>{shape, std::move(function), detail::pass_on(args)...});
+    return self().submit(command::tile_launch<Rank, F, Args...>{shape, std::move(function), pass_on(args)...});
   }
 
   /// Runs a compiled kernel. Throws `errc::invalid_argument` if the grid or the arguments do not suit it.
   template <compiled_kernel Kernel, grid_argument... Args>
     requires launches<B, Kernel>
   point launch(const grid& shape, const Kernel& code, Args... args) {
-    return self().submit(command::grid_launch<Kernel, Args...>{shape, code, detail::pass_on(args)...});
+    return self().submit(command::grid_launch<Kernel, Args...>{shape, code, pass_on(args)...});
   }
 
   /// Stores `init op function(0, args...) op ...` in `result[0]`. `op` must be associative.
@@ -59,8 +66,8 @@ class queue_members {
     requires functor_backend<B> && term_kernel<F, typename Result::value_type, Rank, Args...>
   point reduce(range<Rank> indices, Result result, const typename Result::value_type& init, Op op, F function,
                Args... args) {
-    return self().submit(command::reduce<Rank, Result, Op, F, Args...>{
-        indices, detail::pass_on(result), init, std::move(op), std::move(function), detail::pass_on(args)...});
+    return self().submit(command::reduce<Rank, Result, Op, F, Args...>{indices, pass_on(result), init, std::move(op),
+                                                                       std::move(function), pass_on(args)...});
   }
 
   /// Gives `init op function(0, args...) op ...`, in the type of `init`. `op` must be associative.
@@ -68,9 +75,9 @@ class queue_members {
     requires functor_backend<B> && (detail::mistake_in_result<T, F, Rank, Args...>() == detail::mistake::none)
   result<T> reduce(range<Rank> indices, const T& init, Op op, F function, Args... args) {
     const auto slot = detail::internals::live_state_of(self(), "reduce").results.template take<T>(indices.where());
-    const auto target = detail::pass_on<access_mode::write>(slot, indices.where());
+    const auto target = pass_on<access_mode::write>(slot, indices.where());
     return detail::internals::make<result<T>>(
-        reduce(indices, target, init, std::move(op), std::move(function), detail::pass_on(args)...), slot);
+        reduce(indices, target, init, std::move(op), std::move(function), pass_on(args)...), slot);
   }
 
   /// Beside a view, a buffer stands for its rows with no gaps. Throws `errc::invalid_argument` if the sizes differ or
@@ -78,14 +85,14 @@ class queue_members {
   template <buffer_or_view From, writable_buffer_or_view To>
     requires detail::copies_to<From, To>
   point copy(const From& from, const To& to, std::source_location where = std::source_location::current()) {
-    return self().submit(command::copy{detail::pass_on<access_mode::read>(from, where),
-                                       detail::pass_on<access_mode::write>(to, where), where});
+    return self().submit(
+        command::copy{pass_on<access_mode::read>(from, where), pass_on<access_mode::write>(to, where), where});
   }
 
   template <writable_buffer_or_view To>
   point fill(const To& to, const typename To::value_type& value,
              std::source_location where = std::source_location::current()) {
-    return self().submit(command::fill{detail::pass_on<access_mode::write>(to, where), value, where});
+    return self().submit(command::fill{pass_on<access_mode::write>(to, where), value, where});
   }
 
   /// Holds later commands back until `dependency` is reached, which nothing need have set in motion yet.
@@ -104,8 +111,7 @@ class queue_members {
   template <std::move_constructible F, std::move_constructible First, std::move_constructible... Rest>
     requires host_function<F, First, Rest...>
   point call(F function, First first, Rest... rest) {
-    return self().submit(
-        command::call<F, First, Rest...>{std::move(function), detail::pass_on(first), detail::pass_on(rest)...});
+    return self().submit(command::call<F, First, Rest...>{std::move(function), pass_on(first), pass_on(rest)...});
   }
 
   template <host_function F>
@@ -122,7 +128,7 @@ class queue_members {
     requires device_function<F, Args...>
   point call_device(F function, Args... args) {
     using driver = detail::drives_device<F>;
-    return self().submit(command::call<driver, Args...>(driver{std::move(function)}, detail::pass_on(args)...));
+    return self().submit(command::call<driver, Args...>(driver{std::move(function)}, pass_on(args)...));
   }
 
   /// Runs `function(stream, args...)` after the commands so far, with the device's pointers for buffers. What it issues
@@ -130,7 +136,12 @@ class queue_members {
   template <std::move_constructible F, kernel_argument... Args>
     requires native_function<F, B, Args...>
   point call_native(F function, Args... args) {
-    return self().submit(command::call_native<F, Args...>{std::move(function), detail::pass_on(args)...});
+    return self().submit(command::call_native<F, Args...>{std::move(function), pass_on(args)...});
+  }
+
+  /// Runs a graph's commands as one; see `record`. Throws `errc::invalid_argument` if it was recorded for another GPU.
+  point replay(const graph<B>& recorded, std::source_location where = std::source_location::current()) {
+    return self().submit(command::replay<B>{recorded, where});
   }
 
   /// For `q.timed(watch).launch(...)`, or any other of these members. The result borrows both.
@@ -192,6 +203,25 @@ class queue_members {
   queue_members() = default;
 
   Queue& self() noexcept { return static_cast<Queue&>(*this); }
+
+  /// Hands a member's own parameter on to its command. That borrows a buffer, unless it is to be recorded.
+  template <class T>
+  [[nodiscard]] static decltype(auto) pass_on(T& argument) noexcept {
+    if constexpr (detail::is_buffer_argument<T> && !detail::is_recorder<Queue>) {
+      return detail::internals::make<T>(argument, detail::claim_tag{});
+    } else {
+      return std::move(argument);
+    }
+  }
+
+  template <access_mode Mode, class Source>
+  [[nodiscard]] static argument_for<Source, Mode> pass_on(const Source& source, std::source_location where) noexcept {
+    if constexpr (detail::is_recorder<Queue>) {
+      return {source, where};
+    } else {
+      return detail::internals::make<argument_for<Source, Mode>>(source, where, detail::claim_tag{});
+    }
+  }
 };
 
 /// Submits commands to a queue as `command::timed`.

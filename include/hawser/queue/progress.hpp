@@ -34,6 +34,12 @@ class queue_progress {
   /// Reports that the commands up to `ticket` have ended and no longer touch memory. Releases their writes.
   void complete(std::uint64_t ticket) const noexcept { state_->complete(ticket); }
 
+  /// For a stream whose one thread at a time calls both `start` and `complete`: makes those cheaper, at some cost to
+  /// whoever next sleeps on the queue, if `commands` have run since this last returned true and that is enough.
+  [[nodiscard]] bool try_to_report_quietly(std::uint32_t commands) const noexcept {
+    return state_->timeline().fence().try_to_go_quiet(commands);
+  }
+
   /// The latest ticket given to `start`.
   [[nodiscard]] std::uint64_t started() const noexcept { return state_->started(); }
 

@@ -12,9 +12,11 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <hawser/base/detail/internals.hpp>
 #include <hawser/device/device.hpp>
+#include <hawser/os/recycled.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/concepts.hpp>
 #include <hawser/queue/detail/queue_state.hpp>
@@ -157,16 +159,26 @@ class queue : public queue_members<queue<B>, B> {
   /// default one if the ring is full and it is not to wait.
   template <bool Waits, class Command>
   [[gnu::always_inline]] point offer(Command& command) {
+    if constexpr (Command::kind == command_kind::replay && !graph_backend<B>) {
+      return Waits || !full() ? command.recording().submit_each(*this, command.watches) : point{};
+    } else {
+      return offer_as_one<Waits>(command);
+    }
+  }
+
+  template <bool Waits, class Command>
+  [[gnu::always_inline]] point offer_as_one(Command& command) {
     constexpr command_kind kind = Command::kind;
     engine& self = *engine_;
     detail::ledger& ledger = *ledger_;
-    const detail::access_stamp stamp = detail::stamp_command(kind == command_kind::call);
-    if (!ledger.lock().try_lock_noting()) [[unlikely]]
-      ledger.lock().lock_noting();
+    const detail::access_stamp stamp = detail::stamp_command(has_a_call(command));
+    ledger.lock().lock_noting();
     const std::lock_guard lock{ledger.lock(), std::adopt_lock};
-    std::uint64_t ticket = self.order.template admit_quickly<!cpu_backend<B>>(ledger, command, stamp);
+    std::uint64_t ticket = 0;
+    if constexpr (kind != command_kind::replay)
+      ticket = self.order.template admit_quickly<!cpu_backend<B>>(ledger, command, stamp);
     if (ticket == 0) [[unlikely]] {
-      auto accesses = detail::declared_accesses(command);
+      auto accesses = accesses_of(command);
       ticket =
           detail::admit_slowly(ledger, self.order, accesses, stamp, {detail::name_of(kind), command.where()}, Waits);
       if (ticket == 0) return {};
@@ -179,7 +191,8 @@ class queue : public queue_members<queue<B>, B> {
     try {
       if constexpr (kind == command_kind::wait) self.order.note_wait(command.target, ticket, command.where());
       if constexpr (kind == command_kind::signal) self.order.note_signal(command, ticket);
-      if constexpr (kind == command_kind::call) detail::internals::prepare(command, stamp, ledger);
+      if constexpr (kind == command_kind::call || kind == command_kind::replay)
+        detail::internals::prepare(command, stamp, ledger);
       // A stream may free a place a moment after it reports the completion.
       while (self.stream.try_submit(command) == 0) [[unlikely]]
         detail::yield_cpu();
@@ -192,8 +205,29 @@ class queue : public queue_members<queue<B>, B> {
     for_each_buffer(command, [&self, ticket](const auto& argument) {
       if (auto* const used = detail::internals::state_of(argument)) used->note_use(self.ledger, ticket);
     });
+    if constexpr (kind == command_kind::replay) detail::internals::state_of(command)->note_use(self.ledger, ticket);
     if constexpr (kind == command_kind::signal) ledger.schedule(take_signal(command, ticket));
     return ledger.issue_point(ticket);
+  }
+
+  template <class Command>
+  [[nodiscard]] static bool has_a_call([[maybe_unused]] const Command& command) noexcept {
+    if constexpr (Command::kind == command_kind::replay) {
+      return detail::internals::state_of(command)->has_calls;
+    } else {
+      return Command::kind == command_kind::call;
+    }
+  }
+
+  /// A list that the sequencer may change.
+  template <class Command>
+  [[nodiscard]] static auto accesses_of(const Command& command) {
+    if constexpr (Command::kind == command_kind::replay) {
+      const auto& all = detail::internals::state_of(command)->accesses;
+      return std::vector<detail::declared_access, detail::recycling<detail::declared_access>>(all.begin(), all.end());
+    } else {
+      return detail::declared_accesses(command);
+    }
   }
 
   static detail::queued_signal take_signal(command::signal& command, std::uint64_t ticket) noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <utility>
@@ -11,6 +12,9 @@
 #include <hawser/queue/command_syncs.hpp>
 
 namespace hawser::detail::checked {
+
+/// In place of a ticket, for a step of a graph. Its place in the order is the replay's.
+inline constexpr std::uint64_t inside_a_replay = 0;
 
 /// The checks around one command, whatever its type. It is made by the submitter, and run and destroyed by the queue.
 class command_checks {
@@ -28,6 +32,7 @@ class command_checks {
 
   /// Once nothing else can keep the command from being queued.
   void enlist(const order_step& step) {
+    if (step.ticket == inside_a_replay) return;
     const auto locked = world::lock();
     submitter_ = world::get().release();
     if (step.timeline && !step.waits) history::of(step.timeline);
@@ -38,13 +43,13 @@ class command_checks {
   /// Runs `body` as the queue. A failure is published at once, and so its history must be.
   template <class Body>
   void run(Body body) try {
-    start();
+    if (step_.ticket != inside_a_replay) start();
     if (syncs_) syncs_->begin();
     body();
     if (syncs_) syncs_->end();
   } catch (...) {
     syncs_.reset();
-    world::quietly([this] { queue_->publish(step_.ticket); });
+    if (step_.ticket != inside_a_replay) world::quietly([this] { queue_->publish(step_.ticket); });
     throw;
   }
 

@@ -21,14 +21,20 @@
 
 namespace hawser::detail::checked {
 
+/// What the checks keep for one queue.
+struct queue_checks {
+  queue_record record;
+  kernel_copies copies;
+  item_checks items;
+};
+
 /// The host's task for a command, inside its checks.
 ///
 /// A `call` is the CPU's access, with the syncs that a host queue would make. Other commands are the device's.
 template <class B, class Command>
 class task {
  public:
-  task(Command& command, std::uint64_t ticket, queue_record& queue, kernel_copies& kernels, item_checks& items)
-      : task{command, step_of(command, ticket), queue, kernels, items} {}
+  task(Command& command, std::uint64_t ticket, queue_checks& queue) : task{command, step_of(command, ticket), queue} {}
 
   void operator()(host::team& threads) {
     checks_.run([&] {
@@ -61,10 +67,10 @@ class task {
   using viewer = std::conditional_t<on_cpu, cpu_view, B>;
   using operand_list = std::array<operand, std::tuple_size_v<decltype(std::declval<Command&>().accesses())>>;
 
-  task(Command& command, const order_step& step, queue_record& queue, kernel_copies& kernels, item_checks& items)
+  task(Command& command, const order_step& step, queue_checks& queue)
       : ordered_by_{point_of(command)},
-        checks_{queue, kernels, command_syncs::of<viewer>(command)},
-        items_{&items},
+        checks_{queue.record, queue.copies, command_syncs::of<viewer>(command)},
+        items_{&queue.items},
         from_{detail::name_of(Command::kind), command.where()},
         operands_{operands_of(command)},
         inner_{host::make_task<viewer>(command)} {

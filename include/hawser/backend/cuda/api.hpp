@@ -25,6 +25,8 @@ struct [[gnu::visibility("default")]] api {
   using stream = cudaStream_t;
   using event = cudaEvent_t;
   using ipc_handle = cudaIpcMemHandle_t;
+  using graph = cudaGraph_t;
+  using executable = cudaGraphExec_t;
   using capture_mode = cudaStreamCaptureMode;
   using selection = CUcontext;
 
@@ -195,6 +197,15 @@ struct [[gnu::visibility("default")]] api {
     return code;
   }
   static status swap_capture_mode(capture_mode& mode) noexcept { return ::cudaThreadExchangeStreamCaptureMode(&mode); }
+
+  static status begin_capture(stream target) noexcept { return ::cudaStreamBeginCapture(target, relaxed); }
+  static status end_capture(graph& made, stream target) noexcept { return ::cudaStreamEndCapture(target, &made); }
+  static status instantiate(executable& made, graph source) noexcept {
+    return ::cudaGraphInstantiate(&made, source, 0);
+  }
+  static status launch_graph(executable ready, stream target) noexcept { return ::cudaGraphLaunch(ready, target); }
+  static status destroy_executable(executable old) noexcept { return ::cudaGraphExecDestroy(old); }
+  static status destroy_graph(graph old) noexcept { return ::cudaGraphDestroy(old); }
 
   static status create_event(event& made, bool timed) noexcept {
     return ::cudaEventCreateWithFlags(&made, timed ? cudaEventDefault : cudaEventDisableTiming);

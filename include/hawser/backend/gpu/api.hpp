@@ -58,77 +58,85 @@ struct dispatch {
 
 /// Each function returns the runtime's status and acts on the calling thread's current device.
 template <class Api>
-concept vendor_api = requires(typename Api::status status, typename Api::stream stream, typename Api::event event,
-                              typename Api::ipc_handle handle, typename Api::selection previous,
-                              typename Api::capture_mode mode, bool flag, void* pointer, std::size_t size, int number,
-                              float milliseconds, card facts, unique_fd file, dispatch work) {
-  requires std::same_as<decltype(Api::success), const typename Api::status>;
-  requires std::same_as<decltype(Api::not_ready), const typename Api::status>;
-  requires std::same_as<decltype(Api::no_memory), const typename Api::status>;
-  requires std::same_as<decltype(Api::not_supported), const typename Api::status>;
-  { Api::dma_buf_needs } -> std::convertible_to<const char*>;
-  { Api::ipc_granule } -> std::convertible_to<std::size_t>;
-  { Api::lowest_priority } -> std::convertible_to<priority>;
-  { Api::managed_is_host } -> std::convertible_to<bool>;
-  { Api::text_of(status) } -> std::convertible_to<std::string>;
-  Api::clear_error();
-  status = Api::peek_error();
+concept vendor_api =
+    requires(typename Api::status status, typename Api::stream stream, typename Api::event event,
+             typename Api::ipc_handle handle, typename Api::selection previous, typename Api::capture_mode mode,
+             bool flag, void* pointer, std::size_t size, int number, float milliseconds, card facts, unique_fd file,
+             dispatch work, typename Api::graph graph, typename Api::executable executable) {
+      requires std::same_as<decltype(Api::success), const typename Api::status>;
+      requires std::same_as<decltype(Api::not_ready), const typename Api::status>;
+      requires std::same_as<decltype(Api::no_memory), const typename Api::status>;
+      requires std::same_as<decltype(Api::not_supported), const typename Api::status>;
+      { Api::dma_buf_needs } -> std::convertible_to<const char*>;
+      { Api::ipc_granule } -> std::convertible_to<std::size_t>;
+      { Api::lowest_priority } -> std::convertible_to<priority>;
+      { Api::managed_is_host } -> std::convertible_to<bool>;
+      { Api::text_of(status) } -> std::convertible_to<std::string>;
+      Api::clear_error();
+      status = Api::peek_error();
 
-  status = Api::count_devices(number);
-  status = Api::get_device(number);
-  status = Api::set_device(number);
-  { Api::select(number, previous) } -> std::same_as<bool>;
-  Api::restore(previous);
-  status = Api::describe(facts, number);
-  status = Api::measure_memory(size, size);
-  status = Api::enable_peer(number);
+      status = Api::count_devices(number);
+      status = Api::get_device(number);
+      status = Api::set_device(number);
+      { Api::select(number, previous) } -> std::same_as<bool>;
+      Api::restore(previous);
+      status = Api::describe(facts, number);
+      status = Api::measure_memory(size, size);
+      status = Api::enable_peer(number);
 
-  status = Api::allocate(pointer, size, cached);
-  status = Api::allocate(pointer, size, uncached);
-  status = Api::allocate(pointer, size, device_local);
-  status = Api::allocate(pointer, size, managed);
-  status = Api::free_host(pointer);
-  status = Api::free_device(pointer);
-  status = Api::pin(pointer, size);
-  status = Api::unpin(pointer);
-  status = Api::device_pointer(pointer, pointer);
-  { Api::locate(pointer) } -> std::same_as<location>;
+      status = Api::allocate(pointer, size, cached);
+      status = Api::allocate(pointer, size, uncached);
+      status = Api::allocate(pointer, size, device_local);
+      status = Api::allocate(pointer, size, managed);
+      status = Api::free_host(pointer);
+      status = Api::free_device(pointer);
+      status = Api::pin(pointer, size);
+      status = Api::unpin(pointer);
+      status = Api::device_pointer(pointer, pointer);
+      { Api::locate(pointer) } -> std::same_as<location>;
 
-  status = Api::export_handle(handle, pointer);
-  status = Api::open_handle(pointer, handle);
-  status = Api::close_handle(pointer);
-  status = Api::export_dma_buf(file, size, pointer, size);
-  status = Api::import_dma_buf(pointer, number, size);
-  status = Api::map_import(pointer, pointer, size);
-  status = Api::unmap_import(pointer);
-  status = Api::close_import(pointer);
+      status = Api::export_handle(handle, pointer);
+      status = Api::open_handle(pointer, handle);
+      status = Api::close_handle(pointer);
+      status = Api::export_dma_buf(file, size, pointer, size);
+      status = Api::import_dma_buf(pointer, number, size);
+      status = Api::map_import(pointer, pointer, size);
+      status = Api::unmap_import(pointer);
+      status = Api::close_import(pointer);
 
-  status = Api::create_stream(stream, stream_style{});
-  status = Api::destroy_stream(stream);
-  status = Api::synchronize(stream);
-  status = Api::query_stream(stream);
-  status = Api::device_of(number, stream);
-  { Api::is_per_thread(stream) } -> std::same_as<bool>;
-  status = Api::is_captured(flag, stream);
-  mode = Api::relaxed;
-  status = Api::swap_capture_mode(mode);
+      status = Api::create_stream(stream, stream_style{});
+      status = Api::destroy_stream(stream);
+      status = Api::synchronize(stream);
+      status = Api::query_stream(stream);
+      status = Api::device_of(number, stream);
+      { Api::is_per_thread(stream) } -> std::same_as<bool>;
+      status = Api::is_captured(flag, stream);
+      mode = Api::relaxed;
+      status = Api::swap_capture_mode(mode);
 
-  status = Api::create_event(event, true);
-  status = Api::destroy_event(event);
-  status = Api::record(event, stream);
-  status = Api::query(event);
-  status = Api::wait(stream, event);
-  status = Api::elapsed(milliseconds, event, event);
+      status = Api::begin_capture(stream);
+      status = Api::end_capture(graph, stream);
+      status = Api::instantiate(executable, graph);
+      status = Api::launch_graph(executable, stream);
+      status = Api::destroy_executable(executable);
+      status = Api::destroy_graph(graph);
 
-  status = Api::copy(pointer, pointer, size, stream);
-  status = Api::copy_rows(pointer, size, pointer, size, size, size, stream);
-  status = Api::fill(pointer, std::uint8_t{}, size, stream);
-  status = Api::fill(pointer, std::uint16_t{}, size, stream);
-  status = Api::fill(pointer, std::uint32_t{}, size, stream);
-  status = Api::load(size, work.entry);
-  status = Api::allow_shared(work.entry, size, size);
-  status = Api::launch(work, stream);
-};
+      status = Api::create_event(event, true);
+      status = Api::destroy_event(event);
+      status = Api::record(event, stream);
+      status = Api::query(event);
+      status = Api::wait(stream, event);
+      status = Api::elapsed(milliseconds, event, event);
+
+      status = Api::copy(pointer, pointer, size, stream);
+      status = Api::copy_rows(pointer, size, pointer, size, size, size, stream);
+      status = Api::fill(pointer, std::uint8_t{}, size, stream);
+      status = Api::fill(pointer, std::uint16_t{}, size, stream);
+      status = Api::fill(pointer, std::uint32_t{}, size, stream);
+      status = Api::load(size, work.entry);
+      status = Api::allow_shared(work.entry, size, size);
+      status = Api::launch(work, stream);
+    };
 
 /// The runtime keeps a failure for the thread's next `GetLastError`, where the application would take it for its own.
 template <class Api>

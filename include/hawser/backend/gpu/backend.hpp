@@ -30,6 +30,7 @@ struct backend {  // NOLINT(bugprone-crtp-constructor-accessibility): a policy s
   using context = gpu::context<Api>;
   using memory = gpu::memory<Api>;
   using stream = gpu::stream<B, Api>;
+  using recording = gpu::recording<B, Api>;
   using native_stream = typename Api::stream;
 
   /// Starts the runtime, for the rest of the process.
@@ -41,7 +42,7 @@ struct backend {  // NOLINT(bugprone-crtp-constructor-accessibility): a policy s
 template <class B>
 concept complete_backend =
     tile_backend<B> && view_backend<B> && launches<B, void()> && borrows_streams<B> && timing_backend<B> &&
-    allocates<B, managed_t> && shares<B, cached_t> && shares<B, device_local_t> && exports_dma_buf<B, device_local_t> &&
-    imports_dma_buf<B, device_local_t>;
+    graph_backend<B> && allocates<B, managed_t> && shares<B, cached_t> && shares<B, device_local_t> &&
+    exports_dma_buf<B, device_local_t> && imports_dma_buf<B, device_local_t>;
 
 }  // namespace hawser::detail::gpu

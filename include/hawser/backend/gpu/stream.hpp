@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -14,21 +12,17 @@
 #include <hawser/backend/gpu/api.hpp>
 #include <hawser/backend/gpu/context.hpp>
 #include <hawser/backend/gpu/feeder.hpp>
-#include <hawser/backend/gpu/fill.hpp>
-#include <hawser/backend/gpu/grid_launch.hpp>
 #include <hawser/backend/gpu/handles.hpp>
-#include <hawser/backend/gpu/plan.hpp>
-#include <hawser/backend/gpu/planned_launch.hpp>
-#include <hawser/backend/gpu/staging.hpp>
-#include <hawser/backend/gpu/workspace.hpp>
+#include <hawser/backend/gpu/lowering.hpp>
+#include <hawser/backend/gpu/recording.hpp>
 #include <hawser/base/detail/at_exit.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/concepts.hpp>
 
 namespace hawser::detail::gpu {
 
-/// Lowers each command to calls on a vendor's stream, or to a step for the queue's thread. Only a `call` and a `wait`
-/// can be steps, so that the vendor's own waits cover all else.
+/// Lowers each command to calls on a vendor's stream, or to a step for the queue's thread. Only a `call`, a `wait` and
+/// a replay that is not native can be steps, so that the vendor's own waits cover all else.
 template <class B, class Api>
 class stream {
   using native_stream = typename Api::stream;
@@ -45,30 +39,20 @@ class stream {
   template <class Command>
   [[nodiscard]] std::uint64_t try_submit(Command& command) {
     if constexpr (Command::kind != command_kind::wait) state_->order.device_side().refuse_if_captured();
-    if constexpr (Command::kind != command_kind::copy && Command::kind != command_kind::call) {
-      for_each_buffer(command, [this](const auto& argument) {
-        if (!state_->room.can_reach(argument))
-          state_->device->device().refuse_out_of_reach(to_string(Command::kind), argument.memory()->home());
-      });
-    }
-    if constexpr (grid_command<Command>) {
-      return try_launch_grid(command);
-    } else if constexpr (runs_functor<Command>) {
-      return try_run_functor(command);
-    } else if constexpr (Command::kind == command_kind::copy) {
-      return try_copy(command);
-    } else if constexpr (view_command<Command>) {
-      return try_fill_view(command);
-    } else if constexpr (Command::kind == command_kind::fill) {
-      return try_fill(command);
-    } else if constexpr (Command::kind == command_kind::call_native) {
+    if constexpr (Command::kind == command_kind::call_native) {
       return try_call_native(command);
+    } else if constexpr (Command::kind == command_kind::replay) {
+      return try_replay(command);
     } else if constexpr (Command::kind == command_kind::wait) {
       return try_wait(command);
     } else if constexpr (Command::kind == command_kind::call) {
       return try_submit_step(command);
-    } else {
+    } else if constexpr (Command::kind == command_kind::signal || Command::kind == command_kind::marker) {
       return try_submit_blank(command);
+    } else {
+      return state_->commands.lower(
+          command, [&](auto make) { return this->try_issue(command, make); },
+          [&] { return this->try_submit_blank(command); });
     }
   }
 
@@ -88,13 +72,13 @@ class stream {
           progress{reports},
           style{.is_independent = options.ignores_default_stream,
                 .urgency = std::max(options.priority, Api::lowest_priority)},
-          room{opened},
+          commands{opened},
           order{opened.device(), borrowed ? *borrowed : owned.emplace(style).native(), options.size, reports} {}
 
     context<Api>* device;
     queue_progress progress;
     stream_style style;
-    workspace<Api> room;
+    lowering<B, Api> commands;
     std::optional<owned_stream<Api>> owned;
     feeder<Api> order;
   };
@@ -116,8 +100,6 @@ class stream {
     }
     return new state{device, options, progress, borrowed};
   }
-
-  [[nodiscard]] const card& facts() const noexcept { return state_->device->device().facts; }
 
   /// Whether a command that gives the stream nothing must still wait for the default stream.
   template <class Command>
@@ -161,83 +143,14 @@ class stream {
   }
 
   template <class Command>
-  std::uint64_t try_launch_grid(Command& command) {
-    check_grid(command.grid, facts());
-    if (command.grid.shared_bytes() != 0) {
-      const device_scope<Api> current{state_->device->native()};
-      allow_shared<Api>(reinterpret_cast<const void*>(command.kernel), command.grid.shared_bytes(), facts());
-    }
-    if (command.grid.empty()) return try_submit_blank(command);
-    return try_issue(command,
-                     [&command] { return bind_grid<Api, B>(command.kernel, command.grid, command.arguments); });
-  }
-
-  template <class Command>
-  [[nodiscard]] auto make_launch(Command& command) {
-    const auto scratch = [this] { return state_->room.scratch(); };
-    planned_launch<Api, decltype(plan_of<B>(command, facts(), scratch))> made{plan_of<B>(command, facts(), scratch)};
-    if constexpr (tile_command<Command>) {
-      if (made.plan.shared_bytes > shared_without_asking) {
-        const device_scope<Api> current{state_->device->native()};
-        made.for_each_entry([&](const void* entry) { allow_shared<Api>(entry, made.plan.shared_bytes, facts()); });
-      }
-    }
-    return made;
-  }
-
-  template <class Command>
-  std::uint64_t try_run_functor(Command& command) {
-    check_limits(command, facts());
-    if (is_blank(command)) return try_submit_blank(command);
-    return try_issue(command, [&] { return this->make_launch(command); });
-  }
-
-  /// The runtimes know pinned memory by the CPU's pointer.
-  template <class Command>
-  std::uint64_t try_copy(Command& command) {
-    if (command.to.size_bytes() == 0) return try_submit_blank(command);
-    auto* const to = reinterpret_cast<std::byte*>(command.to.template pointer_for<cpu_view>());
-    const auto* const from = reinterpret_cast<const std::byte*>(command.from.template pointer_for<cpu_view>());
-    std::byte* const stage = state_->room.stage_between(command.from, command.to);
-    return try_issue(command, [&] {
-      if constexpr (view_command<Command>) {
-        return staged_view_copy<Api>{to, from, {command.to_layout(), command.from_layout()}, stage};
-      } else {
-        return staged_copy<Api>{to, from, command.to.size_bytes(), stage};
-      }
-    });
-  }
-
-  template <class Command>
-  std::uint64_t try_fill_view(Command& command) {
-    if (command.to.size() == 0) return try_submit_blank(command);
-    const view_fill<Api, typename Command::value_type> fill{
-        reinterpret_cast<std::byte*>(command.to.template pointer_for<cpu_view>()),
-        {command.to.layout(), command.to.layout().packed()},
-        state_->room.stage(),
-        command.value};
-    return try_issue(command, [&fill] { return fill; });
-  }
-
-  /// The result is the same with a kernel and without, so a program may have files of both kinds.
-  template <class Command>
-  std::uint64_t try_fill(Command& command) {
-    using value = typename Command::value_type;
-    const std::size_t count = command.to.size();
-    if (count == 0) return try_submit_blank(command);
-    runtime_fill<Api, value> fill{command.to.template pointer_for<cpu_view>(), count, command.value,
-                                  host_kind<typename decltype(command.to)::kind_type, Api>};
-    if constexpr (has_device_compiler && sizeof(value) > 4 && sizeof(value) <= 2048) {
-      using kernel = fill_kernel<sizeof(value), alignof(value)>;
-      using element = typename kernel::element;
-      const kernel each{reinterpret_cast<element*>(command.to.template pointer_for<B>()),
-                        std::bit_cast<element>(command.value)};
-      using issuer = planned_launch<Api, range_plan<1, indexed_body<1, kernel>>>;
-      if (!fill.takes_one_call())
-        return try_issue(command, [&] { return issuer{plan_range(each, std::array{count}, facts())}; });
-    }
-    if (fill.needs_stage()) fill.set_stage(state_->room.stage());
-    return try_issue(command, [&fill] { return fill; });
+  std::uint64_t try_replay(Command& command) {
+    const recording<B, Api>* const graph = &command.recording();
+    graph->refuse_other_device(state_->device->native());
+    if (graph->is_native() && command.watches.empty())
+      return try_issue(command, [graph] { return [graph](native_stream target) { graph->launch(target); }; });
+    const native_stream target = state_->order.device_side().stream();
+    const auto make = [&] { return [graph, target, run = command.bind()] { graph->run_in_turn(target, run); }; };
+    return state_->order.try_submit_step([&] { return make_step(command, make); }, follows_others<Command>());
   }
 
   /// The user's function runs on whichever thread issues it, which meanwhile counts as the queue's own.
@@ -269,6 +182,7 @@ class stream {
 
   template <class Command>
   std::uint64_t try_call_native(Command& command) {
+    state_->commands.refuse_out_of_reach(command);
     using issuer = native_call<decltype(command.template bind<B>())>;
     return try_issue(command, [&] { return issuer{command.template bind<B>(), state_->progress}; });
   }

@@ -33,6 +33,8 @@ struct [[gnu::visibility("default")]] api {
   using stream = hipStream_t;
   using event = hipEvent_t;
   using ipc_handle = hipIpcMemHandle_t;
+  using graph = hipGraph_t;
+  using executable = hipGraphExec_t;
   using capture_mode = hipStreamCaptureMode;
   using selection = int;
 
@@ -176,6 +178,15 @@ struct [[gnu::visibility("default")]] api {
     return code;
   }
   static status swap_capture_mode(capture_mode& mode) noexcept { return ::hipThreadExchangeStreamCaptureMode(&mode); }
+
+  static status begin_capture(stream target) noexcept { return ::hipStreamBeginCapture(target, relaxed); }
+  static status end_capture(graph& made, stream target) noexcept { return ::hipStreamEndCapture(target, &made); }
+  static status instantiate(executable& made, graph source) noexcept {
+    return ::hipGraphInstantiate(&made, source, nullptr, nullptr, 0);
+  }
+  static status launch_graph(executable ready, stream target) noexcept { return ::hipGraphLaunch(ready, target); }
+  static status destroy_executable(executable old) noexcept { return ::hipGraphExecDestroy(old); }
+  static status destroy_graph(graph old) noexcept { return ::hipGraphDestroy(old); }
 
   static status create_event(event& made, bool timed) noexcept {
     return ::hipEventCreateWithFlags(&made, timed ? hipEventDefault : hipEventDisableTiming);

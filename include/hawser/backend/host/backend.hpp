@@ -5,6 +5,7 @@
 
 #include <hawser/backend/host/context.hpp>
 #include <hawser/backend/host/memory.hpp>
+#include <hawser/backend/host/recording.hpp>
 #include <hawser/backend/host/stream.hpp>
 #include <hawser/backend/host/workgroup.hpp>
 #include <hawser/base/detail/address.hpp>
@@ -35,6 +36,7 @@ struct host_backend {
   using context = detail::host::context;
   using memory = detail::host::memory;
   using stream = detail::host::stream<host_backend>;
+  using recording = detail::host::recording<host_backend>;
   using packet_queue = detail::host::packet_queue;
   using packet_inlet = detail::host::packet_inlet;
   using counter = detail::host::counter;
@@ -48,7 +50,7 @@ struct host_backend {
 };
 
 static_assert(tile_backend<host_backend> && view_backend<host_backend> && cpu_backend<host_backend> &&
-              shares<host_backend, cached_t> && exports_dma_buf<host_backend, cached_t> &&
-              imports_dma_buf<host_backend, cached_t>);
+              graph_backend<host_backend> && shares<host_backend, cached_t> &&
+              exports_dma_buf<host_backend, cached_t> && imports_dma_buf<host_backend, cached_t>);
 
 }  // namespace hawser

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <utility>
 
 #include <hawser/backend/host/context.hpp>
 #include <hawser/backend/host/job.hpp>
@@ -91,7 +92,8 @@ class processor final : job {
     context_.threads.mode().apply();
     for (;;) {
       while (gathering(id)) relax(4);
-      id = run_batch(id);
+      const std::uint64_t first = std::exchange(id, run_batch(id));
+      if constexpr (Ring::publishes_under_lock) count_commands(id - first);
       workers_->linger([&] { return withdrawn() || (!gathering(id) && ready(id)); });
       if (!ready(id) && try_to_leave(id)) return sequel::move_on;
       workers_->stay_busy();
@@ -128,6 +130,11 @@ class processor final : job {
       run(id);
     }
     return id;
+  }
+
+  void count_commands(std::uint64_t count) noexcept {
+    fenced_commands_ += static_cast<std::uint32_t>(count);
+    if (context_.progress.try_to_report_quietly(fenced_commands_)) fenced_commands_ = 0;
   }
 
   void fetch(std::uint64_t id) const noexcept { ring_->prefetch(id); }
@@ -167,6 +174,7 @@ class processor final : job {
   alignas(sharing_distance) std::atomic<state> state_{state::asleep};
   // The worker's.
   alignas(sharing_distance) run_context context_;
+  std::uint32_t fenced_commands_ = 0;
   deadline next_batch_;  ///< The epoch while commands come one at a time.
 };
 

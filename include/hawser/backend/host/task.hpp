@@ -16,6 +16,7 @@
 #include <hawser/base/detail/at_exit.hpp>
 #include <hawser/device/kind.hpp>
 #include <hawser/queue/command.hpp>
+#include <hawser/queue/replay.hpp>
 #include <hawser/sync/point.hpp>
 #include <hawser/sync/stopwatch.hpp>
 
@@ -46,6 +47,14 @@ struct call_task {
   }
 
   Function function;
+};
+
+template <class Recording>
+struct replay_task {
+  void operator()(team& threads) const { recording->run(threads, run); }
+
+  const Recording* recording;
+  replay_run run;
 };
 
 template <class Task>
@@ -123,6 +132,8 @@ auto make_bare_task(Command& command) {
     return wait_task{std::move(command.target)};
   } else if constexpr (Command::kind == command_kind::call) {
     return call_task<decltype(command.template bind<B>())>{command.template bind<B>()};
+  } else if constexpr (Command::kind == command_kind::replay) {
+    return replay_task<typename B::recording>{&command.recording(), command.bind()};
   } else {
     static_assert(Command::kind == command_kind::signal || Command::kind == command_kind::marker);
     return empty_task{};

@@ -22,7 +22,7 @@ struct hsa_backend;
 
 namespace detail::hsa {
 template <class B>
-class stream;
+class launch_writer;
 }  // namespace detail::hsa
 
 namespace hsa {
@@ -50,7 +50,7 @@ class kernel {
  private:
   friend class code_object;
   template <class B>
-  friend class detail::hsa::stream;
+  friend class detail::hsa::launch_writer;
 
   explicit kernel(std::shared_ptr<const detail::hsa::loaded_kernel> loaded) noexcept : state_{std::move(loaded)} {}
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -85,6 +86,29 @@ class feeder {
   [[nodiscard]] std::uint64_t try_submit_packets(const Write& write, const stopwatch* watch) {
     const std::uint64_t ticket = held_.next_ticket();
     return ticket != 0 ? submit_draft(ticket, write, watch) : 0;
+  }
+
+  /// Whether `try_submit_ready` takes so many: there are some, and they leave half of the ring.
+  [[nodiscard]] bool has_room_for(std::span<const aql::packet> packets) const noexcept {
+    return !packets.empty() && packets.size() <= native()->size / 2;
+  }
+
+  /// For a command of whole packets that have no signals. Returns the ticket, or 0 if the queue is full.
+  [[nodiscard, gnu::noinline]] std::uint64_t try_submit_ready(std::span<const aql::packet> packets,
+                                                              const stopwatch* watch) {
+    const std::uint64_t ticket = held_.next_ticket();
+    if (ticket == 0) return 0;
+    if (watch == nullptr && !held_.is_holding() && ring_.has_room(packets.size() + 2) && progress_.start(ticket)) {
+      count_tail();
+      held_.accept(handed_over_ = ticket);
+      note_counted();
+      ring_.write_together(packets.first(packets.size() - 1), packets.back());
+      return ticket;
+    }
+    const auto copy = [packets](std::uint64_t /*same*/, packet_run& run) {
+      run = {.leading = {packets.begin(), packets.end() - 1}, .last = packets.back()};
+    };
+    return submit_draft(ticket, copy, watch);
   }
 
   /// Holds the step that `make(ring)` returns. Returns the ticket, or 0 if the queue is full.

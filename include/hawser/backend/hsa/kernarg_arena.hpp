@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
+#include <optional>
 
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/region.hpp>
@@ -16,7 +17,8 @@ namespace hawser::detail::hsa {
 /// is in flight at once. Neighbours may share a cache line, which each dispatch's acquire makes safe. Not thread-safe.
 class kernarg_arena {
  public:
-  kernarg_arena(const gpu& home, queue_progress progress) noexcept : home_{&home}, progress_{progress} {}
+  /// With no queue, nothing is used twice.
+  kernarg_arena(const gpu& home, std::optional<queue_progress> progress) noexcept : home_{&home}, progress_{progress} {}
 
   /// `size` is a multiple of 16, and `alignment` a power of two up to a page. Tickets never fall. Throws
   /// `errc::out_of_memory`.
@@ -40,7 +42,7 @@ class kernarg_arena {
   [[gnu::noinline]] void change_chunk(std::size_t size, std::uint64_t ticket) {
     if (!chunks_.empty()) chunks_.back().last_use = ticket;  // a command may have several packets
     // The chunk that has just filled is never the next, so a steady stream has its two at once, whatever its timing.
-    if (chunks_.size() > 1 && chunks_.front().last_use <= progress_.completed() &&
+    if (progress_ && chunks_.size() > 1 && chunks_.front().last_use <= progress_->completed() &&
         chunks_.front().memory.size >= size) {
       chunks_.splice(chunks_.end(), chunks_, chunks_.begin());
     } else {
@@ -53,7 +55,7 @@ class kernarg_arena {
   std::uint64_t next_ = 0;
   std::uint64_t end_ = 0;
   const gpu* home_;
-  queue_progress progress_;
+  std::optional<queue_progress> progress_;
   std::list<chunk> chunks_;  ///< The one in use last, and the one that has waited longest first.
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
+#include <span>
 #include <utility>
 
 #include <hawser/aql/detail/packet_ring.hpp>
@@ -47,10 +48,26 @@ class packet_writer {
   /// Writes a command's whole packets, of which the last is counted. If that has a signal of its own, it takes a second
   /// slot, for a barrier to do the count.
   void write(const packet_run& packets) noexcept {
-    for (const aql::packet& each : packets.leading) write(each, each.completion_signal);
-    const aql::packet& last = packets.last;
+    write_together(packets.leading, packets.last);
+    if (packets.last.completion_signal) write(aql::barrier_and_packet{}, countdown_.handle());
+  }
+
+  /// Writes whole packets, with one doorbell. The last is counted, unless it has a signal of its own.
+  void write_together(std::span<const aql::packet> leading, const aql::packet& last) noexcept {
+    for (const aql::packet& each : leading) {
+      queue_.prefetch_after(next_id_);
+      write_packet(queue_.slot(next_id_++), each);
+    }
     write(last, last.completion_signal ? last.completion_signal : countdown_.handle());
-    if (last.completion_signal) write(aql::barrier_and_packet{}, countdown_.handle());
+  }
+
+  /// Writes any number of packets that have no signals, as there is room, and waits for them.
+  void run(std::span<const aql::packet> packets) {
+    for (const aql::packet& each : packets) {
+      await_room();
+      write(each, {});
+    }
+    if (!packets.empty()) take_back();
   }
 
   /// Lets `issue(queue)` write packets of its own, and waits for them even if it throws.
@@ -104,15 +121,20 @@ class packet_writer {
     queue_.prefetch_after(id);
   }
 
+  void throw_if_failed() const {
+    if (const std::exception_ptr error = failure()) std::rethrow_exception(error);
+  }
+
+  void await_room() {
+    poll_until([this] { return throw_if_failed(), has_room(1); });
+  }
+
   void take_back() {
-    const auto throw_if_failed = [this] {
-      if (const std::exception_ptr error = failure()) std::rethrow_exception(error);
-    };
     next_id_ = queue_.write_index();
-    poll_until([&] { return throw_if_failed(), has_room(1); });
+    await_room();
     returned_.store(1);
     write(aql::barrier_and_packet{}, returned_.handle());
-    returned_.await_completion(throw_if_failed);
+    returned_.await_completion([this] { throw_if_failed(); });
   }
 
   void fail(std::exception_ptr error) noexcept {

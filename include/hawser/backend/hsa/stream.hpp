@@ -3,8 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <tuple>
-#include <type_traits>
 
 #include <hawser/aql/packet.hpp>
 #include <hawser/backend/gpu/plan.hpp>
@@ -13,7 +11,8 @@
 #include <hawser/backend/hsa/dispatch.hpp>
 #include <hawser/backend/hsa/feeder.hpp>
 #include <hawser/backend/hsa/functor_kernel.hpp>
-#include <hawser/backend/hsa/kernarg_arena.hpp>
+#include <hawser/backend/hsa/launch_writer.hpp>
+#include <hawser/backend/hsa/recording.hpp>
 #include <hawser/backend/hsa/step.hpp>
 #include <hawser/queue/command.hpp>
 #include <hawser/queue/concepts.hpp>
@@ -33,13 +32,14 @@ class stream {
   template <class Command>
   [[nodiscard, gnu::flatten]] std::uint64_t try_submit(Command& command) {
     if constexpr (grid_command<Command> || runs_functor<Command> || Command::kind == command_kind::call_native) {
-      for_each_buffer(command, [&](const auto& argument) { this->refuse_if_out_of_reach(argument); });
+      state_->launches.refuse_out_of_reach(command);
     }
     if constexpr (runs_functor<Command>) {
       return try_run_functor(command);
     } else if constexpr (grid_command<Command>) {
-      return std::apply([&](const auto&... each) { return this->try_launch(command, value_of(each)...); },
-                        command.arguments);
+      return try_launch(command);
+    } else if constexpr (Command::kind == command_kind::replay) {
+      return try_replay(command);
     } else if constexpr (Command::kind == command_kind::signal || Command::kind == command_kind::marker) {
       return try_submit_blank(command);
     } else {
@@ -63,7 +63,8 @@ class stream {
  private:
   struct state {
     state(const gpu& home, std::size_t packets, hawser::priority wanted, queue_progress reports)
-        : size{packets}, progress{reports}, arguments{home, reports}, order{home, packets, reports} {
+        : size{packets}, progress{reports}, launches{home, reports}, order{home, packets, reports} {
+      launches.queue = order.native();
       if (wanted == hawser::priority::normal) return;
       const auto level = wanted == hawser::priority::high ? HSA_AMD_QUEUE_PRIORITY_HIGH : HSA_AMD_QUEUE_PRIORITY_LOW;
       if (::hsa_amd_queue_set_priority(order.native(), level) == HSA_STATUS_SUCCESS) urgency = wanted;
@@ -72,77 +73,49 @@ class stream {
     std::size_t size;
     queue_progress progress;
     hawser::priority urgency = hawser::priority::normal;
-    kernarg_arena arguments;
-    region scratch;                    ///< For the partial results of reductions. Empty until one needs it.
+    launch_writer<B> launches;
     std::shared_ptr<void> hip_stream;  ///< For functors that call the host. Only the queue's thread uses it.
     feeder order;
   };
 
-  template <class T>
-  static decltype(auto) value_of(const T& argument) {
-    if constexpr (is_buffer_argument<T>) {
-      return argument.template value_for<B>();
-    } else {
-      return argument;
-    }
-  }
-
-  template <class Argument>
-  void refuse_if_out_of_reach(const Argument& argument) const {
-    const auto* const source = argument.memory();
-    if (source == nullptr || source->start().home == home_ || source->start().reach[home_->ordinal]) [[likely]]
-      return;
-    throw_error(errc::invalid_argument, "launch: GPU ", home_->ordinal, " cannot reach a buffer of GPU ",
-                source->start().home->ordinal, "; copy it over first");
-  }
-
-  template <class Command, class... Values>
-  std::uint64_t try_launch(const Command& command, const Values&... values) {
-    const loaded_kernel& kernel = *command.kernel->state_;
-    check_launch<Values...>(kernel, *home_, command.grid);
-    if (command.grid.empty()) return try_submit_blank(command);
-    const auto write = [&](std::uint64_t ticket, aql::packet& slot) {
-      state_->order.code().keep(command.kernel->state_, ticket);
-      return this->write_launch(ticket, slot, kernel, command.grid, values...);
-    };
-    return state_->order.try_submit_packet(write, watch_of(command), false);
-  }
-
-  /// Writes the arguments and the packet's body, and returns its head.
-  template <class... Values>
-  std::uint32_t write_launch(std::uint64_t ticket, aql::packet& slot, const loaded_kernel& kernel, const grid& shape,
-                             const Values&... values) {
-    std::byte* const block = state_->arguments.take(kernel.layout.block_size, kernel.layout.alignment, ticket);
-    write_arguments(block, kernel.layout, shape, native(), values...);
-    return write_dispatch(slot, kernel, shape, block);
+  template <class Command>
+  std::uint64_t try_launch(const Command& command) {
+    return state_->launches.with_checked_launch(command, [&](const auto& kernel, const auto&... values) {
+      if (command.grid.empty()) return this->try_submit_blank(command);
+      const auto write = [&](std::uint64_t ticket, aql::packet& slot) {
+        state_->order.code().keep(kernel, ticket);
+        return state_->launches.write_launch(ticket, slot, *kernel, command.grid, values...);
+      };
+      return state_->order.try_submit_packet(write, watch_of(command), false);
+    });
   }
 
   template <class Command>
   std::uint64_t try_run_functor(Command& command) {
     detail::gpu::check_limits(command, home_->limits);
     if (detail::gpu::is_blank(command)) return try_submit_blank(command);
-    // The parts are trivially copyable, so this leaves the command as it was.
-    auto plan = detail::gpu::plan_of<B>(command, home_->limits, [this] { return scratch(); });
-    const functor_kernel* calling = nullptr;
-    plan.for_each_body([&]<class Body>(std::type_identity<Body> /*body*/) {
-      if (const functor_kernel& kernel = kernels_of<Body>::on(*home_); kernel.layout.calls_the_host) calling = &kernel;
-    });
-    if (calling != nullptr) [[unlikely]]
-      return try_run_through_hip(command, plan, calling->hip_ordinal);
+    auto plan = state_->launches.plan_of(command);
+    if (const functor_kernel* const caller = state_->launches.host_caller_in(plan)) [[unlikely]]
+      return try_run_through_hip(command, plan, caller->hip_ordinal);
     if (!plan.is_surely_one_grid()) return try_submit_grids(plan, watch_of(command));
     const auto write = [&](std::uint64_t ticket, aql::packet& slot) {
       std::uint32_t head = 0;
-      plan.for_each_grid([&](const auto&... each) { head = this->write_grid(ticket, slot, each...); });
+      plan.for_each_grid([&](const auto&... each) { head = state_->launches.write_grid(ticket, slot, each...); });
       return head;
     };
     return state_->order.try_submit_packet(write, watch_of(command), false);
   }
 
-  template <class Body>
-  std::uint32_t write_grid(std::uint64_t ticket, aql::packet& slot, const Body& body, const grid::sizes& blocks,
-                           const grid::sizes& threads, std::uint32_t shared_bytes) {
-    const grid shape{{blocks[0], blocks[1], blocks[2]}, {threads[0], threads[1], threads[2]}, shared_bytes};
-    return write_launch(ticket, slot, kernels_of<Body>::on(*home_), shape, body);
+  template <class Command>
+  std::uint64_t try_replay(Command& command) {
+    const recording<B>* const graph = &command.recording();
+    graph->refuse_other_device(*home_);
+    if (command.watches.empty() && state_->order.has_room_for(graph->packets()))
+      return state_->order.try_submit_ready(graph->packets(), watch_of(command));
+    return state_->order.try_submit_step([&](packet_writer& ring) {
+      return make_step(command,
+                       [&] { return [graph, &ring, run = command.bind()] { graph->run_in_turn(ring, run); }; });
+    });
   }
 
   template <class Plan>
@@ -154,7 +127,7 @@ class stream {
                       UINT32_MAX, " indices along an axis; split it");
         }
         aql::packet& next = packets.leading.emplace_back();
-        next.head = this->write_grid(ticket, next, each...);
+        next.head = state_->launches.write_grid(ticket, next, each...);
       });
       packets.last = packets.leading.back();
       packets.leading.pop_back();
@@ -167,12 +140,6 @@ class stream {
     const auto run = [plan, hip_ordinal, kept = &state_->hip_stream] { run_through_hip(plan, hip_ordinal, *kept); };
     return state_->order.try_submit_step(
         [&](packet_writer& /*ring*/) { return make_step(command, [&run] { return run; }); });
-  }
-
-  [[gnu::noinline]] std::uint64_t scratch() {
-    region& block = state_->scratch;
-    if (block.size == 0) block = allocate_region(*home_, home_->vram, {.size_bytes = detail::gpu::scratch_size});
-    return block.start.address;
   }
 
   template <class Command>

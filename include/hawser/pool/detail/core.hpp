@@ -20,8 +20,8 @@
 #include <hawser/base/detail/at_exit.hpp>
 #include <hawser/base/error.hpp>
 #include <hawser/device/concepts.hpp>
+#include <hawser/os/biased_lock.hpp>
 #include <hawser/os/process.hpp>
-#include <hawser/os/spin_lock.hpp>
 #include <hawser/pool/detail/arena.hpp>
 #include <hawser/pool/detail/leases.hpp>
 #include <hawser/pool/detail/sizing.hpp>
@@ -233,7 +233,7 @@ class core {
   }
 
   /// Whether a submitter that runs ahead is to wait, for what `result` then has. If not, it still has the lock.
-  bool holds_back(const request& wanted, std::unique_lock<spin_lock>& lock, attempt& result) {
+  bool holds_back(const request& wanted, std::unique_lock<biased_lock>& lock, attempt& result) {
     if (!runs_ahead(wanted)) return false;
     result.worth_waiting_for = awaitable();
     lock.unlock();
@@ -352,7 +352,7 @@ class core {
   }
 
   /// Returns the lock, so that the caller can be the first to take from the slab.
-  [[nodiscard]] std::unique_lock<spin_lock> adopt(std::list<slab>& one) {
+  [[nodiscard]] std::unique_lock<biased_lock> adopt(std::list<slab>& one) {
     const std::size_t cost = one.front().cost;
     one.front().pool = this;
     std::unique_lock lock{lock_};
@@ -394,14 +394,14 @@ class core {
   }
 
   /// Nobody can allocate any more, so only the slabs with live blocks are kept. The others go outside the lock.
-  [[gnu::noinline]] void wind_down(std::unique_lock<spin_lock>& lock, std::list<slab> unused) noexcept {
+  [[gnu::noinline]] void wind_down(std::unique_lock<biased_lock>& lock, std::list<slab> unused) noexcept {
     const bool last = stats_.live_blocks == 0;
     lock.unlock();
     unused.clear();
     if (last) delete this;
   }
 
-  spin_lock lock_;
+  biased_lock lock_;
   bool closed_ = false;
   int waiters_ = 0;
   pool_stats stats_;

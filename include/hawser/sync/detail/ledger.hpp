@@ -31,9 +31,9 @@ struct completion_callback : watch_node {
 /// The record of one queue's commands, the same on every backend: which have started and ended, which failed, and
 /// what follows from that. Commands are numbered from 1, and a command's ticket is its point's value. Thread-safe.
 ///
-/// `start` stores `started_` and then looks for a failure; `cancel` marks the failure and then reads `started_`. Both
-/// are sequentially consistent, so they agree on whether the command runs. In the same way, either `stop` or `complete`
-/// finds that the last running command has ended, and tells those who wait for the failure.
+/// `start` stores `started_` and then looks for a failure; `cancel` marks the failure and then reads `started_`. A
+/// `counter_fence` lies between the steps of each, so they agree on whether the command runs. In the same way, either
+/// `stop` or `complete` finds that the last running command has ended, and tells those who wait for the failure.
 class ledger {
  public:
   explicit ledger(std::shared_ptr<const call_watch> device) {
@@ -43,7 +43,11 @@ class ledger {
 
   ledger(const ledger&) = delete;
   ledger& operator=(const ledger&) = delete;
-  ~ledger() { points_->drop_references(spare_references_); }
+
+  /// In a forked child, the parent's thread may have been dropping a point.
+  ~ledger() {
+    if (!timeline().context().process.forked()) points_->references().stop_issuing();
+  }
 
   /// It counts the commands that have ended, and never fails.
   [[nodiscard]] detail::timeline& timeline() const noexcept { return *timeline_.get(); }
@@ -63,12 +67,9 @@ class ledger {
   /// For the holder of the lock: the generation that new points are on.
   [[nodiscard]] const timeline_ptr& points() const noexcept { return points_; }
 
-  /// The point of a command, for the holder of the lock. References are bought in bulk, so this is no atomic operation.
+  /// The point of a command, for the holder of the lock.
   [[nodiscard]] point issue_point(std::uint64_t ticket) noexcept {
-    constexpr std::size_t bulk = 1 << 16;
-    if (spare_references_ == 0) [[unlikely]]
-      points_->add_references(spare_references_ = bulk);
-    --spare_references_;
+    points_->references().issue();
     return internals::make<point>(timeline_ptr{points_.get(), false}, ticket);
   }
 
@@ -81,7 +82,7 @@ class ledger {
   /// For the holder of the lock: whether any point of the queue exists.
   [[nodiscard]] bool has_points() const noexcept {
     constexpr std::size_t own_references = 2;  // this one's, and that of the `generation`
-    return points_->references() > own_references + spare_references_;
+    return points_->references().count() > own_references;
   }
 
   /// For the holder of the lock, who must then give the stream the commands up to `ticket`.
@@ -110,13 +111,13 @@ class ledger {
   [[nodiscard]] bool has_failed(std::uint64_t ticket) noexcept { return stopped() && is_beyond_bound(ticket); }
 
   [[nodiscard]] bool start(std::uint64_t ticket) noexcept {
-    started_.store(ticket);
+    fence_->store(started_, ticket);
     return !has_failed(ticket);
   }
 
   /// Signals are advanced and dropped buffers freed first, so that whoever sees the point reached sees that too.
   void complete(std::uint64_t ticket) noexcept {
-    ended_.store(ticket);
+    fence_->store(ended_, ticket);
     if (signals_.due(ticket) || callbacks_.due(ticket)) [[unlikely]]
       wind_up(ticket);
     timeline().publish(ticket);
@@ -150,7 +151,7 @@ class ledger {
   [[gnu::cold]] void restart(timeline_ptr fresh) noexcept {
     const std::lock_guard lock{mutex_};
     points_->reveal();
-    points_->drop_references(std::exchange(spare_references_, 0));
+    points_->references().stop_issuing();
     points_ = std::move(fresh);
     stop_source_ = std::stop_source{std::nostopstate};
     started_.store(completed());
@@ -169,6 +170,7 @@ class ledger {
     const std::uint64_t ticket = entry.ticket;
     signals_.add(std::move(entry));
     timeline().waiters().note_awaited(ticket);
+    fence_->pair();
     if (ended(ticket)) settle_signals(ticket);
     if (!stopped()) return;
     const std::lock_guard lock{mutex_};
@@ -184,7 +186,7 @@ class ledger {
   /// Arranges for `action` to run when the command ends. Returns false, and does not, if it has ended already.
   [[nodiscard]] bool defer(completion_callback& action, std::uint64_t ticket) noexcept {
     if (ended(ticket) || timeline().context().process.inherited()) return false;
-    return callbacks_.add_unless_reached(action, ticket, ended_);
+    return callbacks_.add_unless_reached(action, ticket, ended_, *fence_);
   }
 
   error_sink errors;
@@ -194,6 +196,7 @@ class ledger {
   void stop(std::exception_ptr error, std::uint64_t spared, bool spare_started) noexcept {
     a_queue_has_stopped.store(true, std::memory_order_relaxed);
     stopped_.store(true);
+    fence_->pair();
     points_->stop(std::move(error), spared, started_, spare_started);
     points_->reveal();
     timeline().waiters().notify(unreachable, unreachable);
@@ -226,6 +229,7 @@ class ledger {
   // Read by both sides.
   alignas(sharing_distance) timeline_ptr timeline_ = detail::timeline::make();
   const std::atomic<std::uint64_t>* completed_ = &timeline_->counter();
+  counter_fence* fence_ = &timeline_->fence();
   timeline_ptr points_ = detail::timeline::make_generation(*timeline_);  ///< Replaced under both locks.
   std::atomic<bool> stopped_{false};
   std::atomic<bool> closed_{false};
@@ -234,7 +238,6 @@ class ledger {
   alignas(sharing_distance) queue_lock lock_;
   std::atomic<std::uint64_t> submitted_{0};
   std::uint64_t last_named_ = 0;
-  std::size_t spare_references_ = 0;
 
   // Written by the thread that runs the commands.
   alignas(sharing_distance) std::atomic<std::uint64_t> started_{0};

@@ -33,7 +33,7 @@ class signal_state {
   ~signal_state() {
     right_.reset();
     // In a forked child the watchers are the parent's, and so are the descriptors that they would make readable.
-    if (timeline_->references() == 1 || timeline_->context().process.inherited()) return;
+    if (timeline_->references().count() == 1 || timeline_->context().process.inherited()) return;
     if (timeline_->remote() != nullptr) {
       timeline_->catch_up();
     } else {

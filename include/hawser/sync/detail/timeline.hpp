@@ -12,7 +12,9 @@
 #include <hawser/base/detail/intrusive.hpp>
 #include <hawser/os/recycled.hpp>
 #include <hawser/sync/detail/counter.hpp>
+#include <hawser/sync/detail/counter_fence.hpp>
 #include <hawser/sync/detail/failure_record.hpp>
+#include <hawser/sync/detail/reference_count.hpp>
 #include <hawser/sync/detail/remote_counter.hpp>
 #include <hawser/sync/detail/timeline_context.hpp>
 #include <hawser/sync/detail/waiter_list.hpp>
@@ -21,7 +23,7 @@
 namespace hawser::detail {
 
 /// What stands behind every signal and queue: a rising value, which tells its waiters when their targets are reached or
-/// have failed. Thread-safe, and the value is sequentially consistent.
+/// have failed. Thread-safe, and the value is sequentially consistent for those who `watch` it.
 ///
 /// The timeline of a shared signal is a copy of a `remote_counter`. Changes go there, and whoever finds a target
 /// undecided brings the copy up to date. So what is decided here stays decided, whatever a peer writes.
@@ -40,7 +42,7 @@ class timeline : public recycled {
     boost::intrusive_ptr<timeline> made = make();
     made->base_ = &base;
     made->start_ = base.value_.load();
-    base.add_references(1);
+    base.references_.add(1);
     return made;
   }
 
@@ -54,6 +56,7 @@ class timeline : public recycled {
   [[nodiscard]] remote_counter* remote() const noexcept { return remote_.get(); }
 
   [[nodiscard]] waiter_list& waiters() const noexcept { return base_->waiters_; }
+  [[nodiscard]] counter_fence& fence() const noexcept { return base_->fence_; }
   [[nodiscard]] timeline_context& context() const noexcept { return base_->context_; }
 
   /// For a signal. All attachments of a shared one in this process have the same.
@@ -111,7 +114,7 @@ class timeline : public recycled {
 
   /// Sets the value. For a timeline with one writer.
   void publish(std::uint64_t value) noexcept {
-    value_.store(value);
+    fence_.store(value_, value);
     notify_up_to(value);
   }
 
@@ -164,17 +167,10 @@ class timeline : public recycled {
 
   /// Lists the watcher unless the counter has passed `target`. Look at the status afterwards: the watcher is not told
   /// of a failure that came first, nor of anything in another process until somebody looks.
-  void watch(watcher& node, std::uint64_t target) const noexcept { waiters().add(node, target, counter()); }
+  void watch(watcher& node, std::uint64_t target) const noexcept { waiters().add(node, target, counter(), fence()); }
 
-  /// How many `timeline_ptr`s there are, with those that have been paid for in advance.
-  [[nodiscard]] std::size_t references() const noexcept { return references_.load(std::memory_order_acquire); }
-
-  void add_references(std::size_t count) noexcept { references_.fetch_add(count, std::memory_order_relaxed); }
-
-  void drop_references(std::size_t count) noexcept {  // NOLINT(misc-no-recursion)
-    if (references_.fetch_sub(count, std::memory_order_acq_rel) == count) [[unlikely]]
-      destroy();
-  }
+  /// Counts the `timeline_ptr`s.
+  [[nodiscard]] reference_count& references() noexcept { return references_; }
 
  private:
   explicit timeline(std::shared_ptr<remote_counter> remote) noexcept : remote_{std::move(remote)} {}
@@ -215,22 +211,27 @@ class timeline : public recycled {
   }
 
   [[gnu::noinline]] void destroy() noexcept {  // NOLINT(misc-no-recursion): a base is no generation
-    if (base_ != this) base_->drop_references(1);
+    if (base_ != this) intrusive_ptr_release(base_);
     delete this;
   }
 
-  friend void intrusive_ptr_add_ref(timeline* self) noexcept { self->add_references(1); }
-  friend void intrusive_ptr_release(timeline* self) noexcept { self->drop_references(1); }
+  friend void intrusive_ptr_add_ref(timeline* self) noexcept { self->references_.add(1); }
+  // NOLINTNEXTLINE(misc-no-recursion)
+  [[gnu::noinline]] friend void intrusive_ptr_release(timeline* self) noexcept {
+    if (self->references_.drop_one()) [[unlikely]]
+      self->destroy();
+  }
 
   // Written by whoever advances.
   alignas(sharing_distance) std::atomic<std::uint64_t> value_{0};
   // Written by whoever copies points.
-  alignas(sharing_distance) std::atomic<std::size_t> references_{0};
+  alignas(sharing_distance) reference_count references_;
   // Written only at failures.
   alignas(sharing_distance) std::shared_ptr<remote_counter> remote_;
   timeline* base_ = this;
   std::uint64_t start_ = 0;
   std::atomic<unsigned> copied_failures_{0};
+  counter_fence fence_;
   failure_record failures_;
   waiter_list waiters_;
   timeline_context context_;

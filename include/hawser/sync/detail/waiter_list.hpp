@@ -23,8 +23,9 @@ struct watcher : watch_node {
 class waiter_list {
  public:
   /// Lists the watcher unless `counter` has passed `target`.
-  void add(watcher& node, std::uint64_t target, const std::atomic<std::uint64_t>& counter) noexcept {
-    static_cast<void>(watchers_.add_unless_reached(node, target, counter));
+  void add(watcher& node, std::uint64_t target, const std::atomic<std::uint64_t>& counter,
+           counter_fence& fence) noexcept {
+    static_cast<void>(watchers_.add_unless_reached(node, target, counter, fence));
   }
 
   void remove(watcher& node) noexcept { watchers_.remove(node); }

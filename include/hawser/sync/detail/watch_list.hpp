@@ -7,6 +7,7 @@
 
 #include <hawser/base/detail/intrusive.hpp>
 #include <hawser/sync/detail/counter.hpp>
+#include <hawser/sync/detail/counter_fence.hpp>
 
 namespace hawser::detail {
 
@@ -21,18 +22,20 @@ struct watch_node : boost::intrusive::set_base_hook<boost::intrusive::link_mode<
 /// Nodes that wait for a rising counter to reach their targets. Thread-safe, and never allocates.
 ///
 /// `add_unless_reached` publishes the target and then reads the counter; the counter's writer stores it and then calls
-/// `due`. With all four steps sequentially consistent, at least one of the two sees the other, so no node is left
+/// `due`. With a `counter_fence` between the steps of each, at least one of the two sees the other, so no node is left
 /// behind.
 class watch_list {
  public:
   /// Lists the node and returns true, unless `counter` has got to `target`.
   [[nodiscard, gnu::noinline]] bool add_unless_reached(watch_node& node, std::uint64_t target,
-                                                       const std::atomic<std::uint64_t>& counter) noexcept {
+                                                       const std::atomic<std::uint64_t>& counter,
+                                                       counter_fence& fence) noexcept {
     const std::lock_guard lock{mutex_};
     node.target = target;
     node.listed = true;
     nodes_.insert(node);
     publish_lowest();
+    fence.pair();
     if (counter.load() < target) return true;
     unlink(node);
     return false;
