@@ -23,9 +23,9 @@ namespace {
 /// to[i] = from[0] + ... + from[i]
 void running_sums(hawser::queue<hawser::hip_backend>& q, const scratch_pool& scratch, const numbers& from,
                   const numbers& to) {
-  const auto scan = [count = from.size()](void* storage, std::size_t& size, const unsigned* input, unsigned* output,
-                                          hipStream_t stream) {
-    return rocprim::inclusive_scan(storage, size, input, output, count, rocprim::plus<unsigned>{}, stream);
+  const auto scan = [count = from.size()](void* storage, std::size_t& storage_size, const unsigned* input,
+                                          unsigned* output, hipStream_t stream) {
+    return rocprim::inclusive_scan(storage, storage_size, input, output, count, rocprim::plus<unsigned>{}, stream);
   };
   std::size_t size = 0;
   if (scan(nullptr, size, nullptr, nullptr, nullptr) != hipSuccess) throw std::runtime_error{"rocPRIM names no size"};
