@@ -57,6 +57,7 @@ if_complete() { [[ ! -e $1/complete ]] || echo "$1"; }
 
 second_rocm=$cache/rocm-6.3.3
 second_dlpack=$cache/dlpack-1.3
+taskflow=$cache/taskflow-4.0.0
 zig=$cache/zig-0.15.2
 
 # Installs the system's ROCm, and the compilers for its kernels.
@@ -88,6 +89,7 @@ need_opt_ins() {
 need_benchmarks() {
   need pkg-config libbenchmark-dev libconcurrentqueue-dev libmimalloc2.0 libopencv-core-dev libstarpu-dev libtbb-dev ocl-icd-opencl-dev pocl-opencl-icd \
     ffmpeg python3-imageio time valgrind
+  from_conda_forge_or_skip "$taskflow" --no-deps taskflow=4.0.0
 }
 
 # Puts nvcc in PATH, and sets `cuda_headers` to the folder of those that it uses.

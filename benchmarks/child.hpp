@@ -49,6 +49,15 @@ void time_trips(benchmark::State& state, Trip trip) {
   report_time_each(state, 1);
 }
 
+/// `function(state)` beside a process that never stops computing.
+template <class Function>
+auto beside_a_busy_process(Function function) {
+  return [function](benchmark::State& state) {
+    const child busy{[] { spin_until(word{}, 1); }};
+    function(state);
+  };
+}
+
 /// `function(state)` with this process, and so its children, on one CPU.
 template <class Function>
 auto on_one_cpu(Function function) {

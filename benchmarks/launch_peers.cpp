@@ -13,6 +13,7 @@
 #include <concurrentqueue/blockingconcurrentqueue.h>
 #include <tbb/concurrent_queue.h>
 
+#include "child.hpp"
 #include "support.hpp"
 
 namespace {
@@ -161,6 +162,8 @@ void register_launch_peers() {
   contender("monitor/moodycamel", moodycamel_streamed<1>);
   contender("streamed/moodycamel", moodycamel_streamed<1>);
   contender("streamed/moodycamel, bulk dequeue", moodycamel_streamed<256>);
+  contender("crowded/moodycamel, bulk dequeue", 25, beside_a_busy_process(moodycamel_streamed<256>));
+  contender("replay/bare ring", bare_ring_streamed);
   contender("streamed/TBB", tbb_streamed);
   contender("round trip/two spinning words", two_words);
   contender("one core/condition variable", condition_variable);

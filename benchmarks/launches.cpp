@@ -8,6 +8,7 @@
 
 #include <hawser/hawser.hpp>
 
+#include "child.hpp"
 #include "support.hpp"
 
 namespace {
@@ -82,7 +83,10 @@ void launch_and_wait(benchmark::State& state, std::size_t open, std::size_t used
 }  // namespace
 
 void register_launches() {
-  contender("streamed/hawser", [](benchmark::State& state) { streamed(state, 1, 1); });
+  const auto on_one_queue = [](benchmark::State& state) { streamed(state, 1, 1); };
+  contender("streamed/hawser", on_one_queue);
+  contender("replay/hawser, streamed", on_one_queue);
+  contender("crowded/hawser", 25, beside_a_busy_process(on_one_queue));
   contender("streamed/hawser, 64 items and 3 buffers", streamed_wide);
   contender("round trip/hawser", [](benchmark::State& state) { launch_and_wait(state, 1, 1); });
   contender("one core/hawser", [](benchmark::State& state) {

@@ -9,7 +9,7 @@ namespace {
 
 std::vector<job> jobs() {
   const std::vector<row> against_openmp{{"hawser"}, {"OpenMP", 0.95}};
-  const std::vector<row> against_ffmpeg{{"hawser"}, {"ffmpeg", 1}};
+  const std::vector<row> against_ffmpeg{{"hawser"}, {"ffmpeg", 5}, {"only reading and writing"}};
   const std::vector<row> against_the_host{{"checked"}, {"host", 1 / 10.0}};
   const std::vector<row> by_queues{{"1 queue"}, {"1 of 200"}, {"2 in turn"}, {"20 in turn"}, {"200 in turn"}};
   const std::vector<row> against_memcpy{{"hawser"}, {"memcpy", 0.8}};
@@ -22,20 +22,31 @@ std::vector<job> jobs() {
        31,
        {{"hawser"},
         {"hawser, 64 items and 3 buffers"},
-        {"bare ring", 1 / 1.2},
-        {"moodycamel", 2},
-        {"moodycamel, bulk dequeue"},
+        {"bare ring"},
+        {"moodycamel"},
+        {"moodycamel, bulk dequeue", 3},
         {"TBB"},
         {"OpenMP tasks"},
         {"StarPU"},
         {"PoCL", 50}}},
+      {"crowded", "The same, beside a busy process", nanoseconds, 31, {{"hawser"}, {"moodycamel, bulk dequeue", 2}}},
+      {"replay",
+       "A chain of 100 small launches as a graph, for each",
+       nanoseconds,
+       31,
+       {{"hawser"}, {"hawser, streamed"}, {"bare ring", 0.5}, {"Taskflow", 10}, {"TBB's flow graph", 10}}},
+      {"solver",
+       "Conjugate gradients for 200 unknowns",
+       {"us", 1e6},
+       31,
+       {{"hawser"}, {"OpenMP", 1}, {"plain loops on one thread"}}},
       {"ring of slices",
        "A producer and a consumer over 8 slices, for each task",
        nanoseconds,
        31,
        {{"hawser"}, {"hawser, with hand-placed waits", 1}, {"OpenMP tasks", 8}, {"StarPU", 8}}},
       {"slices", "A launch on one of so many slices in use", nanoseconds, 5, {{"1,000"}, {"10,000"}, {"100,000"}}},
-      {"round trip", "Launch and wait", nanoseconds, 31, {{"hawser"}, {"two spinning words", 1 / 1.2}, {"PoCL"}}},
+      {"round trip", "Launch and wait", nanoseconds, 31, {{"hawser"}, {"two spinning words", 1 / 1.1}, {"PoCL"}}},
       {"one core", "Launch and wait, all on one core", nanoseconds, 31, {{"hawser"}, {"condition variable", 1 / 1.5}}},
       {"queues streamed", "Streamed launches, by queues", nanoseconds, 31, by_queues},
       {"queues round trip", "Launch and wait, by queues", nanoseconds, 31, by_queues},
@@ -92,7 +103,7 @@ std::vector<job> jobs() {
        nanoseconds,
        31,
        {{"hawser"},
-        {"two spinning words", 1 / 1.2},
+        {"two spinning words", 1 / 1.1},
         {"POSIX semaphore", 100},
         {"eventfd", 100},
         {"hawser, to a queue"},
@@ -141,6 +152,8 @@ std::vector<job> jobs() {
 int main(int argc, char** argv) {
   register_launches();
   register_launch_peers();
+  register_graphs();
+  register_graph_peers();
   register_order();
   register_order_peers();
   register_opencl();

@@ -4,9 +4,11 @@ tbb = dependency('tbb', required: wanted)
 opencl = dependency('OpenCL', required: wanted)
 starpu = dependency('starpu-1.3', include_type: 'system', required: wanted)
 moodycamel = cpp.has_header('concurrentqueue/blockingconcurrentqueue.h', required: wanted)
+taskflow = declare_dependency(compile_args: get_option('taskflow') == '' ? [] : ['-isystem', get_option('taskflow') / 'include'])
+has_taskflow = cpp.has_header('taskflow/taskflow.hpp', dependencies: taskflow, required: wanted)
 has_openmp = cpp.has_header('omp.h', args: '-fopenmp', required: wanted)
 wanted = wanted.require(opencv.found(), error_message: 'the benchmarks need the core of OpenCV')
-if not (wanted.allowed() and google_benchmark.found() and tbb.found() and opencl.found() and starpu.found() and moodycamel and has_openmp)
+if not (wanted.allowed() and google_benchmark.found() and tbb.found() and opencl.found() and starpu.found() and moodycamel and has_taskflow and has_openmp)
   subdir_done()
 endif
 
@@ -17,13 +19,14 @@ openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
 best_flags = ['-O3', '-DNDEBUG'] + cpp.get_supported_arguments('-march=native')
 peers = static_library(
   'peers',
+  'graph_peers.cpp',
   'launch_peers.cpp',
   'opencl.cpp',
   'openmp.cpp',
   'order_peers.cpp',
   'process_peers.cpp',
   cpp_args: best_flags,
-  dependencies: [hawser_dep, google_benchmark, tbb, opencl, openmp, starpu],
+  dependencies: [hawser_dep, google_benchmark, tbb, opencl, openmp, starpu, taskflow],
 )
 
 executable('instructions', 'instructions.cpp', dependencies: [hawser_host_dep, google_benchmark])
@@ -36,6 +39,7 @@ report = static_library('report', 'registered.cpp', 'report.cpp', dependencies: 
 executable(
   'benchmarks',
   'arrays.cpp',
+  'graphs.cpp',
   'launches.cpp',
   'main.cpp',
   'memory.cpp',

@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "../examples/video/y4m.hpp"
 #include "support.hpp"
 
 namespace {
@@ -45,14 +46,14 @@ class clip {
 
   [[nodiscard]] std::size_t frames() const { return frames_; }
 
-  [[nodiscard]] std::string file() {
+  [[nodiscard]] const fs::path& path() {
     if (path_.empty()) {
       path_ = fs::temp_directory_path() / ("hawser-" + std::to_string(::getpid()) + "-" + size_ + ".y4m");
       output_of("ffmpeg -nostdin -v error -stream_loop -1 -i " + std::string{source} + " -frames:v " +
                 std::to_string(frames_) + " -s " + size_ + " -pix_fmt yuv420p " + quoted(path_) + " && sync " +
                 quoted(path_));
     }
-    return quoted(path_);
+    return path_;
   }
 
  private:
@@ -80,7 +81,7 @@ void once(const std::string& name, const Measure& measure) {
 void compare_filters(const std::string& size, const std::shared_ptr<clip>& video) {
   const auto add = [&](const std::string& name, const std::string& before, const std::string& after) {
     once(name, [=](benchmark::State& state) {
-      const std::string command = before + video->file() + after;
+      const std::string command = before + quoted(video->path()) + after;
       while (state.KeepRunning()) output_of(command);
       report_time_each(state, video->frames());
     });
@@ -96,6 +97,21 @@ void compare_filters(const std::string& size, const std::shared_ptr<clip>& video
       quietly);
   add("edges " + size + "/ffmpeg", "ffmpeg -nostdin -v error -filter_threads $(nproc) -i ",
       " -vf extractplanes=y,sobel -f yuv4mpegpipe - >/dev/null");
+}
+
+/// The same bytes as `edges` reads and writes, through one buffer.
+void only_read_and_write(const std::string& name, const std::shared_ptr<clip>& video) {
+  once(name, [video](benchmark::State& state) {
+    const std::string path = video->path();
+    while (state.KeepRunning()) {
+      file input = file::open_input(path);
+      y4m_reader reader{input};
+      const file output = file::open_output("/dev/null", input);
+      std::vector<pixel> luma(reader.size().bytes());
+      for (std::string line; reader.read(luma, line);) output.write(std::as_bytes(std::span{luma}));
+    }
+    report_time_each(state, video->frames());
+  });
 }
 
 /// In KiB. The frames are small, so that any growth of the checks' own records stands out.
@@ -137,6 +153,10 @@ void register_programs() {
   count_instructions("interceptor/plain queue", "plain");
   measure_peak("checked growth/after 100,000 frames", 100'000);
   measure_peak("checked growth/after 10,000", 10'000);
-  compare_filters("720p", std::make_shared<clip>("1280x720", 840));
-  compare_filters("4K", std::make_shared<clip>("3840x2160", 100));
+  for (const auto& [size, video] :
+       {std::pair<std::string, std::shared_ptr<clip>>{"720p", std::make_shared<clip>("1280x720", 840)},
+        {"4K", std::make_shared<clip>("3840x2160", 100)}}) {
+    compare_filters(size, video);
+    only_read_and_write("edges " + size + "/only reading and writing", video);
+  }
 }

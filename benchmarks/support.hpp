@@ -73,6 +73,8 @@ class one_cpu {
 
 void register_launches();
 void register_launch_peers();
+void register_graphs();
+void register_graph_peers();
 void register_order();
 void register_order_peers();
 void register_opencl();

@@ -8,10 +8,20 @@
 
 #include <sys/wait.h>
 
-#define EDGES_WITHOUT_MAIN
-#include "edges.cpp"  // NOLINT(bugprone-suspicious-include): the filter, Y4M and the command line
+#include <array>
+#include <cstdio>
+#include <span>
+#include <string>
+
+#include <hawser/hawser.hpp>
+
+#include "video/program.hpp"
+#include "video/progress.hpp"
+#include "video/sobel.hpp"
 
 namespace {
+
+using backend = hawser::default_backend;
 
 constexpr std::size_t frames_in_flight = 3;
 

@@ -5,15 +5,18 @@
 // The camera writes straight into CMA buffers, which it gets as dma-bufs. A host queue filters each where it lies,
 // between the syncs that it needs, and then gives it back to the camera. Meanwhile the camera fills the others.
 
+#include <algorithm>
+#include <charconv>
+#include <csignal>
 #include <optional>
 
 #include <hawser/backend/dma_heap.hpp>
 
 #include "board/frame_source.hpp"
 #include "board/v4l2_camera.hpp"
-
-#define EDGES_WITHOUT_MAIN
-#include "edges.cpp"  // NOLINT(bugprone-suspicious-include): the filter, and files
+#include "video/file.hpp"
+#include "video/progress.hpp"
+#include "video/sobel.hpp"
 
 namespace {
 
@@ -31,7 +34,7 @@ void filter_camera(const std::string& path, std::size_t frames, const char* outp
   const std::size_t height = layout.height;
   frame_source source{camera, hawser::device<hawser::dma_heap_backend>{}};
 
-  const hawser::device<backend> cpu;
+  const hawser::device<hawser::host_backend> cpu;
   const auto luma = hawser::allocate<pixel>(cpu, width * height, hawser::cached);
   const auto edges = hawser::allocate<pixel>(cpu, width * height, hawser::cached);
   progress meter;

@@ -70,6 +70,7 @@ minimal_dep = declare_dependency(include_directories: include_directories('../ex
 unit = executable(
   'unit',
   'unit/aliases.cpp',
+  'unit/biases.cpp',
   'unit/caches.cpp',
   'unit/commands.cpp',
   'unit/concepts.cpp',
@@ -229,6 +230,8 @@ foreach name, extra : {'edges': [], 'edges_shared': ['TwoProcesses']}
     )
   endforeach
 endforeach
+
+test('models', python, args: files('models/check.py'), suite: 'models', timeout: 300)
 
 # The groups of compile/check.py, with their suites. Those of portability choose their own compilers, so one build runs them.
 groups = {'Misuse': 'compile', 'Codegen': 'compile', 'Neighbours': 'compile', 'Docs': 'docs'}

@@ -78,6 +78,34 @@ struct copying {
   }
 };
 
+/// A graph of ten launches.
+struct replaying {
+  static constexpr int length = 10;
+  static constexpr std::uint64_t outcome = launching::outcome * length;
+
+  static hawser::point ours(materials& m) {
+    static const auto& chain = *new hawser::graph{hawser::record(m.dev, [&m](auto& into) {
+      for (int i = 0; i < length; ++i) into.launch(hawser::grid{1, 1}, add_one, inout(m.target));
+    })};
+    return m.q.replay(chain);
+  }
+
+  static void theirs(materials& m) {
+    static const VENDOR(GraphExec_t) chain = capture(m);
+    must(VENDOR(GraphLaunch)(chain, m.stream.handle));
+  }
+
+  static VENDOR(GraphExec_t) capture(materials& m) {
+    VENDOR(Graph_t) graph = nullptr;
+    VENDOR(GraphExec_t) ready = nullptr;
+    must(VENDOR(StreamBeginCapture)(m.stream.handle, VENDOR(StreamCaptureModeRelaxed)));
+    for (int i = 0; i < length; ++i) launching::theirs(m);
+    must(VENDOR(StreamEndCapture)(m.stream.handle, &graph));
+    must(VENDOR(GraphInstantiate)(&ready, graph, nullptr, nullptr, 0));
+    return ready;
+  }
+};
+
 void await_queue(const materials& m) { m.q.finish(); }
 void await_last_event(const materials& m) { must(VENDOR(EventSynchronize)(m.events.back())); }
 
@@ -184,6 +212,7 @@ void add_submissions(contenders& all) {
   rig::add_twin("add_one", add_one_twin);
   add_job<launching>(all, "gpu launch", "Submitting a launch");
   add_job<copying>(all, "gpu copy", "Submitting a copy of 64 bytes to the device");
+  add_job<replaying>(all, "gpu replay", "Submitting a graph of 10 launches");
 #ifdef __HIP__
   add_functor_on_hsa(all);
 #endif

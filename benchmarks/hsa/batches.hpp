@@ -50,9 +50,10 @@ inline void move_to_cpu(std::size_t cpu) {
   ::sched_setaffinity(0, sizeof only, &only);
 }
 
-/// The submitter has CPU 0 to itself, and every other thread is on CPU 1.
+/// The submitter has CPU 0 to itself, and every other thread is on CPU 1. `submit(0)` makes one dispatch, which is not
+/// timed, and any other makes `each` of them.
 template <class Submit, class Drain>
-void time_batches(benchmark::State& state, gpu_is pace, Submit submit, Drain drain) {
+void time_batches(benchmark::State& state, gpu_is pace, Submit submit, Drain drain, std::uint32_t each = 1) {
   using clock = std::chrono::steady_clock;
   const auto run_batch = [&](gpu_is mode) {
     stand_in_kernel::held = mode == gpu_is::busy;
@@ -61,7 +62,7 @@ void time_batches(benchmark::State& state, gpu_is pace, Submit submit, Drain dra
     while (stand_in_kernel::dispatches == so_far) std::this_thread::yield();
 
     const clock::time_point start = clock::now();
-    for (std::uint32_t i = 0; i < batch_size; ++i) submit(i);
+    for (std::uint32_t i = 1; i <= batch_size; i += each) submit(i);
     const clock::duration taken = clock::now() - start;
 
     stand_in_kernel::held = false;

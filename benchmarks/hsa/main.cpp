@@ -6,6 +6,7 @@
 
 #include <hawser/aql.hpp>
 #include <hawser/backend/hsa.hpp>
+#include <hawser/graph.hpp>
 #include <hawser/queue/queue.hpp>
 
 #include "../report.hpp"
@@ -23,6 +24,20 @@ void launches(benchmark::State& state, gpu_is pace) {
     q.launch(hawser::grid{1, 64}, made.kernel, hawser::inout(made.values), 1.0F, i);
   };
   time_batches(state, pace, launch, [&] { q.finish(); });
+}
+
+void replays(benchmark::State& state, gpu_is pace) {
+  constexpr std::uint32_t length = 100;
+  const materials made;
+  hawser::queue q{made.dev, {.size = ring_size}};
+  const auto launch = [&](auto& into) {
+    into.launch(hawser::grid{1, 64}, made.kernel, hawser::inout(made.values), 1.0F, length);
+  };
+  const hawser::graph chain = hawser::record(made.dev, [&](auto& into) {
+    for (std::uint32_t i = 0; i < length; ++i) launch(into);
+  });
+  time_batches(
+      state, pace, [&](std::uint32_t i) { i == 0 ? launch(q) : void(q.replay(chain)); }, [&] { q.finish(); }, length);
 }
 
 aql::proxy<hawser::hsa_backend> pass_through(const materials& made) {
@@ -56,7 +71,8 @@ void through_a_soft_queue(benchmark::State& state, gpu_is pace) {
 }
 
 std::vector<job> jobs() {
-  const std::vector<row> launching{{"hawser"}, {"by hand", 1 / 1.25}, {"by hand, for one thread only"}};
+  const std::vector<row> launching{{"hawser"}, {"by hand", 1 / 1.15}, {"by hand, for one thread only"}};
+  const std::vector<row> replaying{{"hawser"}, {"by hand", 2}};
   const std::vector<row> intercepting{{"hawser, direct"},
                                       {"the runtime's intercept queue", 1},
                                       {"hawser, through the soft queue"},
@@ -65,6 +81,8 @@ std::vector<job> jobs() {
   return {
       {"hsa launch", "A launch on HSA, while the rig consumes", nanoseconds, 31, launching},
       {"hsa launch busy", "The same, behind a long kernel", nanoseconds, 31, launching},
+      {"hsa replay", "A graph of 100 launches, for each, while the rig consumes", nanoseconds, 31, replaying},
+      {"hsa replay busy", "The same, behind a long kernel", nanoseconds, 31, replaying},
       {"hsa proxy", "A packet through a pass-through handler, while the rig consumes", nanoseconds, 31, intercepting},
       {"hsa proxy busy", "The same, behind a long kernel", nanoseconds, 31, intercepting},
   };
@@ -76,6 +94,7 @@ int main(int argc, char** argv) {
   if (!rig::add_twin("scale", stand_in_kernel::run)) return std::fputs("Start this with benchmarks/run.\n", stderr), 2;
   move_to_cpu(1);
   gpu_contender("hsa launch", "hawser", launches);
+  gpu_contender("hsa replay", "hawser", replays);
   gpu_contender("hsa proxy", "hawser, direct", through_a_proxy);
   gpu_contender("hsa proxy", "hawser, through the soft queue", through_a_soft_queue);
   gpu_contender("hsa proxy", "hawser, a ring with no proxy", through_a_ring);

@@ -122,6 +122,7 @@ void intercepted_packets(benchmark::State& state, gpu_is pace) {
 void register_hsa_peers() {
   gpu_contender("hsa launch", "by hand", launches_by_hand);
   gpu_contender("hsa launch", "by hand, for one thread only", launches_from_one_thread);
+  gpu_contender("hsa replay", "by hand", launches_by_hand);
   gpu_contender("hsa proxy", "the runtime's intercept queue", intercepted_packets);
   gpu_contender("hsa proxy", "a bare packet, by hand", bare_packets);
 }

@@ -33,6 +33,22 @@ TEST_CASE_FIXTURE(with_checks, "a kernel may not write to an in argument") {
   expect_only(hazard_kind::write_to_input, {20, 8});
 }
 
+TEST_CASE_FIXTURE(with_checks, "a hazard inside a graph names the line that recorded it") {
+  const auto input = AT(first, hawser::allocate<int>(dev, 64, hawser::device_local));
+  q.replay(hawser::record(dev, [&](auto& into) {
+     into.fill(input, 1);
+     AT(second, into.launch(hawser::range{2}, store_at{}, in(input), std::ptrdiff_t{5}));
+   })).wait();
+  expect_only(hazard_kind::write_to_input, {20, 8});
+}
+
+TEST_CASE_FIXTURE(with_checks, "a graph's command races with another queue's") {
+  const hawser::graph step = hawser::record(dev, [&](auto& into) { AT(first, into.fill(b.slice(0, 16), 1)); });
+  let_run(q.replay(step));
+  AT(second, other.fill(b.slice(0, 16), 2)).wait();
+  expect_only(hazard_kind::race, {0, 64});
+}
+
 TEST_CASE_FIXTURE(with_checks, "a kernel's write outside its slice is found, and harms no neighbour") {
   const auto whole = AT(first, hawser::allocate<int>(dev, 64, hawser::uncached));
   q.fill(whole, 1);

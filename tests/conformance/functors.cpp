@@ -195,4 +195,29 @@ TEST_CASE_FIXTURE(with_queue, "STREAM's loops give the known values, and the sam
   CHECK(all_near(dots, dots.read()[0], 0));
 }
 
+TEST_CASE_FIXTURE(with_queue,
+                  "a graph's launches and reductions run in order, also if they are more than a ring holds") {
+  constexpr std::size_t size = 300;
+  const auto b = holding(dev, ints(size));
+  const auto total = holding(dev, std::vector<std::uint64_t>{0, 0});
+  const auto bounds = holding(dev, std::vector<interval>{{0, 0}});
+  const hawser::graph step = hawser::record(dev, [&](auto& into) {
+    for (int i = 0; i < 70; ++i) into.launch(range{size}, add_index{}, inout(b));
+    into.launch(range{0}, add_index{}, inout(b));
+    into.reduce(range{size}, out(bounds), interval{5, 5}, hull{}, hull{}, in(b));
+    into.reduce(range{70'001}, out(total), 1, sum{}, own_index{});
+    CHECK(THROWN_BY(into.reduce(range{1}, std::uint64_t{0}, sum{}, own_index{})).mentions("reduce into out(buffer)"));
+    CHECK(
+        THROWN_BY(into.timed(hawser::stopwatch{}).launch(range{1}, add_index{}, inout(b))).mentions("which is timed"));
+  });
+  hawser::queue small{dev, {.size = 64}};
+  const hawser::stopwatch watch;
+  q.replay(step);
+  small.replay(step);
+  small.timed(watch).replay(step).wait();
+  CHECK(watch.reading().has_value());
+  CHECK(contents(bounds)[0].high == 3 * 70 * (size - 1));
+  CHECK(contents(total) == std::vector<std::uint64_t>{1 + (std::uint64_t{70'001} * 35'000), 0});
+}
+
 TEST_SUITE_END();

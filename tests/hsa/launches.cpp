@@ -62,6 +62,19 @@ TEST_CASE_FIXTURE(with_gpu, "a grid has up to three dimensions, and may be empty
   CHECK(appended_before_failure().empty());
 }
 
+TEST_CASE_FIXTURE(with_gpu, "a graph of grids keeps its code and arguments") {
+  const auto b = holding(dev, counting(4));
+  const hawser::graph step = hawser::record(dev, [&](auto& into) {
+    const hawser::hsa::code_object own{dev, code_path()};
+    into.launch(grid{1, 4, 4 * sizeof(int)}, own.kernel("reverse"), inout(b));
+    into.launch(grid{1, 2, 2 * sizeof(int)}, own.kernel("reverse"), inout(b));
+  });
+  q.replay(step);
+  CHECK(contents(b) == ints{2, 3, 1, 0});
+  q.replay(step);
+  CHECK(contents(b) == ints{1, 0, 3, 2});
+}
+
 TEST_CASE_FIXTURE(with_gpu, "a grid's shared memory comes on top of the kernel's own") {
   const auto b = holding(dev, counting(4));
   q.launch(grid{1, 4, 4 * sizeof(int)}, code.kernel("reverse"), inout(b)).wait();

@@ -67,6 +67,35 @@ TEST_CASE_FIXTURE(with_monitor, "the metrics stay exact when the trace is full, 
   CHECK(occurrences(trace_of(m), "\"dropped_records\":49900") == 1);
 }
 
+TEST_CASE_FIXTURE(with_monitor, "a trace has each command of each replay, with the line that recorded it") {
+  const auto values = hawser::allocate<int>(dev, 16, hawser::cached);
+  const unsigned line = __LINE__ + 2;
+  const hawser::graph step = hawser::record(dev, [&](auto& into) {
+    into.launch(hawser::range{1}, do_nothing{});
+    into.fill(values, 1);
+  });
+  for (int i = 0; i < 3; ++i) first.replay(step);
+  first.finish();
+  const std::string trace = trace_of(m);
+  CHECK(occurrences(trace, "queues.cpp:" + std::to_string(line)) == 3);
+  CHECK(occurrences(trace, "queues.cpp:" + std::to_string(line + 1)) == 3);
+  CHECK(m.report().runtime_calls == 3);
+}
+
+TEST_CASE_FIXTURE(with_monitor, "a trace names kernels so as to tell them apart, and counters after their queues") {
+  monitored named{hawser::queue{dev}, m.interceptor("uploads")};
+  monitored twin{hawser::queue{dev}, m.interceptor("twin")};
+  monitored other_twin{hawser::queue{dev}, m.interceptor("twin")};
+  const unsigned line = __LINE__ + 1;
+  named.launch(hawser::range{1}, [](std::size_t /*i*/) {}).wait();
+  for (monitored* each : {&twin, &other_twin}) each->launch(hawser::range{1}, do_nothing{}).wait();
+  const std::string trace = trace_of(m);
+  CHECK(occurrences(trace, R"("name":"lambda at queues.cpp:)" + std::to_string(line)) == 2);
+  CHECK(occurrences(trace, R"("name":"do_nothing")") == 4);
+  CHECK(occurrences(trace, R"("ph":"C","name":"uploads")") == 2);
+  CHECK(occurrences(trace, R"("ph":"C","name":"twin #)") == 4);
+}
+
 TEST_CASE_FIXTURE(with_monitor, "a blocked queue does not make records pile up") {
   const hawser::signal go{dev};
   first.wait(go.at(1));

@@ -81,6 +81,7 @@ class Project(unittest.TestCase):
         first_screen = re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
         (self.app / "first_screen.cpp").write_text(first_screen)
         shutil.copy(ROOT / "examples/edges.cpp", self.app)
+        shutil.copytree(ROOT / "examples/video", self.app / "video")
 
     def expect_programs(self, folder):
         run(folder / "first_screen")

@@ -19,14 +19,17 @@ namespace hawser::aql {
 /// How many threads may reserve slots at the same time.
 enum class producers : std::uint8_t { many, one };
 
+/// How to make a `ring`.
 struct ring_options {
   /// How many packets the ring holds: a power of two, at most 2^20. A GPU rounds it into its own limits.
   std::size_t size = 1024;
 
-  aql::producers producers = aql::producers::many;
+  aql::producers producers = aql::producers::many;  ///< How many threads may submit at once.
 
   /// The most that a dispatch will ask for, in bytes for a work-item and for a workgroup.
   std::uint32_t private_segment_size = std::numeric_limits<std::uint32_t>::max();
+
+  /// The most local memory that a workgroup will use, as a hint.
   std::uint32_t group_segment_size = std::numeric_limits<std::uint32_t>::max();
 
   /// Called once, on one of the library's threads, with the error that stopped the ring. What it throws is ignored.

@@ -38,6 +38,7 @@ namespace hawser::aql {
 template <packet_backend B>
 class counting_signal {
  public:
+  /// Makes a signal on the device, with that value.
   explicit counting_signal(const device<B>& dev, std::int64_t initial = 0)
       : state_{std::make_shared<state>(dev.context(), initial)} {}
 
@@ -51,21 +52,35 @@ class counting_signal {
                                                          detail::identity_of(object), [this] { return state_; }));
   }
 
-  // Moving copies, so that there is no empty state.
+  /// Makes another handle to the same object. Moving copies too, so there is no empty state.
   counting_signal(const counting_signal&) = default;
+
+  /// Makes this a handle to the other's object.
   counting_signal& operator=(const counting_signal&) = default;
   ~counting_signal() = default;
 
+  /// The signal's value now.
   [[nodiscard]] std::int64_t value() const noexcept { return state_->counter.load(); }
 
+  /// Sets the value.
   void store(std::int64_t value) const noexcept { state_->counter.exchange(value); }
+
+  /// Adds to the value, atomically.
   void add(std::int64_t operand) const noexcept { state_->counter.add(operand); }
+
+  /// Subtracts from the value, atomically.
   void subtract(std::int64_t operand) const noexcept { state_->counter.subtract(operand); }
+
+  /// Clears the bits that the operand lacks, atomically.
   void bit_and(std::int64_t operand) const noexcept { state_->counter.bit_and(operand); }
+
+  /// Sets the operand's bits, atomically.
   void bit_or(std::int64_t operand) const noexcept { state_->counter.bit_or(operand); }
+
+  /// Flips the operand's bits, atomically.
   void bit_xor(std::int64_t operand) const noexcept { state_->counter.bit_xor(operand); }
 
-  /// Returns the old value.
+  /// Sets the value, and returns the old one.
   [[nodiscard]] std::int64_t exchange(std::int64_t value) const noexcept { return state_->counter.exchange(value); }
 
   /// Stores `desired` if the value is `expected`. Returns the old value either way.
@@ -94,6 +109,7 @@ class counting_signal {
     return state_->counter.wait(test, operand, detail::deadline_after(timeout));
   }
 
+  /// Returns the value that met the condition, or nothing if the time came first.
   [[nodiscard]] std::optional<std::int64_t> wait_until(condition test, std::int64_t operand,
                                                        detail::time_point auto time) const {
     std::optional<std::int64_t> seen;

@@ -15,6 +15,7 @@ namespace hawser::aql {
 /// Takes a handler's output. Valid only during the call to the handler.
 class writer {
  public:
+  /// Passes one packet on.
   void operator()(const packet& output) const {
     if (output.type() == packet_type::invalid) {
       detail::throw_error(errc::bad_packet, "aql::proxy: a handler wrote a packet of type invalid (1)");
@@ -22,6 +23,7 @@ class writer {
     detail::append_packet(*packets_, output, output.completion_signal);
   }
 
+  /// Passes these packets on, in order.
   void operator()(std::span<const packet> outputs) const {
     for (const packet& each : outputs) (*this)(each);
   }

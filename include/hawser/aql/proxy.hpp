@@ -25,6 +25,7 @@ namespace hawser::aql {
 template <packet_backend B>
 class proxy : public detail::ring_members<proxy<B>> {
  public:
+  /// Takes over the ring. Packets pass straight through until a handler is added.
   explicit proxy(ring<B> target) : state_{std::make_unique<detail::proxy_front<B>>(std::move(target))} {}
 
   /// Adds a handler after the others. Safe while packets flow: each packet meets one whole list of handlers.

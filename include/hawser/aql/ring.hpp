@@ -22,6 +22,7 @@ namespace hawser::aql {
 template <packet_backend B>
 class ring : public detail::ring_members<ring<B>> {
  public:
+  /// Makes an empty ring on the device.
   explicit ring(const device<B>& dev, const ring_options& options = {}) : state_{open(dev, options)} {}
 
   /// Stops the ring as a failure would, with `errc::cancelled` and without calling `on_error`. Does not wait.

@@ -24,19 +24,21 @@ namespace hawser {
 /// The host's CPUs, behaving as a device that is not coherent, and reporting the program's mistakes; see
 /// `device::hazards`.
 struct checked_backend {
-  static constexpr std::string_view name = "checked";
-  static constexpr hawser::coherence coherence = hawser::coherence::range_sync;
-  static constexpr bool launches_functors = true;
-  static constexpr bool launches_tiles = true;
-  static constexpr bool copies_views = true;
-  static constexpr bool runs_on_cpu = true;
-  static constexpr bool times_commands = true;
+  static constexpr std::string_view name = "checked";  ///< For `with_backend`, messages and handles.
 
-  using options = checked_options;
-  using context = detail::checked::context;
-  using memory = detail::checked::memory;
-  using stream = detail::checked::stream<checked_backend>;
-  using recording = detail::checked::recording<checked_backend>;
+  /// Which syncs `cached` memory needs.
+  static constexpr hawser::coherence coherence = hawser::coherence::range_sync;
+  static constexpr bool launches_functors = true;  ///< Queues take `launch` and `reduce`.
+  static constexpr bool launches_tiles = true;     ///< Queues take launches on tiles.
+  static constexpr bool copies_views = true;       ///< Copies and fills take views.
+  static constexpr bool runs_on_cpu = true;        ///< Queues take other backends' CPU-visible buffers.
+  static constexpr bool times_commands = true;     ///< Queues take timed commands.
+
+  using options = checked_options;                                ///< What a `device` may be opened with.
+  using context = detail::checked::context;                       ///< An open device.
+  using memory = detail::checked::memory;                         ///< One allocation.
+  using stream = detail::checked::stream<checked_backend>;        ///< Runs a queue's commands.
+  using recording = detail::checked::recording<checked_backend>;  ///< Holds a graph's commands.
 
   /// What a `device` of this backend has beyond any other.
   template <detail::class_type Device>
@@ -45,6 +47,7 @@ struct checked_backend {
     [[nodiscard]] std::vector<hazard> hazards() const { return static_cast<const Device&>(*this).context()->hazards(); }
   };
 
+  /// How many devices there are.
   [[nodiscard]] static int count() noexcept { return 1; }
 };
 

@@ -98,8 +98,9 @@ namespace hawser {
 /// time, and no other profiler meanwhile.
 class cupti_source {
  public:
-  static constexpr std::string_view name = "cupti";
+  static constexpr std::string_view name = "cupti";  ///< For `monitor_options` and `sources()`.
 
+  /// Begins to record CUDA's activity, or throws.
   void start() {
     using detail::cupti::check;
     using detail::cupti::inbox;

@@ -19,12 +19,14 @@ namespace hawser {
 /// Buffers are `cached`, and each sync covers a whole allocation. There are no queues: use a host queue. A device
 /// gets the memory as a dma-buf, from `lend`, `call_device` or `export_dma_buf`, and never by an address.
 struct dma_heap_backend {
-  static constexpr std::string_view name = "dma_heap";
-  static constexpr hawser::coherence coherence = hawser::coherence::whole_sync;
-  static constexpr bool has_device_addresses = false;
+  static constexpr std::string_view name = "dma_heap";  ///< For `with_backend`, messages and handles.
 
-  using context = detail::dma_heap::context;
-  using memory = detail::dma_heap::memory;
+  /// Which syncs `cached` memory needs.
+  static constexpr hawser::coherence coherence = hawser::coherence::whole_sync;
+  static constexpr bool has_device_addresses = false;  ///< A device gets the memory as a dma-buf.
+
+  using context = detail::dma_heap::context;  ///< An open device.
+  using memory = detail::dma_heap::memory;    ///< One allocation.
 
   /// 1 if there is a CMA heap. The other heaps have no ordinal, so that none is ever taken in its place.
   [[nodiscard]] static int count() noexcept try {
@@ -33,6 +35,7 @@ struct dma_heap_backend {
     return 0;
   }
 
+  /// Why there is no device, for a message.
   [[nodiscard]] static std::string why_unavailable() {
     return "there is no CMA heap; " + detail::dma_heap::describe_heaps();
   }

@@ -17,13 +17,18 @@ namespace hawser {
 /// Buffers are `cached`, and then synced by range, or `uncached`. One of the two needs `/dev/mem`, and is refused
 /// without it. There are no queues: use a host queue.
 struct dpu_backend {
-  static constexpr std::string_view name = "dpu";
+  static constexpr std::string_view name = "dpu";  ///< For `with_backend`, messages and handles.
+
+  /// Which syncs `cached` memory needs.
   static constexpr hawser::coherence coherence = hawser::coherence::range_sync;
 
-  using context = detail::dpu::context;
-  using memory = detail::dpu::memory;
+  using context = detail::dpu::context;  ///< An open device.
+  using memory = detail::dpu::memory;    ///< One allocation.
 
+  /// How many devices there are.
   [[nodiscard]] static int count() noexcept { return detail::device_number(detail::dpu::choose_node()) != 0 ? 1 : 0; }
+
+  /// Why there is no device, for a message.
   [[nodiscard]] static std::string why_unavailable() { return "there is neither a /dev/dpu nor a /dev/dpcma"; }
 };
 

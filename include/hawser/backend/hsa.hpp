@@ -26,24 +26,25 @@ namespace hawser {
 /// A file that launches functors or reduces needs hipcc or `clang++ -x hip`, and its program links HIP too, which loads
 /// their code. Any other builds with any compiler, and may launch the kernels of an `hsa::code_object`.
 struct hsa_backend {
-  static constexpr std::string_view name = "hsa";
-  static constexpr hawser::coherence coherence = hawser::coherence::coherent;
-  static constexpr bool launches_functors = true;
-  static constexpr bool launches_tiles = true;
-  static constexpr bool copies_views = true;
-  static constexpr bool times_commands = true;
+  static constexpr std::string_view name = "hsa";  ///< For `with_backend`, messages and handles.
+  static constexpr hawser::coherence coherence = hawser::coherence::coherent;  ///< Which syncs `cached` memory needs.
+  static constexpr bool launches_functors = true;                              ///< Queues take `launch` and `reduce`.
+  static constexpr bool launches_tiles = true;                                 ///< Queues take launches on tiles.
+  static constexpr bool copies_views = true;                                   ///< Copies and fills take views.
+  static constexpr bool times_commands = true;                                 ///< Queues take timed commands.
 
+  /// A `grid` launch takes the kernel of a code object.
   template <compiled_kernel Kernel>
   static constexpr bool launches_kernel = std::same_as<Kernel, hsa::kernel>;
 
-  using context = detail::hsa::context;
-  using memory = detail::hsa::memory;
-  using stream = detail::hsa::stream<hsa_backend>;
-  using recording = detail::hsa::recording<hsa_backend>;
-  using native_stream = hsa_queue_t*;
-  using packet_queue = detail::hsa::packet_queue;
-  using packet_inlet = detail::hsa::soft_queue;
-  using counter = detail::hsa::counter;
+  using context = detail::hsa::context;                   ///< An open device.
+  using memory = detail::hsa::memory;                     ///< One allocation.
+  using stream = detail::hsa::stream<hsa_backend>;        ///< Runs a queue's commands.
+  using recording = detail::hsa::recording<hsa_backend>;  ///< Holds a graph's commands.
+  using native_stream = hsa_queue_t*;                     ///< What `call_native` hands its function.
+  using packet_queue = detail::hsa::packet_queue;         ///< Runs the packets of an `aql::ring`.
+  using packet_inlet = detail::hsa::soft_queue;           ///< The native queue of an `aql::proxy`.
+  using counter = detail::hsa::counter;                   ///< The value of an `aql::counting_signal`.
 
   /// Starts the runtime, for the rest of the process.
   [[nodiscard]] static int count() noexcept try {
@@ -53,6 +54,7 @@ struct hsa_backend {
     return 0;
   }
 
+  /// Why there is no device, for a message.
   [[nodiscard]] static std::string why_unavailable() { return detail::hsa::runtime::get().why_unavailable(); }
 };
 

@@ -28,6 +28,7 @@
 
 namespace hawser::hsa {
 
+/// How `intercept_queues` treats another program's queues.
 struct tool_options {
   /// Returns the handlers for a new queue, the first to run first. It is called on the thread that makes the queue.
   std::function<std::vector<aql::handler>(hsa_agent_t, const hsa_queue_t*)> make_handlers;

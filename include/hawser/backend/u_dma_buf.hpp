@@ -19,18 +19,22 @@ namespace hawser {
 ///
 /// Buffers are `cached`, and then synced by range, or `uncached`. There are no queues: use a host queue.
 struct u_dma_buf_backend {
-  static constexpr std::string_view name = "u_dma_buf";
+  static constexpr std::string_view name = "u_dma_buf";  ///< For `with_backend`, messages and handles.
+
+  /// Which syncs `cached` memory needs.
   static constexpr hawser::coherence coherence = hawser::coherence::range_sync;
 
-  using context = detail::u_dma_buf::context;
-  using memory = detail::u_dma_buf::memory;
+  using context = detail::u_dma_buf::context;  ///< An open device.
+  using memory = detail::u_dma_buf::memory;    ///< One allocation.
 
+  /// How many devices there are.
   [[nodiscard]] static int count() noexcept try {
     return static_cast<int>(nodes().size());
   } catch (const std::exception&) {
     return 0;
   }
 
+  /// Why there is no device, for a message.
   [[nodiscard]] static std::string why_unavailable() { return detail::u_dma_buf::describe_nodes(); }
 
   /// The names in `/sys/class/u-dma-buf`, such as "udmabuf0", in alphabetical order.

@@ -97,6 +97,7 @@ class errc_category final : public std::error_category {
 /// What the library throws. The message names the call, the numbers and, where one is known, the remedy.
 class error : public std::system_error {
  public:
+  /// An error with that code, whose `what()` starts with the message.
   error(errc code, const std::string& message) : std::system_error{make_error_code(code), message} {}
 };
 

@@ -12,9 +12,14 @@ namespace hawser {
 class unique_fd {
  public:
   unique_fd() noexcept = default;
+
+  /// Takes over the descriptor, which may be -1.
   explicit unique_fd(int fd) noexcept : fd_{fd} {}
+
+  /// Takes over what the other has.
   unique_fd(unique_fd&& other) noexcept : fd_{other.release()} {}
 
+  /// Closes the descriptor that this has, and takes the other's.
   unique_fd& operator=(unique_fd other) noexcept {
     std::swap(fd_, other.fd_);
     return *this;
@@ -30,6 +35,7 @@ class unique_fd {
   /// Hands the descriptor to the caller, who must close it.
   [[nodiscard]] int release() noexcept { return std::exchange(fd_, -1); }
 
+  /// Whether there is a descriptor.
   explicit operator bool() const noexcept { return fd_ >= 0; }
 
  private:

@@ -17,8 +17,8 @@ enum class access_mode : std::uint8_t { read = 1, write = 2, read_write = 3 };
 
 /// Part of an allocation. One that reaches a backend is within the allocation and not empty.
 struct byte_range {
-  std::size_t offset = 0;
-  std::size_t size = 0;
+  std::size_t offset = 0;  ///< From the start of the allocation.
+  std::size_t size = 0;    ///< In bytes.
 
   friend bool operator==(const byte_range&, const byte_range&) = default;
 };

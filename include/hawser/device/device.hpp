@@ -29,7 +29,7 @@ struct backend_members<B, Device> : B::template device_members<Device> {};
 template <device_backend B>
 class device : public detail::backend_members<B, device<B>> {
  public:
-  using backend_type = B;
+  using backend_type = B;  ///< The backend that it belongs to.
 
   device() : device{0} {}
 
@@ -46,8 +46,10 @@ class device : public detail::backend_members<B, device<B>> {
   explicit device(const typename Same::options& options)
       : context_{std::make_shared<typename B::context>(options)}, ordinal_{0} {}
 
-  // Moving copies, so that there is no empty state.
+  /// Makes another handle to the same object. Moving copies too, so there is no empty state.
   device(const device&) = default;
+
+  /// Makes this a handle to the other's object.
   device& operator=(const device&) = default;
   ~device() = default;
 
@@ -57,6 +59,7 @@ class device : public detail::backend_members<B, device<B>> {
   /// -1 if it was opened by name.
   [[nodiscard]] int ordinal() const noexcept { return ordinal_; }
 
+  /// The device's model, for people to read.
   [[nodiscard]] std::string name() const { return context_->name(); }
 
   /// Text that is equal in every process that opens this device, and differs for any other device.
@@ -69,6 +72,7 @@ class device : public detail::backend_members<B, device<B>> {
     return context_->memory_usage();
   }
 
+  /// The device's size, and its limits for a launch.
   [[nodiscard]] device_properties properties() const
     requires requires(const typename B::context& context) { context.properties(); }
   {

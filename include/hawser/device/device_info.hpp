@@ -23,9 +23,9 @@ struct device_info {
 
   friend bool operator==(const device_info&, const device_info&) = default;
 
-  std::string backend;
-  std::string name;
-  std::string uuid;
+  std::string backend;  ///< The backend's name.
+  std::string name;     ///< The device's model.
+  std::string uuid;     ///< The same in every process that has this device.
 };
 
 template <device_backend B>

@@ -9,8 +9,8 @@ namespace hawser {
 
 /// A device's own memory, in this process and all others.
 struct device_memory {
-  std::uint64_t total_bytes = 0;
-  std::uint64_t free_bytes = 0;  ///< Just now. One allocation may not get all of it.
+  std::uint64_t total_bytes = 0;  ///< All of it, in use or not.
+  std::uint64_t free_bytes = 0;   ///< Just now. One allocation may not get all of it.
 };
 
 /// What does not change about a device that runs kernels.

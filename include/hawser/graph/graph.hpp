@@ -18,10 +18,12 @@ namespace hawser {
 template <memory_backend B>
 class graph {
  public:
-  using backend_type = B;
+  using backend_type = B;  ///< The backend that it belongs to.
 
-  // Moving copies, so that there is no empty state.
+  /// Makes another handle to the same object. Moving copies too, so there is no empty state.
   graph(const graph&) = default;
+
+  /// Makes this a handle to the other's object.
   graph& operator=(const graph&) = default;
   ~graph() = default;
 

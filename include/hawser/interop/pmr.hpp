@@ -27,6 +27,7 @@ template <memory_backend B, cpu_visible Kind>
   requires allocates<B, Kind>
 class pool_resource final : public std::pmr::memory_resource {
  public:
+  /// Allocates from the pool, and keeps it.
   explicit pool_resource(const pool<B, Kind>& source) : pool_{source} {}
 
   /// A buffer over these elements, for commands and syncs. The memory is not used again while that or its commands
@@ -62,7 +63,7 @@ class pool_resource final : public std::pmr::memory_resource {
   };
 
   void* do_allocate(std::size_t size, std::size_t alignment) override {
-    const std::size_t slack = alignment > detail::internals::state_of(pool_)->alignment() ? alignment : 0;
+    const std::size_t slack = alignment > detail::internals::state_of(pool_)->sizes().alignment() ? alignment : 0;
     if (!std::has_single_bit(alignment) || size > SIZE_MAX - slack) {
       detail::throw_error(errc::invalid_argument, "pool_resource: there cannot be ", size, " bytes aligned to ",
                           alignment);

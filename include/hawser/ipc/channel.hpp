@@ -31,8 +31,8 @@ namespace hawser {
 /// Who made the other end of a channel, as the kernel saw it then.
 struct peer_credentials {
   pid_t process = 0;  ///< 0 if it is outside the caller's pid namespace.
-  uid_t user = 0;
-  gid_t group = 0;
+  uid_t user = 0;     ///< The peer's effective user.
+  gid_t group = 0;    ///< The peer's effective group.
 };
 
 /// One end of a connection that carries messages of bytes and handles, in order and each whole.
@@ -56,6 +56,7 @@ class channel {
     ::fcntl(native(), F_SETFD, FD_CLOEXEC);
   }
 
+  /// Two channels that are connected to each other, as for use across a fork.
   [[nodiscard]] static std::pair<channel, channel> pair() {
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -81,10 +82,12 @@ class channel {
     return connect_by(detail::deadline{}, path);
   }
 
+  /// Connects to the listener at the path. Returns nothing if its backlog stays full for that long.
   [[nodiscard]] static std::optional<channel> connect_for(const std::string& path, detail::duration auto timeout) {
     return connect_by(detail::deadline_after(timeout), path);
   }
 
+  /// Connects to the listener at the path. Returns nothing if its backlog stays full until that time.
   [[nodiscard]] static std::optional<channel> connect_until(const std::string& path, detail::time_point auto time) {
     std::optional<channel> made;
     detail::attempt_until(time, [&](detail::deadline limit) { return (made = connect_by(limit, path)).has_value(); });
@@ -95,19 +98,25 @@ class channel {
   void send(std::span<const std::byte> bytes, detail::handle_list handles = {}) const {
     if (send_by(detail::never, bytes, handles) == channel_status::closed) refuse_closed("channel::send");
   }
+
+  /// Sends one handle with no bytes, and blocks while the channel is full.
   void send(const ipc_handle& handle) const { send({}, handle); }
 
-  /// These send nothing unless they return `done`.
+  /// Sends a message unless the channel is full or closed. Nothing is sent unless this returns `done`.
   [[nodiscard]] channel_status try_send(std::span<const std::byte> bytes, detail::handle_list handles = {}) const {
     return send_by(detail::deadline{}, bytes, handles);
   }
+
+  /// Sends one handle with no bytes, unless the channel is full or closed.
   [[nodiscard]] channel_status try_send(const ipc_handle& handle) const { return try_send({}, handle); }
 
+  /// Sends a message, and waits at most that long for room.
   [[nodiscard]] channel_status send_for(std::span<const std::byte> bytes, detail::handle_list handles,
                                         detail::duration auto timeout) const {
     return send_by(detail::deadline_after(timeout), bytes, handles);
   }
 
+  /// Sends a message, and waits for room until that time at most.
   [[nodiscard]] channel_status send_until(std::span<const std::byte> bytes, detail::handle_list handles,
                                           detail::time_point auto time) const {
     channel_status status = channel_status::pending;
@@ -137,12 +146,15 @@ class channel {
     return result.status == channel_status::done ? std::optional{std::move(result.message)} : std::nullopt;
   }
 
+  /// Takes the next message if it has arrived. Never blocks.
   [[nodiscard]] receive_result try_receive() const { return receive_by(detail::deadline{}, take_any); }
 
+  /// Takes the next message, and waits at most that long for it.
   [[nodiscard]] receive_result receive_for(detail::duration auto timeout) const {
     return receive_by(detail::deadline_after(timeout), take_any);
   }
 
+  /// Takes the next message, and waits for it until that time at most.
   [[nodiscard]] receive_result receive_until(detail::time_point auto time) const {
     receive_result result;
     detail::attempt_until(time, [&](detail::deadline limit) {
@@ -152,6 +164,7 @@ class channel {
     return result;
   }
 
+  /// Who is at the other end, as the kernel saw it when the two connected.
   [[nodiscard]] peer_credentials peer() const {
     const ucred found = detail::credentials_of_peer("channel::peer", live("channel::peer"));
     return {.process = found.pid, .user = found.uid, .group = found.gid};

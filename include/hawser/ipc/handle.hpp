@@ -26,7 +26,7 @@ class ipc_handle {
  public:
   /// The most that a channel carries for one handle. What `share` makes is within them.
   static constexpr std::size_t max_bytes = 1024;
-  static constexpr std::size_t max_descriptors = 4;
+  static constexpr std::size_t max_descriptors = 4;  ///< The most file descriptors that a handle has.
 
   ipc_handle() noexcept = default;
 
@@ -34,12 +34,17 @@ class ipc_handle {
   ipc_handle(std::vector<std::byte> bytes, std::vector<unique_fd> descriptors) noexcept
       : bytes_{std::move(bytes)}, descriptors_{std::move(descriptors)} {}
 
+  /// Takes over what the other has.
   ipc_handle(ipc_handle&&) noexcept = default;
+
+  /// Lets go of what this has, and takes over what the other has.
   ipc_handle& operator=(ipc_handle&&) noexcept = default;
   ~ipc_handle() { right_.reset(); }
 
   /// What such a transport has to carry. The descriptors must be passed or inherited, not opened again.
   [[nodiscard]] std::span<const std::byte> bytes() const noexcept { return bytes_; }
+
+  /// The file descriptors that must travel with the handle's bytes.
   [[nodiscard]] std::span<const unique_fd> descriptors() const noexcept {
     if (right_) right_->expose();
     return descriptors_;

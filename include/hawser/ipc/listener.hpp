@@ -21,6 +21,7 @@
 
 namespace hawser {
 
+/// How to make a `listener`.
 struct listener_options {
   /// Accepts whoever can reach the path, and not just the listener's own user. `channel::peer` says who it is.
   bool any_user = false;
@@ -47,10 +48,12 @@ class listener {
   /// These return nothing if there was no connection in time.
   [[nodiscard]] std::optional<channel> try_accept() const { return accept_by(detail::deadline{}); }
 
+  /// The next connection, or nothing if none comes for that long.
   [[nodiscard]] std::optional<channel> accept_for(detail::duration auto timeout) const {
     return accept_by(detail::deadline_after(timeout));
   }
 
+  /// The next connection, or nothing if none comes until that time.
   [[nodiscard]] std::optional<channel> accept_until(detail::time_point auto time) const {
     std::optional<channel> made;
     detail::attempt_until(time, [&](detail::deadline limit) { return (made = accept_by(limit)).has_value(); });

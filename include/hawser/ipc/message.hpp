@@ -10,11 +10,11 @@ namespace hawser {
 
 /// What a channel delivers, whole or not at all.
 struct message {
-  static constexpr std::size_t max_bytes = 65536;
-  static constexpr std::size_t max_handles = 32;
+  static constexpr std::size_t max_bytes = 65536;  ///< The most bytes in a message.
+  static constexpr std::size_t max_handles = 32;   ///< The most handles in a message.
 
-  std::vector<std::byte> bytes;
-  std::vector<ipc_handle> handles;
+  std::vector<std::byte> bytes;     ///< The sender's own data.
+  std::vector<ipc_handle> handles;  ///< In the order in which they were sent.
 };
 
 /// How a non-blocking or timed call on a channel ended.
@@ -24,9 +24,10 @@ enum class channel_status : std::uint8_t {
   closed,   ///< The other end has gone and, for a receiver, all that it sent has been taken.
 };
 
+/// What a receive that need not block comes back with.
 struct receive_result {
-  channel_status status = channel_status::pending;
-  hawser::message message;  ///< Empty unless the status is `done`.
+  channel_status status = channel_status::pending;  ///< Whether a message came, and if not, why.
+  hawser::message message;                          ///< Empty unless the status is `done`.
 };
 
 }  // namespace hawser

@@ -21,20 +21,24 @@ concept atomic_element =
 template <atomic_element T>
 class atomic_ref {
  public:
-  using value_type = T;
+  using value_type = T;  ///< An element, without `const`.
 
+  /// Refers to the number, which must outlive this.
   HAWSER_FN explicit atomic_ref(T& target) noexcept : target_{&target} {}
 
+  /// Reads the number.
   [[nodiscard]] HAWSER_FN T load() const noexcept {
     return detail::on_word(target_, true, [](auto word) { return word.load(); });
   }
 
+  /// Writes the number.
   HAWSER_FN void store(T value) const noexcept {
     detail::on_word(target_, false, [value](auto word) { word.store(value); });
   }
 
   // NOLINTBEGIN(modernize-use-nodiscard): the old value is seldom wanted
 
+  /// Writes the number, and returns what it was.
   HAWSER_FN T exchange(T value) const noexcept {
     return detail::on_word(target_, false, [value](auto word) { return word.exchange(value); });
   }
@@ -44,14 +48,17 @@ class atomic_ref {
     return detail::on_word(target_, true, [&](auto word) { return word.compare_exchange(expected, value); });
   }
 
+  /// Writes `value` if the number equals `expected`, and returns true. Otherwise it loads `expected`.
   HAWSER_FN bool compare_exchange_weak(T& expected, T value) const noexcept {
     return compare_exchange_strong(expected, value);
   }
 
+  /// Adds to the number, and returns what it was.
   HAWSER_FN T fetch_add(T value) const noexcept {
     return detail::on_word(target_, true, [value](auto word) { return word.add(value); });
   }
 
+  /// Subtracts from the number, and returns what it was.
   HAWSER_FN T fetch_sub(T value) const noexcept {
     if constexpr (std::integral<T>) {
       return fetch_add(detail::wrapping_sum<T>(~value, 1));
@@ -60,26 +67,31 @@ class atomic_ref {
     }
   }
 
+  /// Lowers the number to `value` if that is less, and returns what it was.
   HAWSER_FN T fetch_min(T value) const noexcept {
     return update([value](T old) { return hawser::min(old, value); });
   }
 
+  /// Raises the number to `value` if that is more, and returns what it was.
   HAWSER_FN T fetch_max(T value) const noexcept {
     return update([value](T old) { return hawser::max(old, value); });
   }
 
+  /// Clears the bits that `value` lacks, and returns what the number was.
   HAWSER_FN T fetch_and(T value) const noexcept
     requires std::integral<T>
   {
     return update([value](T old) { return old & value; });
   }
 
+  /// Sets the bits of `value`, and returns what the number was.
   HAWSER_FN T fetch_or(T value) const noexcept
     requires std::integral<T>
   {
     return update([value](T old) { return old | value; });
   }
 
+  /// Flips the bits of `value`, and returns what the number was.
   HAWSER_FN T fetch_xor(T value) const noexcept
     requires std::integral<T>
   {

@@ -28,9 +28,10 @@ template <std::totally_ordered T>
 
 /// `min` as an operation for `reduce`. If a term is a NaN, the result is one of the terms or `init`.
 struct minimum {
-  static constexpr bool commutative = true;
-  static constexpr bool wide_vectors = true;
+  static constexpr bool commutative = true;   ///< A reduction may swap the operands.
+  static constexpr bool wide_vectors = true;  ///< The host may build it for AVX2.
 
+  /// The lesser of the two.
   template <std::totally_ordered T>
   HAWSER_FN constexpr T operator()(T a, T b) const {
     return hawser::min(a, b);
@@ -39,9 +40,10 @@ struct minimum {
 
 /// `max` as an operation for `reduce`. If a term is a NaN, the result is one of the terms or `init`.
 struct maximum {
-  static constexpr bool commutative = true;
-  static constexpr bool wide_vectors = true;
+  static constexpr bool commutative = true;   ///< A reduction may swap the operands.
+  static constexpr bool wide_vectors = true;  ///< The host may build it for AVX2.
 
+  /// The greater of the two.
   template <std::totally_ordered T>
   HAWSER_FN constexpr T operator()(T a, T b) const {
     return hawser::max(a, b);

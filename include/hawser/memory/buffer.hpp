@@ -54,16 +54,22 @@ class buffer_view;
 template <buffer_element T, memory_backend B, memory_kind Kind>
 class buffer {
  public:
-  using element_type = T;
-  using value_type = std::remove_const_t<T>;
-  using backend_type = B;
-  using kind_type = Kind;
+  using element_type = T;                     ///< As it was given, perhaps with `const`.
+  using value_type = std::remove_const_t<T>;  ///< An element, without `const`.
+  using backend_type = B;                     ///< The backend that it belongs to.
+  using kind_type = Kind;                     ///< The kind of memory.
 
-  static constexpr std::size_t rank = 1;
+  static constexpr std::size_t rank = 1;  ///< The number of dimensions.
 
   buffer() noexcept = default;
+
+  /// Makes another handle to the same object.
   buffer(const buffer&) noexcept = default;
+
+  /// Takes over what the other has.
   buffer(buffer&& other) noexcept : state_{other.take()} {}
+
+  /// Makes this a handle to the other's object.
   buffer& operator=(const buffer&) noexcept = default;
   ~buffer() = default;
 
@@ -73,13 +79,19 @@ class buffer {
   buffer(const buffer<Writable, B, Kind>& other) noexcept
       : buffer{detail::internals::state_of(other).allocation, detail::internals::state_of(other).range} {}
 
+  /// Lets go of what this has, and takes over what the other has.
   buffer& operator=(buffer&& other) noexcept {
     state_ = other.take();
     return *this;
   }
 
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return size_bytes() / sizeof(T); }
+
+  /// The size of the elements together, in bytes.
   [[nodiscard]] std::size_t size_bytes() const noexcept { return state_.range.size; }
+
+  /// The size of the elements together, in bytes.
   [[nodiscard]] bool empty() const noexcept { return size_bytes() == 0; }
 
   /// What the whole allocation or pool block takes up, with its rounding.
@@ -87,6 +99,7 @@ class buffer {
     return state_.allocation ? state_.allocation->capacity_bytes() : 0;
   }
 
+  /// Shares `count` elements from `offset` on. Throws `errc::out_of_range` if they do not fit.
   [[nodiscard]] buffer slice(std::size_t offset, std::size_t count) const {
     return buffer{state_.allocation, checked("slice", offset, count)};
   }
@@ -130,6 +143,8 @@ class buffer {
   {
     return read(0, size(), where);
   }
+
+  /// Waits for the writers of these elements, and opens them for the CPU to read.
   [[nodiscard]] guard<const T, B, Kind> read(std::size_t offset, std::size_t count,
                                              std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
@@ -143,6 +158,8 @@ class buffer {
   {
     return write(0, size(), where);
   }
+
+  /// Waits for the users of these elements, and opens them for the CPU to read and write.
   [[nodiscard]] guard<T, B, Kind> write(std::size_t offset, std::size_t count,
                                         std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind> && element<T>
@@ -156,6 +173,8 @@ class buffer {
   {
     return overwrite(0, size(), where);
   }
+
+  /// Waits for the users of these elements, and opens them with unspecified contents. Write every one.
   [[nodiscard]] guard<T, B, Kind> overwrite(std::size_t offset, std::size_t count,
                                             std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind> && element<T>
@@ -198,6 +217,8 @@ class buffer {
   {
     sync_for_cpu(0, size(), where);
   }
+
+  /// Waits for the writers of these elements, and makes what they wrote visible through `data()`.
   void sync_for_cpu(std::size_t offset, std::size_t count,
                     std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
@@ -216,6 +237,8 @@ class buffer {
   {
     sync_for_device(0, size(), where);
   }
+
+  /// Makes what the CPU wrote to these elements through `data()` visible to the device.
   void sync_for_device(std::size_t offset, std::size_t count,
                        std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>

@@ -27,6 +27,8 @@ namespace hawser {
 class dma_buf_fd : public unique_fd {
  public:
   dma_buf_fd() noexcept = default;
+
+  /// Takes over a descriptor that keeps no buffer.
   dma_buf_fd(unique_fd file) noexcept : unique_fd{std::move(file)} {}
 
  private:
@@ -37,9 +39,9 @@ class dma_buf_fd : public unique_fd {
 
 /// A range of one of Linux's dma-bufs, in bytes.
 struct dma_buf {
-  dma_buf_fd fd;
-  std::size_t offset = 0;
-  std::size_t size = 0;
+  dma_buf_fd fd;           ///< It may cover more than the buffer.
+  std::size_t offset = 0;  ///< Where the buffer starts in the dma-buf, in bytes.
+  std::size_t size = 0;    ///< The buffer's size in bytes.
 };
 
 /// A backend whose memory of this kind other drivers can use.

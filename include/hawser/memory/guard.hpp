@@ -24,10 +24,11 @@ namespace hawser {
 template <buffer_element T, memory_backend B, memory_kind Kind>
 class [[nodiscard]] guard {
  public:
-  using element_type = T;
-  using value_type = std::remove_const_t<T>;
-  using iterator = T*;
+  using element_type = T;                     ///< As it was given, perhaps with `const`.
+  using value_type = std::remove_const_t<T>;  ///< An element, without `const`.
+  using iterator = T*;                        ///< Valid while the guard is open.
 
+  /// Takes over the access, and leaves the other guard closed.
   guard(guard&& other) noexcept
       : allocation_{std::move(other.allocation_)},
         access_{std::move(other.access_)},
@@ -53,13 +54,23 @@ class [[nodiscard]] guard {
     access_.end();
   }
 
+  /// The first element. It is valid only while the guard is open.
   [[nodiscard]] T* data() const& noexcept { return elements_.data(); }
   void data() const&& = delete;  // the pointer would outlive the guard: name the guard first
 
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return elements_.size(); }
+
+  /// The size of the elements together, in bytes.
   [[nodiscard]] std::size_t size_bytes() const noexcept { return elements_.size_bytes(); }
+
+  /// Whether there are no elements.
   [[nodiscard]] bool empty() const noexcept { return elements_.empty(); }
+
+  /// The start of the elements.
   [[nodiscard]] iterator begin() const noexcept { return elements_.data(); }
+
+  /// The end of the elements.
   [[nodiscard]] iterator end() const noexcept { return begin() + size(); }
 
   /// Unchecked, as for `std::span`.

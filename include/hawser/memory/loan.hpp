@@ -24,6 +24,7 @@ class [[nodiscard]] loan {
  public:
   loan() noexcept = default;
 
+  /// Takes over the loan, and leaves the other one ended.
   loan(loan&& other) noexcept
       : memory_{std::move(other.memory_)}, range_{std::exchange(other.range_, {})}, access_{std::move(other.access_)} {}
 

@@ -57,7 +57,7 @@ struct logging_context : Context {
 /// until `set_log` says otherwise. `B` itself has no trace of the log, and shares buffers with this one as with itself.
 template <memory_backend B>
 struct logged : B {
-  using context = detail::logging_context<typename B::context>;
+  using context = detail::logging_context<typename B::context>;  ///< The inner backend's open device, with the log.
 };
 
 /// Hands the device's events to `sink`, one at a time, on the threads that cause them. An empty one silences the log.

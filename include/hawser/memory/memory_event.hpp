@@ -15,11 +15,11 @@ enum class memory_operation : std::uint8_t { sync_for_cpu, sync_for_device, copy
 
 /// A sync or a host copy, as a `logged` backend reports it.
 struct memory_event {
-  memory_operation operation = memory_operation::sync_for_cpu;
-  access_mode mode = access_mode::read;  ///< What the CPU does to the buffer.
-  std::uint64_t address = 0;             ///< The allocation's: physical where there is one, and else the device's.
-  std::size_t offset = 0;                ///< From that address, in bytes.
-  std::size_t size = 0;                  ///< In bytes.
+  memory_operation operation = memory_operation::sync_for_cpu;  ///< What was done.
+  access_mode mode = access_mode::read;                         ///< What the CPU does to the buffer.
+  std::uint64_t address = 0;  ///< The allocation's: physical where there is one, and else the device's.
+  std::size_t offset = 0;     ///< From that address, in bytes.
+  std::size_t size = 0;       ///< In bytes.
 
   friend bool operator==(const memory_event&, const memory_event&) = default;
 };

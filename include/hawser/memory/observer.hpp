@@ -24,16 +24,16 @@ enum class cpu_step : std::uint8_t {
 
 /// Something that the CPU does to a range that is not empty. It comes before the sync that goes with it.
 struct cpu_event {
-  cpu_step step = cpu_step::begin;
-  byte_range range;
-  access_mode mode = access_mode::read_write;
-  call_site from;
+  cpu_step step = cpu_step::begin;             ///< What the CPU has done.
+  byte_range range;                            ///< The bytes that it concerns.
+  access_mode mode = access_mode::read_write;  ///< Whether they are read, written or both.
+  call_site from;                              ///< The program's call.
 };
 
 /// A range has become a new buffer: a whole allocation, or a pool's block.
 struct allocation_event {
-  byte_range range;
-  call_site from;
+  byte_range range;       ///< The new buffer's bytes.
+  call_site from;         ///< The program's call.
   timeline_view queue{};  ///< If there is one, the buffer may be used only in this queue's order.
 };
 

@@ -35,12 +35,14 @@ template <std::size_t Rank>
   requires detail::valid_rank<Rank>
 class range {
  public:
-  static constexpr std::size_t rank = Rank;
+  static constexpr std::size_t rank = Rank;  ///< The number of dimensions.
 
+  /// The indices from 0 up to `count`. Throws `errc::invalid_argument` for a negative size.
   explicit constexpr range(detail::extent count, std::source_location where = std::source_location::current())
     requires(Rank == 1)
       : extents_{count.value}, where_{where} {}
 
+  /// A range in two dimensions. Throws `errc::invalid_argument` for a negative size or an overflow.
   constexpr range(detail::extent width, detail::extent height,
                   std::source_location where = std::source_location::current())
     requires(Rank == 2)
@@ -48,6 +50,7 @@ class range {
     check_product();
   }
 
+  /// A range in three dimensions. Throws `errc::invalid_argument` for a negative size or an overflow.
   constexpr range(detail::extent width, detail::extent height, detail::extent depth,
                   std::source_location where = std::source_location::current())
     requires(Rank == 3)
@@ -65,6 +68,7 @@ class range {
     return product;
   }
 
+  /// The line that made the range, which a launch reports as its own.
   [[nodiscard]] constexpr std::source_location where() const noexcept { return where_; }
 
  private:

@@ -9,7 +9,10 @@ namespace hawser {
 /// For authors of backends: where the bytes of a view lie, from its first one. Its rows rise, and do not overlap. A
 /// buffer is one row.
 struct row_layout {
+  /// The rows of all planes together.
   [[nodiscard]] constexpr std::size_t count_rows() const noexcept { return rows * planes; }
+
+  /// The bytes of the rows, without the gaps.
   [[nodiscard]] constexpr std::size_t size_bytes() const noexcept { return row_bytes * count_rows(); }
 
   /// `row` counts through all the planes, and is below `count_rows()`.
@@ -22,6 +25,7 @@ struct row_layout {
     return size_bytes() == 0 ? 0 : ((planes - 1) * plane_pitch) + ((rows - 1) * row_pitch) + row_bytes;
   }
 
+  /// Whether any bytes lie between the rows.
   [[nodiscard]] constexpr bool has_gaps() const noexcept { return span_bytes() != size_bytes(); }
 
   /// The same rows with no gaps.
@@ -29,11 +33,11 @@ struct row_layout {
     return {row_bytes, rows, planes, row_bytes, row_bytes * rows};
   }
 
-  std::size_t row_bytes = 0;
-  std::size_t rows = 1;  ///< In each plane.
-  std::size_t planes = 1;
-  std::size_t row_pitch = 0;
-  std::size_t plane_pitch = 0;
+  std::size_t row_bytes = 0;    ///< The length of a row.
+  std::size_t rows = 1;         ///< In each plane.
+  std::size_t planes = 1;       ///< How many planes there are.
+  std::size_t row_pitch = 0;    ///< The bytes from the start of one row to the next.
+  std::size_t plane_pitch = 0;  ///< The bytes from the start of one plane to the next.
 };
 
 }  // namespace hawser

@@ -27,10 +27,10 @@ template <buffer_element T, std::size_t Rank>
   requires detail::view_rank<Rank>
 class strided {
  public:
-  using element_type = T;
-  using value_type = std::remove_const_t<T>;
+  using element_type = T;                     ///< As it was given, perhaps with `const`.
+  using value_type = std::remove_const_t<T>;  ///< An element, without `const`.
 
-  static constexpr std::size_t rank = Rank;
+  static constexpr std::size_t rank = Rank;  ///< The number of dimensions.
 
   strided() = default;
 
@@ -39,6 +39,7 @@ class strided {
     requires(Rank == 2)
       : data_{first}, extents_{width, height}, strides_{row_stride} {}
 
+  /// Three dimensions over memory that stays the caller's. The strides are in elements.
   HAWSER_FN constexpr strided(T* first, std::size_t width, std::size_t height, std::size_t depth,
                               std::size_t row_stride, std::size_t plane_stride) noexcept
     requires(Rank == 3)
@@ -52,33 +53,41 @@ class strided {
     for (std::size_t axis = 1; axis < Rank; ++axis) strides_[axis - 1] = other.stride(axis);
   }
 
+  /// The element in column `x` of row `y`. It checks no index.
   HAWSER_FN constexpr T& operator()(std::size_t x, std::size_t y) const noexcept
     requires(Rank == 2)
   {
     return data_[(y * strides_[0]) + x];
   }
 
+  /// The element in column `x` of row `y` of plane `z`. It checks no index.
   HAWSER_FN constexpr T& operator()(std::size_t x, std::size_t y, std::size_t z) const noexcept
     requires(Rank == 3)
   {
     return data_[(z * strides_[1]) + (y * strides_[0]) + x];
   }
 
+  /// The first element of a row.
   [[nodiscard]] HAWSER_FN constexpr T* row(std::size_t y) const noexcept
     requires(Rank == 2)
   {
     return data_ + (y * strides_[0]);
   }
 
+  /// The first element of a row in plane `z`.
   [[nodiscard]] HAWSER_FN constexpr T* row(std::size_t y, std::size_t z) const noexcept
     requires(Rank == 3)
   {
     return data_ + (y * strides_[0]) + (z * strides_[1]);
   }
 
+  /// The first element.
   [[nodiscard]] HAWSER_FN constexpr T* data() const noexcept { return data_; }
+
+  /// The number of elements along an axis.
   [[nodiscard]] HAWSER_FN constexpr std::size_t extent(std::size_t axis) const noexcept { return extents_[axis]; }
 
+  /// How many elements apart the neighbours along an axis lie.
   [[nodiscard]] HAWSER_FN constexpr std::size_t stride(std::size_t axis) const noexcept {
     return axis == 0 ? 1 : strides_[axis - 1];
   }

@@ -29,17 +29,19 @@ template <buffer_element T, memory_backend B, memory_kind Kind, std::size_t Rank
   requires detail::view_rank<Rank>
 class buffer_view {
  public:
-  using element_type = T;
-  using value_type = std::remove_const_t<T>;
-  using backend_type = B;
-  using kind_type = Kind;
+  using element_type = T;                     ///< As it was given, perhaps with `const`.
+  using value_type = std::remove_const_t<T>;  ///< An element, without `const`.
+  using backend_type = B;                     ///< The backend that it belongs to.
+  using kind_type = Kind;                     ///< The kind of memory.
 
-  static constexpr std::size_t rank = Rank;
+  static constexpr std::size_t rank = Rank;  ///< The number of dimensions.
 
   buffer_view() noexcept = default;
 
-  // Moving copies, so that the shape always fits the memory.
+  /// Makes another handle to the same object. Moving copies too, so there is no empty state.
   buffer_view(const buffer_view&) noexcept = default;
+
+  /// Makes this a handle to the other's object.
   buffer_view& operator=(const buffer_view&) noexcept = default;
   ~buffer_view() = default;
 
@@ -59,11 +61,16 @@ class buffer_view {
     }
   }
 
+  /// The number of elements along an axis.
   [[nodiscard]] std::size_t extent(std::size_t axis) const { return state_.shape.extents.at(axis); }
+
+  /// How many elements apart the neighbours along an axis lie.
   [[nodiscard]] std::size_t stride(std::size_t axis) const { return state_.shape.strides.at(axis); }
 
   /// How many elements it has, without the gaps.
   [[nodiscard]] std::size_t size() const noexcept { return layout().size_bytes() / sizeof(T); }
+
+  /// Whether there are no elements.
   [[nodiscard]] bool empty() const noexcept { return span().empty(); }
 
   /// From its first element to its last, with the gaps.

@@ -20,9 +20,10 @@ template <buffer_element T, memory_backend B, memory_kind Kind, std::size_t Rank
   requires detail::view_rank<Rank>
 class [[nodiscard]] view_guard {
  public:
-  using element_type = T;
-  using value_type = std::remove_const_t<T>;
+  using element_type = T;                     ///< As it was given, perhaps with `const`.
+  using value_type = std::remove_const_t<T>;  ///< An element, without `const`.
 
+  /// Takes over the access, and leaves the other guard closed.
   view_guard(view_guard&& other) noexcept
       : access_{std::move(other.access_)}, elements_{std::exchange(other.elements_, {})} {}
 
@@ -55,12 +56,14 @@ class [[nodiscard]] view_guard {
     return {elements_.row(static_cast<std::size_t>(indices)...), extent(0)};
   }
 
+  /// The elements, as a kernel would get them. They are valid only while the guard is open.
   [[nodiscard]] strided<T, Rank> elements() const& noexcept { return elements_; }
 
   // These would outlive the guard: name the guard first.
   void row(std::integral auto...) const&& = delete;
   void elements() const&& = delete;
 
+  /// The number of elements along an axis.
   [[nodiscard]] std::size_t extent(std::size_t axis) const noexcept { return elements_.extent(axis); }
 
  private:

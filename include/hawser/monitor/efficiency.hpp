@@ -18,10 +18,10 @@ enum class activity_kind : std::uint8_t { kernel, memory };
 
 /// Something that a device did, on any clock.
 struct activity {
-  std::size_t device = 0;
-  activity_kind kind = activity_kind::kernel;
-  std::chrono::nanoseconds start{};
-  std::chrono::nanoseconds end{};
+  std::size_t device = 0;                      ///< The device's number, from 0.
+  activity_kind kind = activity_kind::kernel;  ///< What the device did.
+  std::chrono::nanoseconds start{};            ///< From any origin that all records share.
+  std::chrono::nanoseconds end{};              ///< From the same origin as `start`.
 };
 
 /// What overlaps is counted once.
@@ -32,6 +32,7 @@ struct device_time {
   friend bool operator==(const device_time&, const device_time&) = default;
 };
 
+/// How well the devices were used. Each ratio lies between 0 and 1.
 struct device_efficiency {
   double parallel = 0;       ///< The share of all devices' time that went to kernels: the product of the others.
   double load_balance = 0;   ///< The mean kernel time over the greatest.
@@ -41,13 +42,14 @@ struct device_efficiency {
 
 /// Summed over threads.
 struct host_time {
-  std::chrono::nanoseconds useful{};
+  std::chrono::nanoseconds useful{};         ///< Neither in the runtime nor communicating.
   std::chrono::nanoseconds runtime{};        ///< Submitting to devices, and waiting for them.
   std::chrono::nanoseconds communication{};  ///< With other processes.
 
   friend bool operator==(const host_time&, const host_time&) = default;
 };
 
+/// How well the host's threads were used. Each ratio lies between 0 and 1.
 struct host_efficiency {
   double parallel = 0;  ///< The useful time over all of it.
   double offload = 0;   ///< The useful time over all but communication.

@@ -22,8 +22,9 @@ namespace hawser {
 /// `hsa::trace_dispatches`. The program itself need not link ROCm. One monitor may use it at a time.
 class hsa_source {
  public:
-  static constexpr std::string_view name = "hsa";
+  static constexpr std::string_view name = "hsa";  ///< For `monitor_options` and `sources()`.
 
+  /// Begins to listen to the tool's library, or throws if none is loaded.
   void start() {
     const char* const listed =
         std::getenv("HSA_TOOLS_LIB");  // NOLINT(concurrency-mt-unsafe): the library never changes it
@@ -42,6 +43,7 @@ class hsa_source {
                         "', and must name a library that calls hsa::trace_dispatches");
   }
 
+  /// Hands the sink the dispatches that have ended. Returns a time before which no later one starts.
   [[nodiscard]] std::chrono::steady_clock::time_point collect(const activity_sink& sink) const {
     struct delivery {
       const activity_sink* to;

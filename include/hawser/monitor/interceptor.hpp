@@ -20,8 +20,9 @@ namespace hawser {
 /// interceptors make of them.
 class monitor_interceptor {
  public:
-  static constexpr bool concurrent = true;
+  static constexpr bool concurrent = true;  ///< A proxy needs no lock for it.
 
+  /// Records the submission, and passes the command on with a stopwatch.
   template <any_command Command, std::invocable<Command> Next>
   void operator()(Command command, Next next) const {
     if (recorder_->enabled()) [[unlikely]]

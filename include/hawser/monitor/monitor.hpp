@@ -26,15 +26,16 @@
 
 namespace hawser {
 
+/// How to make a `monitor`.
 struct monitor_options {
-  bool enabled = true;
+  bool enabled = true;  ///< Whether it records from the start.
 
   /// How many records the trace keeps, of about 80 bytes each. Later ones are only counted. The metrics need none.
   std::size_t trace_records = std::size_t{1} << 18;
 
   /// The names of the sources to use. Where one is empty, it is the first of that sort that works.
   std::string counters{};
-  std::string activity{};
+  std::string activity{};  ///< The name of the source of activity to use; by default the first that works.
 };
 
 /// Finds out where the time of threads and devices goes. Thread-safe. No member waits for queued work, and a command is
@@ -44,12 +45,13 @@ struct monitor_options {
 template <monitor_source... Sources>
 class monitor {
  public:
-  static constexpr std::string_view total = "total";
+  static constexpr std::string_view total = "total";  ///< The region that is the monitor's whole life.
 
   monitor()
     requires(std::default_initializable<Sources> && ...)
       : monitor{monitor_options{}} {}
 
+  /// Starts the region `total` on the calling thread, and the first source of each sort that works.
   explicit monitor(const monitor_options& options)
     requires(sizeof...(Sources) != 0 && (std::default_initializable<Sources> && ...))
       : monitor{options, Sources{}...} {}
@@ -82,7 +84,11 @@ class monitor {
 
   /// While it is off, no time passes in any region. Queues may be running.
   void enable(bool on = true) { recorder_->set_enabled(on); }
+
+  /// Stops recording, and stops the time of every region.
   void disable() { enable(false); }
+
+  /// Whether the monitor is recording.
   [[nodiscard]] bool enabled() const noexcept { return recorder_->enabled(); }
 
   /// Counts waits for the points of this device and its copies, their allocations, host copies and syncs, as time in
@@ -173,6 +179,8 @@ class monitor {
 
   template <monitor_source Source>
     requires(std::same_as<Source, Sources> || ...)
+
+  /// One of the monitor's sources, for its own members.
   [[nodiscard]] const Source& source() const noexcept {
     return std::get<Source>(sources_);
   }

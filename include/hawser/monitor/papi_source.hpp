@@ -24,7 +24,7 @@ namespace hawser {
 /// thread that has another gets no figures.
 class papi_source {
  public:
-  static constexpr std::string_view name = "papi";
+  static constexpr std::string_view name = "papi";  ///< For `monitor_options` and `sources()`.
 
   papi_source() : papi_source{{counter::cycles, counter::instructions}} {}
 
@@ -36,6 +36,7 @@ class papi_source {
     for (const counter each : wanted_) events_.push_back(names[static_cast<std::size_t>(each)]);
   }
 
+  /// Starts to count on the calling thread, or throws.
   [[nodiscard]] counter_reader open() const {
     initialise();
     const auto set = std::make_shared<event_set>();

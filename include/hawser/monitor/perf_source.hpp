@@ -26,7 +26,7 @@ namespace hawser {
 /// and a system call as a thread enters or leaves the runtime.
 class perf_source {
  public:
-  static constexpr std::string_view name = "perf";
+  static constexpr std::string_view name = "perf";  ///< For `monitor_options` and `sources()`.
 
   perf_source() : perf_source{{counter::cycles, counter::instructions}} {}
 
@@ -36,6 +36,7 @@ class perf_source {
     for (const counter each : wanted_) events_.push_back(event_for(each));
   }
 
+  /// Starts to count on the calling thread, or throws.
   [[nodiscard]] counter_reader open() const {
     const auto group = std::make_shared<std::vector<unique_fd>>();
     for (std::size_t i = 0; i < events_.size(); ++i) {

@@ -18,15 +18,17 @@
 
 namespace hawser {
 
+/// What one device did while a region was open.
 struct device_report {
-  device_info device;
-  device_time time;
+  device_info device;  ///< Which device it is.
+  device_time time;    ///< How long it ran kernels, and transfers.
   bool exact =
       true;  ///< False if a source's records came too late or were lost, or ranks that share the device dropped theirs.
 };
 
 /// Where a region's time went.
 struct region_report {
+  /// The metrics of the threads that visited the region.
   [[nodiscard]] host_efficiency host() const noexcept { return efficiency_of(host_times); }
 
   /// Absent if no device is known.
@@ -37,17 +39,17 @@ struct region_report {
     return detail::monitoring::efficiency_from(times, elapsed);
   }
 
-  std::string name;
+  std::string name;                    ///< The region's name.
   std::chrono::nanoseconds elapsed{};  ///< During which it was open on any thread.
-  std::uint64_t visits = 0;
-  std::uint64_t threads = 0;
-  std::uint64_t processes = 1;
-  std::uint64_t runtime_calls = 0;
-  host_time host_times;
+  std::uint64_t visits = 0;            ///< How often the region was entered.
+  std::uint64_t threads = 0;           ///< How many threads entered it.
+  std::uint64_t processes = 1;         ///< More than 1 only after `mpi::reduce`.
+  std::uint64_t runtime_calls = 0;     ///< How often those threads entered the runtime.
+  host_time host_times;                ///< Their time, added up.
   std::optional<double>
-      process_balance;      ///< The processes' mean useful time over the greatest; only after a reduction.
-  counter_values counters;  ///< Of the useful time.
-  std::vector<device_report> devices;
+      process_balance;                 ///< The processes' mean useful time over the greatest; only after a reduction.
+  counter_values counters;             ///< Of the useful time.
+  std::vector<device_report> devices;  ///< Each device that was watched or used.
 };
 
 namespace detail::monitoring {

@@ -12,8 +12,10 @@ namespace hawser {
 /// The calling thread's stay in a region, until it is destroyed or closed. Move-only, and may outlive its monitor.
 class [[nodiscard]] region_scope {
  public:
+  /// Takes over what the other has.
   region_scope(region_scope&&) noexcept = default;
 
+  /// Ends this visit, and takes over the other.
   region_scope& operator=(region_scope&& other) noexcept {
     const region_scope previous = std::move(*this);
     recorder_ = std::move(other.recorder_);
@@ -23,6 +25,7 @@ class [[nodiscard]] region_scope {
 
   ~region_scope() { close(); }
 
+  /// Ends the visit early.
   void close() noexcept {
     if (const std::shared_ptr<detail::monitoring::recorder> open = std::move(recorder_)) {
       open->quietly([this](detail::monitoring::records& all) {

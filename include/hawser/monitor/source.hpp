@@ -39,13 +39,17 @@ inline constexpr std::array all_counters{counter::cycles, counter::instructions,
 /// A value for each counter, which is absent if it was not counted.
 class counter_values {
  public:
+  /// A counter's value, to set. It is empty if that was not counted.
   [[nodiscard]] std::optional<std::uint64_t>& operator[](counter which) noexcept {
     return values_[static_cast<std::size_t>(which)];
   }
+
+  /// A counter's value, or nothing if that was not counted.
   [[nodiscard]] std::optional<std::uint64_t> operator[](counter which) const noexcept {
     return values_[static_cast<std::size_t>(which)];
   }
 
+  /// Nothing unless both instructions and cycles were counted.
   [[nodiscard]] std::optional<double> instructions_per_cycle() const noexcept {
     const std::optional<std::uint64_t> instructions = (*this)[counter::instructions];
     const std::uint64_t cycles = (*this)[counter::cycles].value_or(0);
@@ -72,11 +76,11 @@ concept counter_source = std::move_constructible<S> && requires(const S& source)
 
 /// What a device did for code that does not use a monitored queue. It borrows, for the length of a call.
 struct traced_activity {
-  const device_info* device = nullptr;
-  std::uint64_t stream = 0;  ///< Any number that tells the device's streams apart.
-  activity_kind kind = activity_kind::kernel;
-  std::string_view name;
-  time_span time;
+  const device_info* device = nullptr;         ///< The device that did it.
+  std::uint64_t stream = 0;                    ///< Any number that tells the device's streams apart.
+  activity_kind kind = activity_kind::kernel;  ///< Whether it was a kernel or a transfer.
+  std::string_view name;                       ///< For the trace.
+  time_span time;                              ///< When it ran, on the host's clock.
 };
 
 using activity_sink = std::function<void(const traced_activity&)>;
@@ -95,10 +99,11 @@ concept activity_source = std::move_constructible<S> && requires(S& source, cons
 template <class S>
 concept monitor_source = (counter_source<S> != activity_source<S>);
 
+/// Whether a monitor uses one of its sources, and if not, why.
 struct source_status {
-  std::string name;
-  bool in_use = false;
-  std::string reason;  ///< Why it is not.
+  std::string name;     ///< The source's name.
+  bool in_use = false;  ///< Whether the monitor's figures come from it.
+  std::string reason;   ///< Why it is not.
 };
 
 namespace detail::monitoring {

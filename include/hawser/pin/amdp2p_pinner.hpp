@@ -27,8 +27,8 @@ namespace hawser {
 /// mapping starts at the first page of whichever pin holds its address.
 class amdp2p_pinner {
  public:
-  static constexpr bool maps_pages = true;
-  static constexpr bool pins_device_memory = true;
+  static constexpr bool maps_pages = true;          ///< Its guards have `data()`.
+  static constexpr bool pins_device_memory = true;  ///< It takes `device_local` buffers.
 
   /// Throws `errc::no_device` or `errc::permission_denied`.
   amdp2p_pinner() { static_cast<void>(open()); }

@@ -14,15 +14,17 @@
 
 namespace hawser {
 
+/// What a `pin_cache` has done, and holds.
 struct pin_cache_stats {
-  std::uint64_t hits = 0;
-  std::uint64_t misses = 0;
+  std::uint64_t hits = 0;         ///< Pins that a kept registration served.
+  std::uint64_t misses = 0;       ///< Pins that went to the inner pinner.
   std::size_t registrations = 0;  ///< Those in the cache now.
   std::size_t bytes = 0;          ///< Their sum, in whole pages.
 
   friend bool operator==(const pin_cache_stats&, const pin_cache_stats&) = default;
 };
 
+/// How to make a `pin_cache`.
 struct pin_cache_options {
   /// Whether it also keeps the registrations of spans. Nothing tells it when such memory is freed, so the program must
   /// call `invalidate` first.
@@ -37,9 +39,10 @@ struct pin_cache_options {
 template <pinner P>
 class pin_cache {
  public:
-  static constexpr bool maps_pages = mapping_pinner<P>;
-  static constexpr bool pins_device_memory = device_memory_pinner<P>;
+  static constexpr bool maps_pages = mapping_pinner<P>;                ///< Whether its guards have `data()`.
+  static constexpr bool pins_device_memory = device_memory_pinner<P>;  ///< Whether it takes `device_local` buffers.
 
+  /// Keeps the registrations of `inner` after their guards have gone, up to that many bytes.
   pin_cache(P inner, std::size_t limit_bytes, const pin_cache_options& options = {})
       : inner_{std::move(inner)}, limit_bytes_{limit_bytes}, options_{options} {}
 
@@ -70,13 +73,16 @@ class pin_cache {
     invalidate(detail::range_to_pin(elements));
   }
 
+  /// Forgets the registrations that overlap the buffer. Their guards stay valid.
   template <element T, memory_backend B, memory_kind Kind>
   void invalidate(const buffer<T, B, Kind>& source) {
     invalidate(detail::range_to_pin(source));
   }
 
+  /// Forgets every registration. Their guards stay valid.
   void clear() { invalidate({.address = 0, .size = SIZE_MAX}); }
 
+  /// The cache's figures now.
   [[nodiscard]] pin_cache_stats stats() const {
     kept_->process.refuse_if_forked("pin_cache::stats: the cache");
     const std::lock_guard lock{kept_->mutex};

@@ -22,19 +22,27 @@ namespace hawser {
 template <buffer_element T, pinner P>
 class [[nodiscard]] pinned {
  public:
-  using element_type = T;
+  using element_type = T;  ///< As it was given, perhaps with `const`.
 
   pinned() noexcept = default;
+
+  /// Takes over what the other has.
   pinned(pinned&& other) noexcept : state_{std::exchange(other.state_, {})} {}
   ~pinned() = default;
 
+  /// Ends this pin, and takes over the other.
   pinned& operator=(pinned&& other) noexcept {
     const state previous = std::exchange(state_, std::exchange(other.state_, {}));
     return *this;
   }
 
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return size_bytes() / sizeof(T); }
+
+  /// The size of the elements together, in bytes.
   [[nodiscard]] std::size_t size_bytes() const noexcept { return state_.request.bytes.size; }
+
+  /// The size of the elements together, in bytes.
   [[nodiscard]] bool empty() const noexcept { return size_bytes() == 0; }
 
   /// The address that was pinned: the CPU's, or for `device_local` memory the device's.

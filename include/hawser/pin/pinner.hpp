@@ -11,11 +11,13 @@ namespace hawser {
 
 /// Some of the process's address space.
 struct address_range {
-  std::uint64_t address = 0;
-  std::size_t size = 0;
+  std::uint64_t address = 0;  ///< Of the first byte.
+  std::size_t size = 0;       ///< In bytes.
 
+  /// The address just beyond the range.
   [[nodiscard]] constexpr std::uint64_t end() const noexcept { return address + size; }
 
+  /// Whether all of the other range lies within this one.
   [[nodiscard]] constexpr bool contains(address_range other) const noexcept {
     return address <= other.address && other.end() <= end();
   }

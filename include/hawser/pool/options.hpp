@@ -7,6 +7,7 @@
 
 namespace hawser {
 
+/// How to make a `pool`.
 struct pool_options {
   /// How much to take from the device at once, in one piece. With an equal limit, the pool never grows.
   std::size_t reserve_bytes = 0;
@@ -23,15 +24,16 @@ struct pool_options {
   /// With `block_count`, it makes a pool of fixed blocks of this size, which takes no larger request. All are allocated
   /// at once, each as an allocation of its own, and so as a dma-buf of its own. Leave the reserve and the limit out.
   std::size_t block_bytes = 0;
-  std::size_t block_count = 0;
+  std::size_t block_count = 0;  ///< How many fixed blocks there are.
 };
 
+/// What a pool holds at one moment.
 struct pool_stats {
   std::size_t live_bytes = 0;      ///< What was asked for in the blocks that have a handle.
   std::size_t peak_bytes = 0;      ///< The most that this and `busy_bytes` have been together, at an allocation.
   std::size_t reserved_bytes = 0;  ///< What the pool holds of the device's memory.
-  std::size_t live_blocks = 0;
-  std::size_t busy_bytes = 0;  ///< The room of the blocks that have been dropped, and that commands still use.
+  std::size_t live_blocks = 0;     ///< The blocks that have a handle.
+  std::size_t busy_bytes = 0;      ///< The room of the blocks that have been dropped, and that commands still use.
 
   friend bool operator==(const pool_stats&, const pool_stats&) = default;
 };

@@ -28,8 +28,8 @@ template <memory_backend B, memory_kind Kind>
   requires allocates<B, Kind>
 class pool {
  public:
-  using backend_type = B;
-  using kind_type = Kind;
+  using backend_type = B;  ///< The backend that it belongs to.
+  using kind_type = Kind;  ///< The kind of memory.
 
   /// Throws `errc::invalid_argument` for bad options, `errc::not_supported` if such memory cannot be shareable, and
   /// `errc::out_of_memory` if the reserve cannot be had.
@@ -38,11 +38,14 @@ class pool {
                                          {options, !detail::syncs_whole<B, Kind>(*dev.context())}},
                [](detail::pooling::core* self) { self->close(); }} {}
 
-  // Moving copies, so that there is no empty state.
+  /// Makes another handle to the same object. Moving copies too, so there is no empty state.
   pool(const pool&) = default;
+
+  /// Makes this a handle to the other's object.
   pool& operator=(const pool&) = default;
   ~pool() = default;
 
+  /// The pool's figures now.
   [[nodiscard]] pool_stats stats() const { return state_->stats(); }
 
   /// Gives the device those allocations of which no part is live or busy, until the pool has `keep_bytes` or less.

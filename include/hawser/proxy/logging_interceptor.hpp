@@ -20,8 +20,10 @@ namespace hawser {
 /// Each line is flushed, so the log is whole up to a crash. The stream must outlive the queue.
 class logging_interceptor {
  public:
+  /// Writes to the stream, which must outlive the proxy.
   explicit logging_interceptor(std::ostream& log) noexcept : log_{&log} {}
 
+  /// Writes one line for the command, and passes it on.
   template <any_command Command, std::invocable<Command> Next>
   void operator()(Command command, Next next) {
     std::string line = detail::concat("#", ++count_, " ", to_string(Command::kind));

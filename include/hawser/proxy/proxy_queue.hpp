@@ -49,6 +49,7 @@ concept concurrent_interceptor = interceptor<T> && T::concurrent;
 template <any_queue Inner, interceptor... Interceptors>
 class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, typename Inner::backend_type> {
  public:
+  /// Takes over the queue. The first interceptor sees each command first.
   explicit proxy_queue(Inner inner, Interceptors... interceptors) : inner_{std::move(inner)} {
     auto made = std::make_shared<stages>(std::move(interceptors)...);
     stages_ = made.get();
@@ -84,23 +85,37 @@ class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, ty
     return admitted.value_or(true) ? std::optional{std::move(result)} : std::nullopt;
   }
 
+  /// Waits for every command so far, and throws the queue's failure if it has one.
   void finish(std::source_location where = std::source_location::current()) const {
     admit("finish");
     inner_.finish(where);
   }
 
+  /// Waits for what runs, and makes a failed or cancelled queue usable again.
   void reset(std::source_location where = std::source_location::current()) const {
     admit("reset");
     inner_.reset(where);
   }
 
-  // These are the owned queue's, and take no lock.
+  /// Fails every command that has not started. It does not wait, nor take the proxy's lock.
   void cancel() const { inner_.cancel(); }
+
+  /// The point of the latest command.
   [[nodiscard]] point last_point() const { return inner_.last_point(); }
+
+  /// How many commands may be unfinished.
   [[nodiscard]] std::size_t size() const noexcept { return inner_.size(); }
+
+  /// The queue's name.
   [[nodiscard]] const std::string& name() const { return inner_.name(); }
+
+  /// The priority that is in force.
   [[nodiscard]] hawser::priority priority() const { return inner_.priority(); }
+
+  /// Whether a submission would have to wait.
   [[nodiscard]] bool full() const { return inner_.full(); }
+
+  /// The backend's own handle to the queue.
   [[nodiscard]] decltype(auto) native() const
     requires requires(const Inner& inner) { inner.native(); }
   {

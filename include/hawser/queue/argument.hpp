@@ -18,10 +18,10 @@ namespace hawser {
 
 /// Which bytes a command touches, and how.
 struct buffer_access {
-  access_mode mode = access_mode::read;
-  const void* allocation = nullptr;  ///< Equal for slices and pool blocks of one allocation; null if there is none.
-  byte_range range;
-  std::source_location where;
+  access_mode mode = access_mode::read;  ///< Whether the bytes are read, written or both.
+  const void* allocation = nullptr;      ///< Equal for slices and pool blocks of one allocation; null if there is none.
+  byte_range range;                      ///< The bytes, within the allocation.
+  std::source_location where;            ///< The line that named them.
 };
 
 /// For authors of backends: asks `pointer_for` and `bind` for the CPU's pointers, whatever the buffers' backend.
@@ -76,34 +76,47 @@ class buffer_argument {
   using seen_as = detail::access_to<std::conditional_t<Mode == access_mode::read, const T, T>, Rank>;
 
  public:
-  using value_type = T;
-  using backend_type = B;
-  using kind_type = Kind;
+  using value_type = T;    ///< An element, without `const`.
+  using backend_type = B;  ///< The backend that it belongs to.
+  using kind_type = Kind;  ///< The kind of memory.
+
+  /// How a kernel gets a buffer's elements.
   using pointer = std::conditional_t<Mode == access_mode::read, const T*, T*>;
 
   /// What the function receives: a `pointer`, or for a view a `strided`.
   using received_type = typename seen_as::type;
 
-  static constexpr access_mode mode = Mode;
-  static constexpr std::size_t rank = Rank;
+  static constexpr access_mode mode = Mode;  ///< Whether the command reads, writes or does both.
+  static constexpr std::size_t rank = Rank;  ///< The number of dimensions.
 
   template <buffer_or_view Source>
     requires std::same_as<typename Source::value_type, T> && (Source::rank == Rank) &&
              (Mode == access_mode::read || writable_buffer_or_view<Source>)
+
+  /// Names a buffer or a view. `in`, `out` and `inout` call this.
   buffer_argument(const Source& source, std::source_location where) noexcept
       : buffer_argument{source, where, detail::claim_tag{}, detail::state_of_span(source).allocation} {}
 
-  // One that was moved from still keeps the memory, and stays usable.
+  /// Copies it. One that was moved from also still keeps the memory, and stays usable.
   buffer_argument(const buffer_argument&) noexcept = default;
+
+  /// Takes over what the other has.
   buffer_argument(buffer_argument&&) noexcept = default;
+
+  /// Replaces it with a copy of the other.
   buffer_argument& operator=(const buffer_argument&) noexcept = default;
+
+  /// Lets go of what this has, and takes over what the other has.
   buffer_argument& operator=(buffer_argument&&) noexcept = default;
   [[gnu::always_inline]] ~buffer_argument() = default;
 
   /// Without a view's gaps.
   [[nodiscard]] std::size_t size() const noexcept { return size_bytes() / sizeof(T); }
+
+  /// The size of the elements together, in bytes.
   [[nodiscard]] std::size_t size_bytes() const noexcept { return Rank == 1 ? range_.size : layout().size_bytes(); }
 
+  /// How the elements lie in rows.
   [[nodiscard]] row_layout layout() const noexcept {
     if constexpr (Rank == 1) {
       return {.row_bytes = range_.size};

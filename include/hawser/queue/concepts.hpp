@@ -25,10 +25,12 @@ enum class ordering : std::uint8_t {
 /// Whose commands a device starts first, among the queues that have some ready.
 enum class priority : std::int8_t { low = -1, normal = 0, high = 1 };
 
+/// How to make a `queue`.
 struct queue_options {
   /// How many commands may be unfinished before a submitter has to wait: a power of two, at most 2^20.
   std::size_t size = 1024;
 
+  /// Whether Hawser places the waits between conflicting accesses.
   hawser::ordering ordering = hawser::ordering::inferred;
 
   /// Gets what there is nobody to throw to, such as a failure that nobody has seen when the queue ends. It is called on

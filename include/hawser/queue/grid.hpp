@@ -43,8 +43,9 @@ struct grid_sizes {
 /// negative or beyond 32 bits throws `errc::invalid_argument`.
 class grid {
  public:
-  using sizes = std::array<std::uint32_t, 3>;
+  using sizes = std::array<std::uint32_t, 3>;  ///< Along x, y and z.
 
+  /// A grid of blocks, each with that many threads and that much dynamic shared memory.
   constexpr grid(detail::grid_sizes blocks, detail::grid_sizes threads, detail::grid_size shared_bytes = 0,
                  std::source_location where = std::source_location::current())
       : blocks_{blocks.values}, threads_{threads.values}, shared_bytes_{shared_bytes.value}, where_{where} {
@@ -54,6 +55,7 @@ class grid {
     }
   }
 
+  /// The number of blocks along each axis.
   [[nodiscard]] constexpr const sizes& blocks() const noexcept { return blocks_; }
 
   /// In each block.
@@ -62,7 +64,10 @@ class grid {
   /// What each block gets beyond the shared memory that the kernel declares.
   [[nodiscard]] constexpr std::uint32_t shared_bytes() const noexcept { return shared_bytes_; }
 
+  /// Whether there are no blocks.
   [[nodiscard]] constexpr bool empty() const noexcept { return has_zero(blocks_); }
+
+  /// The line that made the grid, which a launch reports as its own.
   [[nodiscard]] constexpr std::source_location where() const noexcept { return where_; }
 
  private:

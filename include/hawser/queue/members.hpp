@@ -35,7 +35,7 @@ inline constexpr bool is_recorder = false;
 template <detail::class_type Queue, queue_backend B>
 class queue_members {
  public:
-  using backend_type = B;
+  using backend_type = B;  ///< The backend that it belongs to.
 
   /// Calls `function(i, args...)`, or `function(x, y, args...)` and so on, for every index. The calls must be
   /// independent of each other: they run in any order, on many threads and in the lanes of vector instructions.
@@ -89,6 +89,7 @@ class queue_members {
         command::copy{pass_on<access_mode::read>(from, where), pass_on<access_mode::write>(to, where), where});
   }
 
+  /// Sets every element of a buffer or a view to the value.
   template <writable_buffer_or_view To>
   point fill(const To& to, const typename To::value_type& value,
              std::source_location where = std::source_location::current()) {
@@ -114,6 +115,7 @@ class queue_members {
     return self().submit(command::call<F, First, Rest...>{std::move(function), pass_on(first), pass_on(rest)...});
   }
 
+  /// Runs a function on the host, in the queue's order. It may block, and may take a `std::stop_token`.
   template <host_function F>
   point call(F function, std::source_location where = std::source_location::current()) {
     return self().submit(command::call<F>{std::move(function), where});
@@ -152,6 +154,7 @@ class queue_members {
   }
 
   // These only turn the usual mistakes into short messages.
+  /// @cond
 
   template <std::size_t Rank, std::move_constructible F, std::move_constructible... Args>
     requires functor_backend<B> && (detail::mistake_in_kernel<F, Rank, Args...>() != detail::mistake::none)
@@ -196,6 +199,7 @@ class queue_members {
   point call(F /*function*/, Args... /*args*/) {
     return detail::explain<detail::mistake_in_call<F, Args...>()>();
   }
+  /// @endcond
 
  private:
   friend Queue;
@@ -228,8 +232,10 @@ class queue_members {
 template <detail::class_type Queue, queue_backend B>
 class timed_queue : public queue_members<timed_queue<Queue, B>, B> {
  public:
+  /// Borrows both the queue and the stopwatch.
   timed_queue(Queue& queue, const stopwatch& watch) noexcept : queue_{&queue}, watch_{&watch} {}
 
+  /// Submits the command to the queue, with its times going to the stopwatch.
   template <command_for<B> Command>
   point submit(Command command) {
     return queue_->submit(command::timed<Command>{std::move(command), *watch_});

@@ -69,10 +69,14 @@ class queue_progress {
   /// Declares that the calling thread runs the queue's host functions, until `leave`. Their attempts to submit to the
   /// queue or wait for it then throw `errc::would_deadlock`.
   void enter() const noexcept { state_->timeline().context().runner.set(); }
+
+  /// Declares that the thread which entered no longer runs the queue's host functions.
   void leave() const noexcept { state_->timeline().context().runner.clear(); }
 
   /// The same for any number of further threads that run parts of a command. A thread helps one queue at a time.
   void enter_as_helper() const noexcept { state_->timeline().context().runner.set_helper(); }
+
+  /// Declares that the calling thread no longer helps a queue.
   static void leave_as_helper() noexcept { detail::runner_mark::clear_helper(); }
 
   /// Whether the calling thread has entered in either way, and not left.
@@ -81,7 +85,11 @@ class queue_progress {
   /// The queue's lock, which is held around each `try_submit`. A stream's own thread may take it too, briefly, so that
   /// the stream needs no second one. Waiters for it poll.
   void lock() const noexcept { state_->lock().lock(); }
+
+  /// Takes the queue's lock if that needs no wait.
   [[nodiscard]] bool try_lock() const noexcept { return state_->lock().try_lock(); }
+
+  /// Releases the queue's lock.
   void unlock() const noexcept { state_->lock().unlock(); }
 
   /// For the holder of the lock: whether any point of the queue exists. If none does, nobody can tell the commands so

@@ -39,6 +39,7 @@ namespace hawser {
 template <queue_backend B>
 class queue : public queue_members<queue<B>, B> {
  public:
+  /// Makes an empty queue on the device, and keeps the device open.
   explicit queue(const device<B>& dev, const queue_options& options = {}) : queue{options, dev} {}
 
   /// Returns the command's point, after waiting for room if the ring is full.

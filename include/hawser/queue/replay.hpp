@@ -58,11 +58,13 @@ namespace command {
 /// Runs the commands of a graph, which it borrows, as one.
 template <memory_backend B>
 struct replay : detail::command_base<replay<B>, command_kind::replay> {
-  using backend_type = B;
+  using backend_type = B;  ///< The backend that it belongs to.
 
+  /// A replay of the graph, which must outlive the submission.
   explicit replay(const graph<B>& recorded, std::source_location where = std::source_location::current()) noexcept
       : replay::command_base{where}, state_{detail::internals::state_of(recorded).get()} {}
 
+  /// The graph's commands, in order.
   [[nodiscard]] std::span<const graph_step> steps() const noexcept { return state_->steps; }
 
   /// What the steps come to. It leaves out the reading of bytes that an earlier step has written.

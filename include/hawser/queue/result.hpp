@@ -17,8 +17,10 @@ namespace hawser {
 template <element T>
 class [[nodiscard]] result {
  public:
-  // Moving copies, so that there is no empty state.
+  /// Makes another handle to the same object. Moving copies too, so there is no empty state.
   result(const result&) = default;
+
+  /// Makes this a handle to the other's object.
   result& operator=(const result&) = default;
   ~result() = default;
 
@@ -30,6 +32,8 @@ class [[nodiscard]] result {
 
   /// The reduction's.
   [[nodiscard]] const hawser::point& point() const& noexcept { return end_; }
+
+  /// The point of the reduction.
   [[nodiscard]] hawser::point point() const&& noexcept { return end_; }
 
  private:

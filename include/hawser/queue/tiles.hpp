@@ -21,13 +21,17 @@ template <std::size_t Rank>
   requires detail::valid_rank<Rank>
 class tiles {
  public:
+  /// Cuts `whole` into tiles of the size `each`, which must not be empty.
   constexpr tiles(const range<Rank>& whole, const range<Rank>& each) : whole_{whole}, each_{each} {
     if (each.size() == 0)
       detail::throw_error(errc::invalid_argument, "tiles: a tile of ", detail::text_of_sizes(each.extents()),
                           " items has none");
   }
 
+  /// The indices of all tiles together.
   [[nodiscard]] constexpr const range<Rank>& whole() const noexcept { return whole_; }
+
+  /// The size of a tile.
   [[nodiscard]] constexpr const range<Rank>& each() const noexcept { return each_; }
 
  private:
@@ -42,7 +46,7 @@ concept local_element = element<T> && alignof(T) <= detail::local_alignment;
 /// What `local` returns.
 template <local_element T>
 struct local_argument {
-  std::size_t count = 0;
+  std::size_t count = 0;   ///< The number of elements.
   std::size_t offset = 0;  ///< In bytes, among a launch's local memory. The command sets it.
 };
 

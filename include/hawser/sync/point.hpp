@@ -52,6 +52,7 @@ class point {
     return block(detail::deadline_after(timeout));
   }
 
+  /// Waits until the point is decided, or until that time on any clock. Returns a failure, and does not throw it.
   [[nodiscard]] wait_status wait_until(detail::time_point auto time) const {
     detail::attempt_until(time, [this](detail::deadline limit) { return block(limit) != wait_status::pending; });
     return status();

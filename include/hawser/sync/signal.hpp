@@ -24,6 +24,7 @@ namespace hawser {
 /// a fork.
 class signal {
  public:
+  /// Makes a signal with the value 0.
   template <device_backend B>
   explicit signal(const device<B>& dev) : state_{std::make_shared<const detail::signal_state>(dev)} {}
 

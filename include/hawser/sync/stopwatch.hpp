@@ -14,9 +14,10 @@ namespace hawser {
 
 /// When a command ran. A device's times are converted to this clock.
 struct time_span {
-  std::chrono::steady_clock::time_point start;
-  std::chrono::steady_clock::time_point end;
+  std::chrono::steady_clock::time_point start;  ///< When it began.
+  std::chrono::steady_clock::time_point end;    ///< When it ended.
 
+  /// The time from start to end.
   [[nodiscard]] std::chrono::nanoseconds elapsed() const noexcept { return end - start; }
 
   friend bool operator==(const time_span&, const time_span&) = default;
@@ -27,8 +28,10 @@ class stopwatch {
  public:
   stopwatch() = default;
 
-  // Moving copies, so that there is no empty state.
+  /// Makes another handle to the same object. Moving copies too, so there is no empty state.
   stopwatch(const stopwatch&) = default;
+
+  /// Makes this a handle to the other's object.
   stopwatch& operator=(const stopwatch&) = default;
   ~stopwatch() = default;
 

@@ -23,6 +23,7 @@ class timeline_view {
  public:
   timeline_view() noexcept = default;
 
+  /// Whether this refers to a timeline.
   explicit operator bool() const noexcept { return state_ != nullptr; }
 
   /// The counter, which on a queue goes on past a failure.

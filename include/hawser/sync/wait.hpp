@@ -17,7 +17,7 @@ namespace hawser {
 
 /// How a timed wait for any of several points ended.
 struct wait_result {
-  wait_status status = wait_status::pending;
+  wait_status status = wait_status::pending;  ///< How the wait ended.
   std::size_t index = 0;  ///< Of the point that has that status; the number of points if time ran out.
 
   friend bool operator==(const wait_result&, const wait_result&) = default;

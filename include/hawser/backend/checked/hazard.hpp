@@ -41,15 +41,15 @@ enum class hazard_kind : std::uint8_t {
 
 /// A mistake that the checked backend has found.
 struct hazard {
-  hazard_kind kind = hazard_kind::race;
-  std::string message;  ///< For people. It has all that follows, and a remedy.
+  hazard_kind kind = hazard_kind::race;  ///< What sort of mistake it is.
+  std::string message;                   ///< For people. It has all that follows, and a remedy.
 
   std::source_location buffer;  ///< Where the buffer was made. Empty where there is none.
   byte_range range;             ///< Counted from the buffer's start, or that of a tile's local memory.
 
   /// The two sides, in the order in which they ran. Where there is one side only, the first is the buffer.
   std::source_location first;
-  std::source_location second;
+  std::source_location second;  ///< The other of the two accesses.
 };
 
 }  // namespace hawser

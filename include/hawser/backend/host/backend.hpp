@@ -25,22 +25,23 @@ class packet_queue;
 ///
 /// `uncached` and `device_local` buffers are ordinary cached memory too, under the rules of their kinds.
 struct host_backend {
-  static constexpr std::string_view name = "host";
-  static constexpr hawser::coherence coherence = hawser::coherence::coherent;
-  static constexpr bool launches_functors = true;
-  static constexpr bool launches_tiles = true;
-  static constexpr bool copies_views = true;
-  static constexpr bool runs_on_cpu = true;
-  static constexpr bool times_commands = true;
+  static constexpr std::string_view name = "host";  ///< For `with_backend`, messages and handles.
+  static constexpr hawser::coherence coherence = hawser::coherence::coherent;  ///< Which syncs `cached` memory needs.
+  static constexpr bool launches_functors = true;                              ///< Queues take `launch` and `reduce`.
+  static constexpr bool launches_tiles = true;                                 ///< Queues take launches on tiles.
+  static constexpr bool copies_views = true;                                   ///< Copies and fills take views.
+  static constexpr bool runs_on_cpu = true;     ///< Queues take other backends' CPU-visible buffers.
+  static constexpr bool times_commands = true;  ///< Queues take timed commands.
 
-  using context = detail::host::context;
-  using memory = detail::host::memory;
-  using stream = detail::host::stream<host_backend>;
-  using recording = detail::host::recording<host_backend>;
-  using packet_queue = detail::host::packet_queue;
-  using packet_inlet = detail::host::packet_inlet;
-  using counter = detail::host::counter;
+  using context = detail::host::context;                    ///< An open device.
+  using memory = detail::host::memory;                      ///< One allocation.
+  using stream = detail::host::stream<host_backend>;        ///< Runs a queue's commands.
+  using recording = detail::host::recording<host_backend>;  ///< Holds a graph's commands.
+  using packet_queue = detail::host::packet_queue;          ///< Runs the packets of an `aql::ring`.
+  using packet_inlet = detail::host::packet_inlet;          ///< The native queue of an `aql::proxy`.
+  using counter = detail::host::counter;                    ///< The value of an `aql::counting_signal`.
 
+  /// How many devices there are.
   [[nodiscard]] static int count() noexcept { return 1; }
 
   /// For a kernel-dispatch packet.

@@ -13,7 +13,7 @@ namespace hawser::aql {
 struct workgroup {
   std::array<std::uint32_t, 3> first;  ///< The grid position of its first work-item.
   std::array<std::uint32_t, 3> size;   ///< Smaller than the packet's at the far edges of the grid.
-  void* kernarg;
+  void* kernarg;                       ///< The packet's arguments.
   std::span<std::byte> group_segment;  ///< Scratch memory of the size that the packet asked for.
 };
 

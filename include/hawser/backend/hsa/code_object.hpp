@@ -31,20 +31,29 @@ namespace hsa {
 /// launch until it has completed. Thread-safe, and never empty.
 class kernel {
  public:
-  // Moving copies, so that there is no empty state.
+  /// Makes another handle to the same object. Moving copies too, so there is no empty state.
   kernel(const kernel&) = default;
+
+  /// Makes this a handle to the other's object.
   kernel& operator=(const kernel&) = default;
   ~kernel() = default;
 
+  /// The kernel's mangled name.
   [[nodiscard]] std::string_view name() const noexcept { return state_->layout.name; }
 
   /// The most threads that a block may have.
   [[nodiscard]] std::uint32_t max_threads() const noexcept { return state_->layout.most_threads; }
 
-  // For a dispatch packet of your own.
+  /// The kernel object, for a dispatch packet.
   [[nodiscard]] std::uint64_t native() const noexcept { return state_->object; }
+
+  /// The size of the kernel's arguments in bytes, with the hidden ones.
   [[nodiscard]] std::size_t kernarg_size() const noexcept { return state_->layout.block_size; }
+
+  /// The bytes of local memory that the kernel declares.
   [[nodiscard]] std::uint32_t group_segment_size() const noexcept { return state_->layout.shared_bytes; }
+
+  /// The bytes of scratch memory that each work-item needs.
   [[nodiscard]] std::uint32_t private_segment_size() const noexcept { return state_->layout.private_bytes; }
 
  private:
@@ -68,13 +77,17 @@ class code_object {
   code_object(const device<B>& dev, std::span<const std::byte> bytes)
       : state_{detail::hsa::loaded_code::make(dev.context(), bytes, "the image")} {}
 
+  /// Loads the file onto the device. Throws `errc::bad_code_object` if it cannot be read or does not suit.
   template <std::derived_from<hsa_backend> B>
   code_object(const device<B>& dev, const std::string& path)
       : state_{detail::hsa::loaded_code::make(dev.context(),
                                               detail::read_file("code_object", path, errc::bad_code_object),
                                               detail::concat("'", path, "'"))} {}
 
+  /// Makes another handle to the same object.
   code_object(const code_object&) = default;
+
+  /// Makes this a handle to the other's object.
   code_object& operator=(const code_object&) = default;
   ~code_object() = default;
 
@@ -91,12 +104,14 @@ class code_object {
     return hsa::kernel{{state_, &*found}};
   }
 
+  /// The mangled names of all its kernels.
   [[nodiscard]] std::vector<std::string> kernel_names() const {
     std::vector<std::string> names;
     for (const detail::hsa::loaded_kernel& each : state_->kernels()) names.push_back(each.layout.name);
     return names;
   }
 
+  /// The runtime's executable.
   [[nodiscard]] hsa_executable_t native() const noexcept { return state_->native(); }
 
  private:

@@ -18,6 +18,7 @@ namespace hawser {
 /// open.
 class hsa_pinner {
  public:
+  /// Pins for that device, and keeps it open.
   template <device_backend B>
     requires std::derived_from<typename B::context, detail::hsa::context>
   explicit hsa_pinner(const device<B>& dev) : device_{dev.context()} {}

@@ -18,6 +18,7 @@
 
 #include <hawser/base/detail/text.hpp>
 #include <hawser/device/device_info.hpp>
+#include <hawser/monitor/detail/command_names.hpp>
 #include <hawser/monitor/detail/json.hpp>
 #include <hawser/monitor/detail/trace.hpp>
 #include <hawser/monitor/report.hpp>
@@ -166,8 +167,9 @@ class trace_writer {
   }
 
   void write_span(const slice& each, place where, interval when, std::string_view category) {
+    const std::string_view name = each.queue != 0 ? names_.shown(each.name, each.where) : each.name;
     const auto emit_with = [&](const auto&... rest) {
-      put_event('X', each.name, where, when.begin, R"(,"cat":)", quoted{category}, R"(,"dur":)",
+      put_event('X', name, where, when.begin, R"(,"cat":)", quoted{category}, R"(,"dur":)",
                 microseconds{when.end - std::max(when.begin, origin_)}, rest...);
     };
     if (each.where.line() == 0) return emit_with();
@@ -191,6 +193,14 @@ class trace_writer {
     put_event('f', "submit", queue, each.on_queue.begin, R"(,"cat":"submit","id":)", arrows_, R"(,"bp":"e")");
   }
 
+  /// A viewer joins the counters of one name, so queues that share theirs also get their numbers.
+  [[nodiscard]] std::string counter_name(std::uint32_t queue) const {
+    const auto found = std::ranges::find(queues_, queue, &queue_label::queue);
+    if (found == queues_.end()) return concat("queue ", queue);
+    return std::ranges::count(queues_, found->name, &queue_label::name) == 1 ? found->name
+                                                                             : concat(found->name, " #", queue);
+  }
+
   /// For each queue, a counter of the commands that have been submitted and have not ended.
   void write_backlogs(const std::vector<slice>& slices) {
     std::vector<std::tuple<std::uint32_t, instant, bool>> changes;
@@ -204,7 +214,7 @@ class trace_writer {
     std::uint32_t named = 0;
     std::string name;
     for (const auto& [queue, when, ends] : changes) {
-      if (std::exchange(named, queue) != queue) name = concat("queue ", queue);
+      if (std::exchange(named, queue) != queue) name = counter_name(queue);
       backlog += ends ? -1 : 1;
       put_event('C', name, place_of(queue), when, R"(,"args":{"unfinished":)", backlog, "}");
     }
@@ -215,6 +225,7 @@ class trace_writer {
               R"(,"args":)", json_of(each.counts).text());
   }
 
+  command_names names_;
   std::ostream* out_;
   instant origin_;
   std::uint64_t process_ = static_cast<std::uint64_t>(::getpid());
