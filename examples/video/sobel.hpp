@@ -10,34 +10,53 @@
 
 // The edge filter, with the pixels of ffmpeg's `sobel`.
 
-/// min(255, trunc(sqrt(square))), a bit at a time. Unlike std::sqrt this vectorises, and in 16-bit lanes.
-HAWSER_FN inline pixel root(std::uint16_t square) {
-  std::uint16_t result = 0;
-  const auto try_bit = [&](unsigned bit) {
-    const auto trial = static_cast<std::uint16_t>(result | bit);
-    result = static_cast<std::uint16_t>(trial * trial) <= square ? trial : result;
-  };
-  try_bit(128), try_bit(64), try_bit(32), try_bit(16), try_bit(8), try_bit(4), try_bit(2), try_bit(1);
-  return static_cast<pixel>(result);
+/// The size of a gradient, of which only 255 matters.
+HAWSER_FN inline std::int16_t capped(int gradient) {
+  const auto narrow = static_cast<std::int16_t>(gradient);
+  return hawser::min<std::int16_t>(static_cast<std::int16_t>(narrow < 0 ? -narrow : narrow), 255);
 }
 
-/// The gradient squared, of which only 255 matters.
-HAWSER_FN inline std::uint16_t capped_square(int gradient) {
-  const auto narrow = static_cast<std::int16_t>(gradient);
-  const auto size = static_cast<std::int16_t>(narrow < 0 ? -narrow : narrow);
-  const auto capped = static_cast<std::uint16_t>(size < 255 ? size : 255);
-  return static_cast<std::uint16_t>(capped * capped);
+/// Three vectors of length 128, or just under, that fan out over 45 degrees. As a kernel's data they cost one
+/// multiplication each, where constants would become long runs of shifts.
+struct fan {
+  struct direction {
+    std::uint16_t across;
+    std::uint16_t up;
+  };
+
+  direction low{127, 15};
+  direction middle{118, 49};
+  direction high{102, 77};
+};
+
+/// min(255, trunc(sqrt(a * a + b * b))), for 255 >= a >= b >= 0. Unlike std::sqrt this vectorises, and in 16-bit lanes.
+///
+/// The vector's shadow on the nearest of three directions is at most 3 too short. Two trials find the rest.
+HAWSER_FN inline pixel length(std::uint16_t a, std::uint16_t b, const fan& onto) {
+  const auto narrow = [](auto value) { return static_cast<std::uint16_t>(value); };
+  const auto shadow = [&](fan::direction on) {
+    return narrow(narrow(a * std::uint32_t{on.across}) + narrow(b * std::uint32_t{on.up}));
+  };
+  const std::uint16_t longest = hawser::max(hawser::max(shadow(onto.low), shadow(onto.middle)), shadow(onto.high));
+  const std::uint16_t square = narrow(narrow(a * a) + hawser::min(narrow(b * b), narrow(UINT16_MAX - (a * a))));
+  std::uint16_t result = hawser::min<std::uint16_t>(longest >> 7, 252);
+  const auto try_more = [&](int step) {
+    const std::uint16_t trial = narrow(result + step);
+    result = narrow(trial * trial) <= square ? trial : result;
+  };
+  try_more(2), try_more(1);
+  return static_cast<pixel>(result);
 }
 
 /// The strength of the edge at column `x` of `row`.
 HAWSER_FN inline pixel sobel(const pixel* above, const pixel* row, const pixel* below, std::size_t left, std::size_t x,
-                             std::size_t right) {
-  const std::uint16_t across =
-      capped_square(above[right] - above[left] + (2 * (row[right] - row[left])) + below[right] - below[left]);
-  const std::uint16_t down =
-      capped_square(below[left] - above[left] + (2 * (below[x] - above[x])) + below[right] - above[right]);
-  const auto room = static_cast<std::uint16_t>(UINT16_MAX - across);
-  return root(static_cast<std::uint16_t>(across + (down < room ? down : room)));
+                             std::size_t right, const fan& onto = {}) {
+  const int falling = below[right] - above[left];
+  const int rising = above[right] - below[left];
+  const std::int16_t across = capped(falling + rising + (2 * (row[right] - row[left])));
+  const std::int16_t down = capped(falling - rising + (2 * (below[x] - above[x])));
+  return length(static_cast<std::uint16_t>(hawser::max(across, down)),
+                static_cast<std::uint16_t>(hawser::min(across, down)), onto);
 }
 
 /// Every pixel that has eight neighbours. With no test for the border, the loop over x vectorises.
@@ -47,8 +66,10 @@ struct filter_interior {
 
   HAWSER_FN void operator()(std::size_t x, std::size_t y, const pixel* in, pixel* out, std::size_t width) const {
     const pixel* above = in + (y * width);
-    out[((y + 1) * width) + x + 1] = sobel(above, above + width, above + (2 * width), x, x + 1, x + 2);
+    out[((y + 1) * width) + x + 1] = sobel(above, above + width, above + (2 * width), x, x + 1, x + 2, onto);
   }
+
+  fan onto;
 };
 
 // As in ffmpeg, coordinate -1 reads as 1 and coordinate n as n - 1.

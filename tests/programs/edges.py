@@ -115,6 +115,17 @@ class Formats(WithFiles):
         for contrast in (8, 100, 256):
             self.assert_filters(*video(133, 40, contrast=contrast))
 
+    def test_every_pair_of_gradients(self):
+        """Each lies at the centre of its own 3 x 3 pixels. The two of a pair are always both even or both odd."""
+        rows, expected = [], []
+        for down in range(256):
+            acrosses = range(down % 2, 256, 2)
+            middle = [each for across in acrosses for each in (0, 0, across // 2)]
+            rows += [bytes(384), bytes(middle), bytes([0, down // 2, down % 2] * 128)]
+            expected.append([min(255, math.isqrt(across**2 + down**2)) for across in acrosses])
+        edges = run("-", "-", input=b"YUV4MPEG2 W384 H768 Cmono\nFRAME\n" + b"".join(rows)).stdout[-384 * 768 :]
+        self.assertEqual([list(edges[start : start + 384 : 3]) for start in range(385, len(edges), 3 * 384)], expected)
+
     def test_more_frames_than_lanes_and_none(self):
         self.assert_filters(*video(9, 4, frames=50))
         self.assert_filters(*video(9, 4, frames=0))

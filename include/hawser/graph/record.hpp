@@ -78,7 +78,7 @@ class recorder : public queue_members<recorder<B>, B> {
     for_each_buffer(command, [this]<class Argument>(const Argument& argument) {
       const void* const allocation = detail::internals::state_of(argument);
       if (std::find(kept_.begin(), kept_.end(), allocation) != kept_.end()) return;
-      state_->buffers.push_back(std::make_shared<const Argument>(argument));
+      state_->buffers.emplace_back(argument);
       kept_.push_back(allocation);
     });
     state_->recording.add(command);

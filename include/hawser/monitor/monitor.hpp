@@ -177,10 +177,9 @@ class monitor {
   /// Each listed source, and whether it is in use.
   [[nodiscard]] const std::vector<source_status>& sources() const noexcept { return statuses_; }
 
+  /// One of the monitor's sources, for its own members.
   template <monitor_source Source>
     requires(std::same_as<Source, Sources> || ...)
-
-  /// One of the monitor's sources, for its own members.
   [[nodiscard]] const Source& source() const noexcept {
     return std::get<Source>(sources_);
   }

@@ -26,6 +26,7 @@ class biased_lock {
     if (own == nullptr) [[unlikely]]
       return try_take(phase);
     holder_ = own;
+    ++owned_uses_;
     return true;
   }
 
@@ -55,10 +56,8 @@ class biased_lock {
  private:
   [[nodiscard, gnu::noinline]] bool try_take(std::uint8_t phase) noexcept {
     if (std::uint8_t expected = 0; !state_.compare_exchange_strong(expected, phase)) return false;
-    if (!bias_.is_vacant()) [[unlikely]] {
-      if (!bias_.try_evict()) return state_.store(0, std::memory_order_release), false;
-      pacing_.note_end();
-    }
+    if (!bias_.is_vacant() && !try_evict()) [[unlikely]]
+      return state_.store(0, std::memory_order_release), false;
     holder_ = &state_;
     run_ = std::exchange(latest_thread_, id_of_this_thread()) == id_of_this_thread() ? run_ + 1 : 0;
     if (pacing_.is_due(run_)) [[unlikely]]
@@ -66,11 +65,18 @@ class biased_lock {
     return true;
   }
 
+  [[nodiscard, gnu::cold]] bool try_evict() noexcept {
+    if (bias_.has_owner()) evicted_at_ = clock::now();
+    if (!bias_.try_evict()) return false;
+    pacing_.count(std::exchange(owned_uses_, 0));
+    pacing_.note_end(evicted_at_);
+    return true;
+  }
+
   [[gnu::cold]] void become_owner(std::uint8_t phase) noexcept {
     run_ = 0;
     thread_bias::mark* const own = bias_.grant(phase);
     if (own == nullptr) return;
-    pacing_.note_start();
     holder_ = own;
     state_.store(0, std::memory_order_release);
   }
@@ -80,10 +86,12 @@ class biased_lock {
   }
 
   thread_bias::mark* holder_ = nullptr;  ///< The holder's phase: `state_`, or the owner's mark.
+  std::uint32_t owned_uses_ = 0;
   thread_bias bias_;
   thread_bias::mark state_{0};  ///< The plain lock, which guards what follows.
   std::uint32_t run_ = 0;
   std::uintptr_t latest_thread_ = 0;
+  deadline evicted_at_;
   fence_pacing pacing_;
 };
 

@@ -21,7 +21,7 @@ class spinner {
  public:
   /// Polls `done` and returns whether it came true before the budget ran out or `limit` passed.
   [[nodiscard, gnu::noinline]] bool spin(function_ref<bool()> done, deadline limit = never) noexcept {
-    if (waker_cpu_.load(std::memory_order_relaxed) == ::sched_getcpu()) return give_up(clock::now());
+    if (is_waker_here()) return give_up(clock::now());
     for (unsigned poll = 0; poll < eager_polls; ++poll) {
       if (done()) return true;
       relax();
@@ -34,6 +34,10 @@ class spinner {
       relax(gap);
     }
     return true;
+  }
+
+  [[nodiscard]] bool is_waker_here() const noexcept {
+    return waker_cpu_.load(std::memory_order_relaxed) == ::sched_getcpu();
   }
 
   /// Reports that the calling thread is about to wake a sleeper.

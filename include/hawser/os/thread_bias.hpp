@@ -46,6 +46,8 @@ class thread_bias {
     return nullptr;
   }
 
+  [[nodiscard]] bool has_owner() const noexcept { return owner_.load(std::memory_order_relaxed) != nullptr; }
+
   /// Whether nobody is the owner, or may still be inside as one.
   [[nodiscard]] bool is_vacant() const noexcept { return latest_.load() == nullptr; }
 

@@ -44,20 +44,26 @@ class fence_pacing {
     return uses >= wanted_.load(std::memory_order_relaxed);
   }
 
-  void note_start() noexcept { since_.store(clock::now(), std::memory_order_relaxed); }
+  /// For a thread that has left that many fences out. Only one thread does at a time.
+  void count(std::uint32_t uses) noexcept {
+    saved_.store(saved_.load(std::memory_order_relaxed) + uses, std::memory_order_relaxed);
+  }
 
-  void note_end() noexcept {
-    const bool has_paid = clock::now() - since_.load(std::memory_order_relaxed) > std::chrono::microseconds{200};
+  /// For when the fence that ends it, which was asked for at `asked`, has returned. That is cheap while no other thread
+  /// is running, and otherwise costs each of them too.
+  void note_end(deadline asked) noexcept {
+    const bool has_paid = saved_.exchange(0, std::memory_order_relaxed) * gain_each > clock::now() - asked;
     const std::uint32_t before = wanted_.load(std::memory_order_relaxed);
     wanted_.store(has_paid ? std::max(before / 2, fewest) : std::min(before * 4, most), std::memory_order_relaxed);
   }
 
  private:
-  static constexpr std::uint32_t fewest = 256;
+  static constexpr std::uint32_t fewest = 32;
+  static constexpr std::chrono::nanoseconds gain_each{4};
   static constexpr std::uint32_t most = 1U << 16U;
 
   std::atomic<std::uint32_t> wanted_{fewest};
-  std::atomic<deadline> since_{};
+  std::atomic<std::uint32_t> saved_{0};
 };
 
 }  // namespace hawser::detail

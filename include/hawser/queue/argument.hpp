@@ -89,11 +89,10 @@ class buffer_argument {
   static constexpr access_mode mode = Mode;  ///< Whether the command reads, writes or does both.
   static constexpr std::size_t rank = Rank;  ///< The number of dimensions.
 
+  /// Names a buffer or a view. `in`, `out` and `inout` call this.
   template <buffer_or_view Source>
     requires std::same_as<typename Source::value_type, T> && (Source::rank == Rank) &&
              (Mode == access_mode::read || writable_buffer_or_view<Source>)
-
-  /// Names a buffer or a view. `in`, `out` and `inout` call this.
   buffer_argument(const Source& source, std::source_location where) noexcept
       : buffer_argument{source, where, detail::claim_tag{}, detail::state_of_span(source).allocation} {}
 

@@ -35,7 +35,7 @@ class queue_progress {
   void complete(std::uint64_t ticket) const noexcept { state_->complete(ticket); }
 
   /// For a stream whose one thread at a time calls both `start` and `complete`: makes those cheaper, at some cost to
-  /// whoever next sleeps on the queue, if `commands` have run since this last returned true and that is enough.
+  /// whoever next sleeps on the queue, if `commands` have come since this last returned true and that is enough.
   [[nodiscard]] bool try_to_report_quietly(std::uint32_t commands) const noexcept {
     return state_->timeline().fence().try_to_go_quiet(commands);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <source_location>
@@ -28,6 +29,9 @@ class replay_run {
   /// Whether somebody wants each step's times.
   [[nodiscard]] bool is_timed() const noexcept { return !watches_.empty(); }
 
+  /// Whether any step that runs on the CPU could have `command_syncs`.
+  [[nodiscard]] bool has_cpu_syncs() const noexcept { return has_cpu_syncs_; }
+
   /// Calls `work()`, which runs the step with that number to its end.
   template <std::invocable Work>
   void run_step(std::size_t number, const Work& work) const {
@@ -45,12 +49,14 @@ class replay_run {
  private:
   friend detail::internals;
 
-  replay_run(std::vector<stopwatch> watches, detail::access_stamp stamp, detail::ledger* queue) noexcept
-      : watches_{std::move(watches)}, stamp_{stamp}, queue_{queue} {}
+  replay_run(std::vector<stopwatch> watches, detail::access_stamp stamp, detail::ledger* queue,
+             bool has_cpu_syncs) noexcept
+      : watches_{std::move(watches)}, stamp_{stamp}, queue_{queue}, has_cpu_syncs_{has_cpu_syncs} {}
 
   std::vector<stopwatch> watches_;
   detail::access_stamp stamp_;
   detail::ledger* queue_;
+  bool has_cpu_syncs_;
 };
 
 namespace command {
@@ -75,7 +81,9 @@ struct replay : detail::command_base<replay<B>, command_kind::replay> {
 
   /// For backends: moves out what running the recording takes.
   [[nodiscard]] replay_run bind() noexcept {
-    return detail::internals::make<replay_run>(std::move(watches), stamp_, queue_);
+    const auto has_syncs = [](const detail::kept_buffer& each) { return each.has_cpu_syncs(each.argument.get()); };
+    const bool any = std::any_of(state_->buffers.begin(), state_->buffers.end(), has_syncs);
+    return detail::internals::make<replay_run>(std::move(watches), stamp_, queue_, any);
   }
 
   /// None, or one for each step, which then gets that step's times.

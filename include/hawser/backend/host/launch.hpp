@@ -54,6 +54,11 @@ struct launch_task {
     if (count == 0) return;
     if (count == 1)
       return space.for_each_row(0, 1, [this](std::size_t x, std::size_t, auto... yz) { kernel(x, yz...); });
+    run_many(threads, count);
+  }
+
+  /// Out of line, so that a launch of one index needs no stack frame.
+  [[gnu::noinline]] void run_many(team& threads, std::size_t count) const {
     threads.run(count, [this](std::size_t begin, std::size_t end) { run_part(begin, end); });
   }
 

@@ -92,8 +92,8 @@ class processor final : job {
     context_.threads.mode().apply();
     for (;;) {
       while (gathering(id)) relax(4);
-      const std::uint64_t first = std::exchange(id, run_batch(id));
-      if constexpr (Ring::publishes_under_lock) count_commands(id - first);
+      id = run_batch(id);
+      if (next_batch_ != deadline{} && workers_->is_alone_with_waker() && !ready(id)) step_aside(id);
       workers_->linger([&] { return withdrawn() || (!gathering(id) && ready(id)); });
       if (!ready(id) && try_to_leave(id)) return sequel::move_on;
       workers_->stay_busy();
@@ -116,14 +116,23 @@ class processor final : job {
     return false;
   }
 
+  /// Gathers a batch from a submitter that needs this very CPU. Leaving the ring would have it wake the worker, and
+  /// lose the CPU, every few commands.
+  void step_aside(std::uint64_t id) noexcept {
+    if (!Ring::publishes_under_lock) return;
+    workers_->stay_busy();
+    context_.progress.nap_unless_awaited(id, std::exchange(next_batch_, {}) + (4 * batch_period));
+  }
+
   /// Runs what is in the ring now, and returns the next id. A lone entry is run without reading the write index, which
   /// would take that line from the producer.
   std::uint64_t run_batch(std::uint64_t id) {
     if (!ready(id)) return id;
     run(id++);
-    if (!ready(id)) return id;
+    if (!ready(id)) return count_commands(1), id;
     next_batch_ = clock::now() + batch_period + (period_per_rival * workers_->listed());
     const std::uint64_t end = ring_->write_index();
+    count_commands(end - id + 1);
     for (std::uint64_t ahead = id; ahead < std::min(end, id + prefetch_distance); ++ahead) fetch(ahead);
     for (; id < end && ready(id); ++id) {
       if (id + prefetch_distance < end) fetch(id + prefetch_distance);
@@ -133,6 +142,7 @@ class processor final : job {
   }
 
   void count_commands(std::uint64_t count) noexcept {
+    if (!Ring::publishes_under_lock) return;
     fenced_commands_ += static_cast<std::uint32_t>(count);
     if (context_.progress.try_to_report_quietly(fenced_commands_)) fenced_commands_ = 0;
   }

@@ -62,26 +62,24 @@ class recording : public step_list<team> {
     if constexpr (Command::kind == command_kind::call) {
       add_step([command](const replay_run& replay, team& threads) {
         Command once = replay.copy_of(command);
-        between_syncs(command, [&] { make_task<B>(once)(threads); });
+        between_syncs(command, make_task<B>(once), threads);
       });
     } else {
       auto task = make_task<B>(command);
-      add_step([task = std::move(task), rest = std::move(command)](const replay_run& /*replay*/, team& threads) {
-        between_syncs(rest, [&] { task(threads); });
+      add_step([task = std::move(task), rest = std::move(command)](const replay_run& replay, team& threads) {
+        replay.has_cpu_syncs() ? between_syncs(rest, task, threads) : task(threads);
       });
     }
   }
 
  private:
-  /// A buffer may have become a dma-buf since it was recorded.
-  template <class Command, class Work>
-  static void between_syncs(const Command& command, const Work& work) {
+  /// Out of line, so that a step with no syncs needs no stack frame.
+  template <class Command, class Task>
+  [[gnu::noinline]] static void between_syncs(const Command& command, Task&& task, team& threads) {
     const std::unique_ptr<command_syncs> syncs = command_syncs::of(command);
-    if (syncs) [[unlikely]]
-      syncs->begin();
-    work();
-    if (syncs) [[unlikely]]
-      syncs->end();
+    if (syncs) syncs->begin();
+    std::forward<Task>(task)(threads);
+    if (syncs) syncs->end();
   }
 };
 

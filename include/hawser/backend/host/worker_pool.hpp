@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include <hawser/backend/host/job.hpp>
+#include <hawser/base/detail/at_exit.hpp>
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/base/detail/intrusive.hpp>
 #include <hawser/base/detail/uncancellable.hpp>
@@ -86,6 +87,11 @@ class worker_pool {
     if (!jobs_.empty()) wake(lock, 1);
   }
 
+  /// For a worker: whether no other has a job, and it was woken from its own CPU. It is a hint.
+  [[nodiscard]] bool is_alone_with_waker() const noexcept {
+    return serving_.load(std::memory_order_relaxed) + listed() == 1 && arrivals_.is_waker_here();
+  }
+
   /// How many jobs are waiting for a worker.
   [[nodiscard]] unsigned listed() const noexcept { return listed_.load(std::memory_order_relaxed); }
 
@@ -122,7 +128,11 @@ class worker_pool {
   }
 
   /// A thread that a user's function ends leaves another in its place.
-  job::sequel serve(job& next) try { return next.serve(); } catch (...) {
+  job::sequel serve(job& next) try {
+    serving_.fetch_add(1, std::memory_order_relaxed);
+    const at_exit done{[this] { serving_.fetch_sub(1, std::memory_order_relaxed); }};
+    return next.serve();
+  } catch (...) {
     ::pthread_detach(::pthread_self());
     next.let_go(withdrawals_);
     poll_in_bursts([this] { return start_thread() == 0; });  // from then on the pool may go
@@ -169,6 +179,7 @@ class worker_pool {
   alignas(sharing_distance) spin_lock lock_;
   std::atomic<unsigned> listed_{0};  ///< The size of `jobs_`, for those who do not hold the lock.
   std::atomic<unsigned> lingering_{0};
+  std::atomic<unsigned> serving_{0};
   unsigned asleep_ = 0;
   unsigned waking_ = 0;
   boost::intrusive::list<job, boost::intrusive::constant_time_size<false>> jobs_;

@@ -37,12 +37,26 @@ struct recording_of<B> {
   using type = typename B::recording;
 };
 
+/// One of a graph's allocations, which an argument that names it keeps.
+struct kept_buffer {
+  template <class Argument>
+  explicit kept_buffer(const Argument& source)
+      : argument{std::make_shared<const Argument>(source)}, has_cpu_syncs{[](const void* same) {
+          auto* const memory = internals::state_of(*static_cast<const Argument*>(same));
+          return std::same_as<typename Argument::kind_type, uncached_t> ||
+                 (memory != nullptr && memory->syncs() != nullptr);
+        }} {}
+
+  std::shared_ptr<const void> argument;
+  bool (*has_cpu_syncs)(const void*);  ///< It may become a dma-buf after it is recorded.
+};
+
 /// What a graph is on every backend.
 struct graph_outline : tracked {
   std::vector<graph_step> steps;
   std::vector<declared_access> accesses;  ///< What the steps come to, as one command.
   std::vector<buffer_access> shown;       ///< The same, for interceptors.
-  std::vector<std::shared_ptr<const void>> buffers;
+  std::vector<kept_buffer> buffers;
   bool has_calls = false;
 };
 

@@ -26,12 +26,13 @@ class counter_fence {
     counter.store(value);
   }
 
-  /// For the writer: goes quiet if `commands`, which it has run since it last was, are enough. Returns whether it is.
+  /// For the writer: goes quiet if `commands`, which it has taken on since it last was, are enough. Returns whether it
+  /// is.
   [[nodiscard]] bool try_to_go_quiet(std::uint32_t commands) noexcept {
     mode expected = mode_.load(std::memory_order_relaxed);
-    if (expected != mode::fenced) return true;
+    if (expected != mode::fenced) return pacing_.count(commands), true;
     if (!pacing_.is_due(commands) || !can_fence_all_threads()) return false;
-    pacing_.note_start();
+    pacing_.count(commands);
     return mode_.compare_exchange_strong(expected, mode::quiet);
   }
 
@@ -48,8 +49,9 @@ class counter_fence {
     const std::lock_guard lock{ending_};
     if (mode_.load() == mode::fenced) return;
     mode_.store(mode::ending);
+    const deadline asked = clock::now();
     fence_all_threads();
-    pacing_.note_end();
+    pacing_.note_end(asked);
     mode_.store(mode::fenced);
   }
 
