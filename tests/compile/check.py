@@ -254,10 +254,23 @@ class Docs(unittest.TestCase):
                 self.assertEqual(result.returncode, 0, result.stderr)
                 result = compile_cpp("doc.o", rig, *flags, "-o", "doc", cwd=folder)
                 self.assertEqual(result.returncode, 0, result.stderr)
-                subprocess.run(command, cwd=folder, check=True, timeout=300, capture_output=True)
+                printed = subprocess.run(command, cwd=folder, check=True, timeout=300, capture_output=True, text=True).stdout
+                if promise := re.search(re.escape(code) + r"```\s+It prints (.*?)\. ", page.read_text()):
+                    self.assertEqual(printed.split(), re.findall("`(.*?)`", promise[1]))
 
-    def test_the_readmes_report_is_the_real_one(self):
-        code, report = re.search(r"## Finding bugs.*?```cpp\n(.*?)```.*?```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S).groups()
+    def test_every_link_leads_somewhere(self):
+        for page in ROOT / "README.md", *ROOT.glob("docs/*.md"):
+            prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+            for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
+                with self.subTest(page=page.name, path=path, anchor=anchor):
+                    target = page.parent / path if path else page
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+                        self.assertIn(anchor, [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles])
+
+    def test_the_tutorials_report_is_the_real_one(self):
+        code, report = re.search(r"## Finding a bug.*?```cpp\n(.*?)```.*?```text\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S).groups()
         with tempfile.TemporaryDirectory() as folder:
             pathlib.Path(folder, "app.cpp").write_text(code)
             for arguments in ["-DHAWSER_BACKEND=checked", "-c", "app.cpp"], ["app.o", "-o", "app"]:

@@ -71,6 +71,10 @@ struct hull {
   }
 };
 
+struct element_at {
+  HAWSER_FN int operator()(std::size_t i, const int* values) const { return values[i]; }
+};
+
 /// out = a + factor * b, or factor * b without a.
 struct stream_step {
   HAWSER_FN void operator()(std::size_t i, double* out, double factor, const double* b) const {
@@ -200,11 +204,11 @@ TEST_CASE_FIXTURE(with_queue,
   constexpr std::size_t size = 300;
   const auto b = holding(dev, ints(size));
   const auto total = holding(dev, std::vector<std::uint64_t>{0, 0});
-  const auto bounds = holding(dev, std::vector<interval>{{0, 0}});
+  const auto largest = holding(dev, ints(1));
   const hawser::graph step = hawser::record(dev, [&](auto& into) {
     for (int i = 0; i < 70; ++i) into.launch(range{size}, add_index{}, inout(b));
     into.launch(range{0}, add_index{}, inout(b));
-    into.reduce(range{size}, out(bounds), interval{5, 5}, hull{}, hull{}, in(b));
+    into.reduce(range{size}, out(largest), 5, hawser::maximum{}, element_at{}, in(b));
     into.reduce(range{70'001}, out(total), 1, sum{}, own_index{});
     CHECK(THROWN_BY(into.reduce(range{1}, std::uint64_t{0}, sum{}, own_index{})).mentions("reduce into out(buffer)"));
     CHECK(
@@ -216,7 +220,7 @@ TEST_CASE_FIXTURE(with_queue,
   small.replay(step);
   small.timed(watch).replay(step).wait();
   CHECK(watch.reading().has_value());
-  CHECK(contents(bounds)[0].high == 3 * 70 * (size - 1));
+  CHECK(contents(largest)[0] == 3 * 70 * int{size - 1});
   CHECK(contents(total) == std::vector<std::uint64_t>{1 + (std::uint64_t{70'001} * 35'000), 0});
 }
 

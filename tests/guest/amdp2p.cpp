@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(with_amdp2p, "what cannot be pinned is refused, and a heap's m
   refused(THROWN_BY(pin(pinner, heap.slice(2000, 1))), errc::invalid_argument, "export_dma_buf");
   refused(THROWN_BY(pin(pinner, std::span{heap.data(), 1})), errc::invalid_argument, "export_dma_buf");
   pages = {};
-  refused(THROWN_BY(pin(pinner, area)), errc::out_of_memory, "/dev/amdp2ptest cannot pin 1048576 bytes");
+  refused(THROWN_BY(pin(pinner, area)), errc::invalid_argument, "/dev/amdp2ptest cannot pin 1048576 bytes");
   CHECK(holdings::now() == before);
   refused(as_user([] { hawser::amdp2p_pinner{}; }), errc::permission_denied, "/dev/amdp2ptest");
   const renamed node{"/dev/amdp2ptest", "/dev/hidden"};

@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(in_guest, "exhaustion gives the size and CmaFree, and the heap
 
 TEST_CASE_FIXTURE(in_guest, "more than the other heaps can give is an error, and nothing is killed for it") {
   refused(THROWN_BY(from_heap(heap{"system"}, 1500 * mebibyte)), errc::out_of_memory, "MemAvailable is");
-  refused(THROWN_BY(from_heap(heap{"udmabuf"}, 65 * mebibyte)), errc::out_of_memory, "size_limit_mb is 64");
+  refused(THROWN_BY(from_heap(heap{"udmabuf"}, 65 * mebibyte)), errc::invalid_argument, "size_limit_mb is 64");
 }
 
 TEST_CASE_FIXTURE(in_guest, "with no descriptor to spare, an allocation says so") {

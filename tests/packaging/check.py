@@ -173,6 +173,20 @@ class Installed(Project, Languages):
             for flags in rules, pkg_config("--cflags", f"hawser-{name}"):
                 self.assertEqual("-D__HIP_PLATFORM_AMD__" in flags, name == "hip")
 
+    def build_example(self, name, *options):
+        run("cmake", "-GNinja", "-S", ROOT / "examples/cmake" / name, "-Bbuild", f"-DCMAKE_PREFIX_PATH={installed()}", *options, cwd=self.app)
+        run("cmake", "--build", "build", cwd=self.app)
+        return self.app / "build/squares"
+
+    @needs_nvcc
+    def test_the_example_project_for_cuda_has_a_kernel(self):
+        self.assertIn(b".nv_fatbin", self.build_example("cuda", "-DCMAKE_CUDA_ARCHITECTURES=90").read_bytes())
+
+    @needs_rocm
+    def test_the_example_project_for_hip_runs(self):
+        program = self.build_example("hip", "-DCMAKE_CXX_COMPILER=hipcc")
+        self.assertIn(b"12 squared is 144", run(ROOT / "tests/rigs/rocm/run", program))
+
     def test_the_macros_have_the_packages_version(self):
         source = b"#include <hawser/config.hpp>\nHAWSER_VERSION_MAJOR HAWSER_VERSION_MINOR HAWSER_VERSION_PATCH"
         macros = run(*CXX, "-std=c++20", *pkg_config("--cflags", "hawser"), "-E", "-P", "-xc++", "-", stdin=source)

@@ -14,6 +14,7 @@
 #include <hawser/backend/hsa/launch_writer.hpp>
 #include <hawser/backend/hsa/packet_writer.hpp>
 #include <hawser/backend/hsa/step.hpp>
+#include <hawser/queue/concepts.hpp>
 #include <hawser/queue/replay.hpp>
 
 namespace hawser::detail::hsa {
