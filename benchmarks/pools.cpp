@@ -156,7 +156,7 @@ int main(int argc, char** argv) {
         {"glibc, as installed"},
         {"mimalloc", 3},
         {"mimalloc, as installed"},
-        {"pmr", 1 / 2.0}}},
+        {"pmr", 1}}},
       {"pool size",
        "The same, 256 B to 4 KiB, by blocks live",
        nanoseconds,

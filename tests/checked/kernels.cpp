@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <functional>
 
+#include <hawser/backend/host.hpp>
+
 #include "checked/fixture.hpp"
 
 namespace {
@@ -40,6 +42,19 @@ TEST_CASE_FIXTURE(with_checks, "a hazard inside a graph names the line that reco
      AT(second, into.launch(hawser::range{2}, store_at{}, in(input), std::ptrdiff_t{5}));
    })).wait();
   expect_only(hazard_kind::write_to_input, {20, 8});
+}
+
+TEST_CASE_FIXTURE(with_checks, "a graph on the CPU makes the syncs that the device's buffers need") {
+  const hawser::device<hawser::host_backend> cpu;
+  const hawser::graph step =
+      hawser::record(cpu, [&](auto& into) { into.launch(hawser::range{64}, increment{}, in(b), out(result)); });
+  for (const int value : {3, 5}) {
+    q.fill(b, value).wait();
+    hawser::queue{cpu}.replay(step).wait();
+    q.copy(result, b).wait();
+    CHECK(contents(b) == ints(64, value + 1));
+  }
+  CHECK_MESSAGE(dev.hazards().empty(), report());
 }
 
 TEST_CASE_FIXTURE(with_checks, "a graph's command races with another queue's") {

@@ -202,10 +202,11 @@ TEST_CASE_FIXTURE(with_queue, "STREAM's loops give the known values, and the sam
 TEST_CASE_FIXTURE(with_queue,
                   "a graph's launches and reductions run in order, also if they are more than a ring holds") {
   constexpr std::size_t size = 300;
+  const auto runner = device_of_queue(dev);
   const auto b = holding(dev, ints(size));
   const auto total = holding(dev, std::vector<std::uint64_t>{0, 0});
   const auto largest = holding(dev, ints(1));
-  const hawser::graph step = hawser::record(dev, [&](auto& into) {
+  const hawser::graph step = hawser::record(runner, [&](auto& into) {
     for (int i = 0; i < 70; ++i) into.launch(range{size}, add_index{}, inout(b));
     into.launch(range{0}, add_index{}, inout(b));
     into.reduce(range{size}, out(largest), 5, hawser::maximum{}, element_at{}, in(b));
@@ -214,7 +215,7 @@ TEST_CASE_FIXTURE(with_queue,
     CHECK(
         THROWN_BY(into.timed(hawser::stopwatch{}).launch(range{1}, add_index{}, inout(b))).mentions("which is timed"));
   });
-  hawser::queue small{dev, {.size = 64}};
+  hawser::queue small{runner, {.size = 64}};
   const hawser::stopwatch watch;
   q.replay(step);
   small.replay(step);

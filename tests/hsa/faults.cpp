@@ -198,14 +198,15 @@ TEST_CASE_FIXTURE(with_gpu, "another driver's dma-buf is imported whole, on ever
   hawser::unique_fd file{rig::find()->make_dma_buf(8192)};
   auto first = hawser::import_dma_buf<int>(dev, file.get(), hawser::device_local);
   file = {};
-  const hawser::dma_buf again = export_dma_buf(first.slice(2, 3));
+  hawser::dma_buf again = export_dma_buf(first.slice(2, 3));
   auto second = hawser::import_dma_buf<int>(dev, again.fd.get(), hawser::device_local);
   CHECK(first.size() == 2048);
   CHECK(again.offset == 8);
-  CHECK(rig::find()->count_buffers() == buffers + 2);
+  CHECK(rig::find()->count_buffers() == buffers + 1);
   first.copy_from_host(ints{4, 5}, 2046);
   CHECK(contents(second.slice(2046, 2)) == ints{4, 5});
   first = second = {};
+  again = {};
   CHECK(rig::find()->count_buffers() == buffers);
 }
 

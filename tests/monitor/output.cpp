@@ -142,7 +142,9 @@ TEST_CASE("a track has its queue's name, unless the interceptor has one") {
     hawser::proxy_queue{hawser::queue{host_device{}, {.name = "decode"}}, m.interceptor(own)}.call([] {});
   std::ostringstream trace;
   m.write_trace(trace);
-  CHECK(python_finds(trace.str(), R"([str(d).count(each) for each in ("decode", "upload")] == [1, 1])"));
+  CHECK(python_finds(
+      trace.str(),
+      R"([str([e for e in d["traceEvents"] if e["ph"] == "M"]).count(each) for each in ("decode", "upload")] == [1, 1])"));
 }
 
 TEST_SUITE_END();

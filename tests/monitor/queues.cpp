@@ -77,8 +77,8 @@ TEST_CASE_FIXTURE(with_monitor, "a trace has each command of each replay, with t
   for (int i = 0; i < 3; ++i) first.replay(step);
   first.finish();
   const std::string trace = trace_of(m);
-  CHECK(occurrences(trace, "queues.cpp:" + std::to_string(line)) == 3);
-  CHECK(occurrences(trace, "queues.cpp:" + std::to_string(line + 1)) == 3);
+  CHECK(occurrences(trace, "queues.cpp:" + std::to_string(line)) == 2 * 3);  // submitted, and run
+  CHECK(occurrences(trace, "queues.cpp:" + std::to_string(line + 1)) == 2 * 3);
   CHECK(m.report().runtime_calls == 3);
 }
 
