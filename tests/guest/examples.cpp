@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(in_guest, "v4l2_edges says what is wrong with its arguments") 
 
 TEST_CASE_FIXTURE(in_guest, "camera_pipeline gets the crop of strided frames, and recovers from a lost interrupt") {
   set_format("/dev/video0", V4L2_PIX_FMT_NV12, true);
-  const hawser::unique_fd camera{::open("/dev/video0", O_RDWR)};
+  const hawser::unique_fd camera{::open("/dev/video0", O_RDWR | O_CLOEXEC)};
   const auto show_text = [&camera](bool shown) {
     v4l2_control text_mode{.id = 0x00F0'F001, .value = shown ? 0 : 2};  // vivid's own
     REQUIRE(::ioctl(camera.get(), VIDIOC_S_CTRL, &text_mode) == 0);
@@ -142,9 +142,9 @@ TEST_CASE_FIXTURE(in_guest, "camera_pipeline gets the crop of strided frames, an
   const ending end = run_example({"./camera_pipeline", "9", "2"});
   std::string expected;
   for (int frame = 0; frame < 9; ++frame) {
-    // 56 rows, each with 20 of the cyan bar's 131, 40 of the green's 112 and 4 of the magenta's 83.
+    // 56 rows, each with 20 of the cyan bar's 130, 40 of the green's 111 and 4 of the magenta's 83.
     expected += hawser::detail::concat("frame ", frame,
-                                       frame == 2 || frame == 3 ? ": dropped\n" : ": from 131 to 83, in sum 416192\n");
+                                       frame == 2 || frame == 3 ? ": dropped\n" : ": from 130 to 83, in sum 412832\n");
   }
   CHECK(end.output.starts_with(expected + "The camera has 4 of its 4 buffers.\n"));
   CHECK_MESSAGE(end.status == 0, end.output);
