@@ -17,6 +17,7 @@
 #include <hawser/backend/host/backend.hpp>  // without its AQL rings
 
 namespace hawser {
+/// The backend that `HAWSER_BACKEND` names, or else the host.
 using default_backend = host_backend;
 }  // namespace hawser
 #endif

@@ -98,6 +98,16 @@ TEST_CASE_FIXTURE(with_device, "the null stream can be borrowed") {
   CHECK(contents(b) == ints{6, 6});
 }
 
+TEST_CASE_FIXTURE(with_queue, "a graph is refused by a queue of another device" * doctest::skip(has_one_gpu())) {
+  const auto y = holding(dev, ints(4));
+  const hawser::graph step = hawser::record(dev, [&](auto& into) { into.fill(y, 4); });
+  auto elsewhere = queue_for(hawser::device<backend>{1});
+  CHECK(THROWN_BY(elsewhere.replay(step)) == errc::invalid_argument);
+  elsewhere.finish();
+  q.replay(step);
+  CHECK(contents(y) == ints(4, 4));
+}
+
 TEST_CASE_FIXTURE(with_queue, "another device's stream is refused" * doctest::skip(has_one_gpu())) {
   CHECK(THROWN_BY(hawser::borrow(hawser::device<backend>{1}, q.native())).mentions("is on GPU 0, not on GPU 1"));
 }

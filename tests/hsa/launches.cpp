@@ -118,6 +118,7 @@ TEST_CASE_FIXTURE(with_gpu,
                   "a kernel runs only on the GPU that it was loaded for" * doctest::skip(lacks_second_gpu())) {
   const device second{1};
   hawser::queue other{second};
+  CHECK(THROWN_BY(other.replay(hawser::record(dev, [](auto& /*into*/) {}))).mentions("recorded for GPU 0"));
   const auto b = holding(dev, ints{0, 0});
   refused(THROWN_BY(other.launch(grid{1, 1}, appender, inout(b), 4)), errc::invalid_argument, "loaded for GPU 0");
   other.launch(grid{1, 1}, hawser::hsa::code_object{second, code_path()}.kernel("append"), inout(b), 4).wait();

@@ -118,7 +118,7 @@ class counting_signal {
     return seen;
   }
 
-  /// For a packet's fields.
+  /// The signal's handle, for a packet's fields.
   [[nodiscard]] signal_handle native() const noexcept { return state_->counter.handle(); }
 
   /// Whether both are copies of one signal, or attachments of one to the same device.

@@ -90,6 +90,7 @@ class errc_category final : public std::error_category {
   return instance.category;
 }
 
+/// The code as a `std::error_code`, in Hawser's category.
 [[nodiscard]] inline std::error_code make_error_code(errc code) noexcept {
   return {static_cast<int>(code), error_category()};
 }

@@ -33,10 +33,10 @@ class device : public detail::backend_members<B, device<B>> {
 
   device() : device{0} {}
 
-  /// Throws `errc::no_device` unless `0 <= ordinal < count()`.
+  /// Opens a device by its number. Throws `errc::no_device` unless `0 <= ordinal < count()`.
   explicit device(int ordinal) : context_{open(ordinal)}, ordinal_{ordinal} {}
 
-  /// Throws `errc::no_device` if there is none of that name.
+  /// Opens a device by its name. Throws `errc::no_device` if there is none of that name.
   explicit device(std::string_view name)
     requires named_device_backend<B>
       : context_{std::make_shared<typename B::context>(name)}, ordinal_{-1} {}
@@ -65,7 +65,7 @@ class device : public detail::backend_members<B, device<B>> {
   /// Text that is equal in every process that opens this device, and differs for any other device.
   [[nodiscard]] std::string uuid() const { return context_->uuid(); }
 
-  /// Throws `errc::not_supported` if the driver cannot tell.
+  /// How much memory the device has, and how much is free. Throws `errc::not_supported` if the driver cannot tell.
   [[nodiscard]] device_memory memory() const
     requires requires(const typename B::context& context) { context.memory_usage(); }
   {

@@ -28,6 +28,7 @@ struct device_info {
   std::string uuid;     ///< The same in every process that has this device.
 };
 
+/// The backend, name and UUID of an open device.
 template <device_backend B>
 [[nodiscard]] device_info describe(const device<B>& dev) {
   return {.backend = std::string{B::name}, .name = dev.name(), .uuid = dev.uuid()};

@@ -27,9 +27,16 @@ struct managed_t {
   static constexpr std::string_view name = "managed";  ///< For messages and handles.
 };
 
+/// Asks for memory that the CPU reaches through its cache.
 inline constexpr cached_t cached{};
+
+/// Asks for memory that the CPU reaches without its cache.
 inline constexpr uncached_t uncached{};
+
+/// Asks for the device's own memory, which the CPU cannot reach.
 inline constexpr device_local_t device_local{};
+
+/// Asks for memory that migrates between the CPU and the device.
 inline constexpr managed_t managed{};
 
 /// A kind of memory that the CPU can address.

@@ -14,6 +14,7 @@ struct shareable_t {
   explicit shareable_t() = default;
 };
 
+/// Asks for an object that can be shared with other processes.
 inline constexpr shareable_t shareable{};
 
 /// For authors of backends: how another process finds an allocation. Either part may be empty.

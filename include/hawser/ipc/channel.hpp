@@ -77,7 +77,7 @@ class channel {
                         ": the listener's backlog has been full for 5 seconds; it is stopped, or does not accept");
   }
 
-  /// These return nothing if the backlog had no room in time.
+  /// Connects to the listener at the path. Returns nothing if its backlog is full.
   [[nodiscard]] static std::optional<channel> try_connect(const std::string& path) {
     return connect_by(detail::deadline{}, path);
   }

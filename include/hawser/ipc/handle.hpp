@@ -53,7 +53,7 @@ class ipc_handle {
   /// The first descriptor, or -1.
   [[nodiscard]] int native() const noexcept { return descriptors().empty() ? -1 : descriptors_.front().get(); }
 
-  /// Throws `errc::bad_handle` if the bytes cannot be read.
+  /// What the handle stands for. Throws `errc::bad_handle` if the bytes cannot be read.
   [[nodiscard]] ipc_description description() const {
     detail::handle_record record =
         detail::handle_record::decode("ipc_handle::description", bytes_, descriptors_.size());

@@ -45,7 +45,7 @@ class listener {
     }
   }
 
-  /// These return nothing if there was no connection in time.
+  /// The next connection, or nothing if none is waiting.
   [[nodiscard]] std::optional<channel> try_accept() const { return accept_by(detail::deadline{}); }
 
   /// The next connection, or nothing if none comes for that long.

@@ -32,6 +32,7 @@ struct wait_only_t {
   explicit wait_only_t() = default;
 };
 
+/// Asks for a handle that cannot advance or fail its signal.
 inline constexpr wait_only_t wait_only{};
 
 namespace detail {

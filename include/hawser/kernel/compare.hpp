@@ -21,6 +21,7 @@ template <std::totally_ordered T>
   return a < b ? b : a;
 }
 
+/// The value, or the nearer bound if it lies outside them.
 template <std::totally_ordered T>
 [[nodiscard]] HAWSER_FN constexpr T clamp(T value, T low, T high) {
   return hawser::min(hawser::max(value, low), high);

@@ -135,7 +135,7 @@ class per_item {
   // NOLINTNEXTLINE(modernize-use-equals-default, cppcoreguidelines-pro-type-member-init): even braces set nothing
   HAWSER_FN per_item() noexcept {}
 
-  /// For the item that `for_each` has been given, and no other.
+  /// An item's value. Use it only for the item that `for_each` has been given.
   template <std::size_t Rank>
   HAWSER_FN T& operator[](const item<Rank>& own) noexcept {
     return values_[count == 1 ? 0 : own.number];

@@ -73,7 +73,7 @@ class buffer {
   buffer& operator=(const buffer&) noexcept = default;
   ~buffer() = default;
 
-  /// The same elements, to read.
+  /// Converts a buffer to one that can only be read.
   template <std::same_as<value_type> Writable>
     requires std::is_const_v<T>
   buffer(const buffer<Writable, B, Kind>& other) noexcept
@@ -104,8 +104,8 @@ class buffer {
     return buffer{state_.allocation, checked("slice", offset, count)};
   }
 
-  /// The same bytes as elements of another type. Throws `errc::invalid_argument` unless they are a whole number of
-  /// those, and aligned for them.
+  /// Shares the buffer's bytes as elements of another type. Throws `errc::invalid_argument` unless they are a whole
+  /// number of those, and aligned for them.
   template <buffer_element U>
   [[nodiscard]] buffer<detail::const_like<U, T>, B, Kind> as() const {
     if (size_bytes() % sizeof(U) != 0) {

@@ -24,6 +24,7 @@ struct memory_event {
   friend bool operator==(const memory_event&, const memory_event&) = default;
 };
 
+/// The enumerator's name.
 [[nodiscard]] constexpr std::string_view to_string(memory_operation operation) noexcept {
   switch (operation) {
     case memory_operation::sync_for_cpu: return "sync_for_cpu";

@@ -89,8 +89,13 @@ class range {
   std::source_location where_;
 };
 
+/// Deduces one dimension.
 range(detail::extent, std::source_location = {}) -> range<1>;
+
+/// Deduces two dimensions.
 range(detail::extent, detail::extent, std::source_location = {}) -> range<2>;
+
+/// Deduces three dimensions.
 range(detail::extent, detail::extent, detail::extent, std::source_location = {}) -> range<3>;
 
 }  // namespace hawser

@@ -28,7 +28,7 @@ struct row_layout {
   /// Whether any bytes lie between the rows.
   [[nodiscard]] constexpr bool has_gaps() const noexcept { return span_bytes() != size_bytes(); }
 
-  /// The same rows with no gaps.
+  /// The layout that these rows would have with no gaps.
   [[nodiscard]] constexpr row_layout packed() const noexcept {
     return {row_bytes, rows, planes, row_bytes, row_bytes * rows};
   }

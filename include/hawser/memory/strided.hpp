@@ -45,7 +45,7 @@ class strided {
     requires(Rank == 3)
       : data_{first}, extents_{width, height, depth}, strides_{row_stride, plane_stride} {}
 
-  /// The same elements, to read.
+  /// Converts it to elements that can only be read.
   template <std::same_as<value_type> Writable>
     requires std::is_const_v<T>
   HAWSER_FN constexpr strided(const strided<Writable, Rank>& other) noexcept : data_{other.data()} {

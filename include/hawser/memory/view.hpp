@@ -45,13 +45,13 @@ class buffer_view {
   buffer_view& operator=(const buffer_view&) noexcept = default;
   ~buffer_view() = default;
 
-  /// The same elements, to read.
+  /// Converts a view to one that can only be read.
   template <std::same_as<value_type> Writable>
     requires std::is_const_v<T>
   buffer_view(const buffer_view<Writable, B, Kind, Rank>& other) noexcept
       : state_{other.span(), detail::internals::state_of(other).shape} {}
 
-  /// For a launch over each element.
+  /// The view's size as a range, for a launch over each element.
   [[nodiscard]] range<Rank> extent(std::source_location where = std::source_location::current()) const {
     const auto& sizes = state_.shape.extents;
     if constexpr (Rank == 2) {

@@ -14,6 +14,7 @@
 
 namespace hawser {
 
+/// Whether a device ran a kernel or moved memory.
 enum class activity_kind : std::uint8_t { kernel, memory };
 
 /// Something that a device did, on any clock.
@@ -125,6 +126,7 @@ struct device_load {
   return detail::monitoring::efficiency_from(device_times_of(activities, device_count), elapsed);
 }
 
+/// The metrics that follow from how threads spent their time.
 [[nodiscard]] constexpr host_efficiency efficiency_of(const host_time& time) noexcept {
   using detail::monitoring::ratio;
   using detail::monitoring::real;

@@ -56,8 +56,8 @@ class monitor {
     requires(sizeof...(Sources) != 0 && (std::default_initializable<Sources> && ...))
       : monitor{options, Sources{}...} {}
 
-  /// Throws `errc::invalid_argument` if an option names a source that is not listed. One that does not work is no
-  /// error.
+  /// Starts a monitor with those sources. Throws `errc::invalid_argument` if an option names a source that is not
+  /// listed. One that does not work is no error.
   explicit monitor(const monitor_options& options, Sources... listed)
       : sources_{std::move(listed)...}, recorder_{detail::monitoring::make_recorder(options.trace_records)} {
     expect_listed(options.counters, ((counter_source<Sources> && Sources::name == options.counters) || ...), "counter");
@@ -105,7 +105,7 @@ class monitor {
     });
   }
 
-  /// For a `proxy_queue`. `name` labels its track in the trace.
+  /// The interceptor through which it watches a `proxy_queue`. `name` labels its track in the trace.
   [[nodiscard]] monitor_interceptor interceptor(std::string_view name = {}) const {
     return detail::internals::make<monitor_interceptor>(recorder_, name);
   }
@@ -255,8 +255,10 @@ class monitor {
   std::optional<region_scope> total_;
 };
 
+/// Deduces a monitor with no sources.
 monitor() -> monitor<>;
 
+/// Deduces a monitor's sources.
 template <monitor_source... Sources>
 monitor(const monitor_options&, Sources...) -> monitor<Sources...>;
 

@@ -28,7 +28,7 @@ class papi_source {
 
   papi_source() : papi_source{{counter::cycles, counter::instructions}} {}
 
-  /// Throws `errc::invalid_argument` if there are none, or one comes twice.
+  /// A source of just those counters. Throws `errc::invalid_argument` if there are none, or one comes twice.
   explicit papi_source(std::vector<counter> wanted)
       : wanted_{detail::monitoring::checked_counters(name, std::move(wanted))} {
     constexpr std::array<const char*, detail::all_counters.size()> names{"PAPI_TOT_CYC", "PAPI_TOT_INS",

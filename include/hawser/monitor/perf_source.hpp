@@ -30,7 +30,7 @@ class perf_source {
 
   perf_source() : perf_source{{counter::cycles, counter::instructions}} {}
 
-  /// Throws `errc::invalid_argument` if there are none, or one comes twice.
+  /// A source of just those counters. Throws `errc::invalid_argument` if there are none, or one comes twice.
   explicit perf_source(std::vector<counter> wanted)
       : wanted_{detail::monitoring::checked_counters(name, std::move(wanted))} {
     for (const counter each : wanted_) events_.push_back(event_for(each));

@@ -154,6 +154,7 @@ inline std::ostream& put(std::ostream& out, std::string_view text) {
   return text;
 }
 
+/// Prints the report as a table.
 inline std::ostream& operator<<(std::ostream& out, const region_report& report) {
   return detail::monitoring::put(out, to_string(report));
 }

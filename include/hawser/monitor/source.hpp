@@ -27,6 +27,7 @@ inline constexpr std::array all_counters{counter::cycles, counter::instructions,
 
 }  // namespace detail
 
+/// The counter's name, as in a report.
 [[nodiscard]] constexpr std::string_view to_string(counter which) noexcept {
   switch (which) {
     case counter::cycles: return "cycles";
@@ -83,6 +84,7 @@ struct traced_activity {
   time_span time;                              ///< When it ran, on the host's clock.
 };
 
+/// Takes each activity that a source has collected.
 using activity_sink = std::function<void(const traced_activity&)>;
 
 /// A policy that traces devices. `start` throws if it cannot, and destroying it stops it.

@@ -23,7 +23,8 @@ class thread_bias {
   /// Null unless the caller is the owner, and is outside.
   [[nodiscard, gnu::always_inline]] mark* try_enter(std::uint8_t as) noexcept {
     seat* const own = owner_.load(std::memory_order_acquire);
-    if (own == nullptr || own->thread != id_of_this_thread() || own->inside.load(std::memory_order_relaxed) != 0)
+    // The mark is acquired for a thread that has the id of one that has ended.
+    if (own == nullptr || own->thread != id_of_this_thread() || own->inside.load(std::memory_order_acquire) != 0)
       return nullptr;
     own->inside.store(as, std::memory_order_relaxed);
     fence_for_the_compiler();

@@ -30,10 +30,10 @@ class amdp2p_pinner {
   static constexpr bool maps_pages = true;          ///< Its guards have `data()`.
   static constexpr bool pins_device_memory = true;  ///< It takes `device_local` buffers.
 
-  /// Throws `errc::no_device` or `errc::permission_denied`.
+  /// Opens the driver. Throws `errc::no_device` or `errc::permission_denied`.
   amdp2p_pinner() { static_cast<void>(open()); }
 
-  /// Throws `errc::invalid_argument` for memory that is not a GPU's, or is beyond its BAR.
+  /// Pins the pages. Throws `errc::invalid_argument` for memory that is not a GPU's, or is beyond its BAR.
   [[nodiscard]] static pin_registration acquire(const pin_request& request) {
     detail::refuse_dma_buf("pin", request.bytes);
     auto made = std::make_shared<registration>();

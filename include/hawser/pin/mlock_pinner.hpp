@@ -26,7 +26,8 @@ namespace hawser {
 /// locked before the pin stay locked after it.
 class mlock_pinner {
  public:
-  /// Throws `errc::invalid_argument` if the bytes are not mapped, and `errc::out_of_memory` beyond `ulimit -l`.
+  /// Locks the pages. Throws `errc::invalid_argument` if the bytes are not mapped, and `errc::out_of_memory` beyond
+  /// `ulimit -l`.
   [[nodiscard]] static pin_registration acquire(const pin_request& request) {
     const address_range pages = detail::whole_pages(request.bytes, detail::page_size());
     std::shared_ptr<void> hold = detail::pin_table<facility>::with(

@@ -31,8 +31,8 @@ class pool {
   using backend_type = B;  ///< The backend that it belongs to.
   using kind_type = Kind;  ///< The kind of memory.
 
-  /// Throws `errc::invalid_argument` for bad options, `errc::not_supported` if such memory cannot be shareable, and
-  /// `errc::out_of_memory` if the reserve cannot be had.
+  /// Makes a pool of that kind of memory. Throws `errc::invalid_argument` for bad options, `errc::not_supported` if
+  /// such memory cannot be shareable, and `errc::out_of_memory` if the reserve cannot be had.
   pool(const device<B>& dev, Kind /*kind*/, const pool_options& options = {})
       : state_{new detail::pooling::core{supplier(dev, options.shareable),
                                          {options, !detail::syncs_whole<B, Kind>(*dev.context())}},

@@ -124,7 +124,7 @@ class buffer_argument {
     }
   }
 
-  /// With a view's gaps.
+  /// The bytes that it names, with a view's gaps, and how they are used.
   [[nodiscard]] buffer_access access() const noexcept {
     return {.mode = Mode,
             .allocation = state_ != nullptr ? static_cast<const detail::ordered_memory*>(&state_->whole()) : nullptr,

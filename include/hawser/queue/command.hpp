@@ -290,7 +290,7 @@ struct call : detail::command_base<call<F, Args...>, command_kind::call, detail:
     requires(sizeof...(Args) == 0)
       : call::command_base{where}, function(std::move(host_function)) {}
 
-  /// With arguments, `where()` is that of the first buffer, and empty if there is none.
+  /// A call with arguments. Its `where()` is that of the first buffer, and empty if there is none.
   explicit call(std::type_identity_t<F> host_function, Args... args)
     requires(sizeof...(Args) != 0)
       : call::command_base{std::source_location{}}, function(std::move(host_function)), arguments{std::move(args)...} {

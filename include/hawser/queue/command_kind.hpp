@@ -34,6 +34,7 @@ namespace detail {
 
 }  // namespace detail
 
+/// The enumerator's name.
 [[nodiscard]] constexpr std::string_view to_string(command_kind kind) noexcept { return detail::name_of(kind); }
 
 /// One of the types in `hawser::command`.

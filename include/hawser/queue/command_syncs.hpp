@@ -20,7 +20,7 @@ namespace hawser {
 /// whatever throws.
 class command_syncs : public detail::recycled {
  public:
-  /// Null if the command needs none. The buffers that `Viewer` reaches as its own device's get none.
+  /// The syncs of a command, or null if it needs none. The buffers that `Viewer` reaches as its own device's get none.
   template <viewer Viewer = cpu_view, any_command Command>
   [[nodiscard]] static std::unique_ptr<command_syncs> of(const Command& command) {
     command_syncs* made = nullptr;

@@ -58,7 +58,7 @@ class grid {
   /// The number of blocks along each axis.
   [[nodiscard]] constexpr const sizes& blocks() const noexcept { return blocks_; }
 
-  /// In each block.
+  /// The number of threads in a block, along each axis.
   [[nodiscard]] constexpr const sizes& threads() const noexcept { return threads_; }
 
   /// What each block gets beyond the shared memory that the kernel declares.

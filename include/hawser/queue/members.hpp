@@ -80,8 +80,8 @@ class queue_members {
         reduce(indices, target, init, std::move(op), std::move(function), pass_on(args)...), slot);
   }
 
-  /// Beside a view, a buffer stands for its rows with no gaps. Throws `errc::invalid_argument` if the sizes differ or
-  /// the two overlap.
+  /// Copies between buffers or views of equal size. Beside a view, a buffer stands for its rows with no gaps. Throws
+  /// `errc::invalid_argument` if the sizes differ or the two overlap.
   template <buffer_or_view From, writable_buffer_or_view To>
     requires detail::copies_to<From, To>
   point copy(const From& from, const To& to, std::source_location where = std::source_location::current()) {
@@ -146,7 +146,7 @@ class queue_members {
     return self().submit(command::replay<B>{recorded, where});
   }
 
-  /// For `q.timed(watch).launch(...)`, or any other of these members. The result borrows both.
+  /// Times a command. For `q.timed(watch).launch(...)`, or any other of these members. The result borrows both.
   [[nodiscard]] timed_queue<Queue, B> timed(const stopwatch& watch) noexcept
     requires timing_backend<B>
   {

@@ -22,7 +22,8 @@ namespace hawser {
 /// dropped buffers all follow from those reports. This is a view, valid for as long as the stream lives.
 class queue_progress {
  public:
-  /// Returns false if the queue has failed or been cancelled, and the command must not run.
+  /// Reports that a command is about to run. Returns false if the queue has failed or been cancelled, and the command
+  /// must not run.
   [[nodiscard]] bool start(std::uint64_t ticket) const noexcept { return state_->start(ticket); }
 
   /// Fails a command that has not completed, and all later ones, with `error`, which must not be null.
@@ -73,7 +74,8 @@ class queue_progress {
   /// Declares that the thread which entered no longer runs the queue's host functions.
   void leave() const noexcept { state_->timeline().context().runner.clear(); }
 
-  /// The same for any number of further threads that run parts of a command. A thread helps one queue at a time.
+  /// Declares that the calling thread runs parts of the queue's commands, as any number may. A thread helps one queue
+  /// at a time.
   void enter_as_helper() const noexcept { state_->timeline().context().runner.set_helper(); }
 
   /// Declares that the calling thread no longer helps a queue.

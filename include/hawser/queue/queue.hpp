@@ -94,7 +94,7 @@ class queue : public queue_members<queue<B>, B> {
   /// How many commands may be unfinished before a submitter has to wait.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
-  /// Empty if it was given none.
+  /// The queue's name, which is empty if it was given none.
   [[nodiscard]] const std::string& name() const { return live("name").ledger->errors.name(); }
 
   /// What is in force: `normal` if the backend lacks the one that was asked for.

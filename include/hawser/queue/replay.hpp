@@ -76,7 +76,7 @@ struct replay : detail::command_base<replay<B>, command_kind::replay> {
   /// What the steps come to. It leaves out the reading of bytes that an earlier step has written.
   [[nodiscard]] std::span<const buffer_access> accesses() const noexcept { return state_->shown; }
 
-  /// For backends. The queue keeps it until the command has ended.
+  /// For backends: the graph in their own form. The queue keeps it until the command has ended.
   [[nodiscard]] const auto& recording() const noexcept { return state_->recording; }
 
   /// For backends: moves out what running the recording takes.

@@ -23,7 +23,7 @@ namespace hawser {
 /// same object.
 class pollable {
  public:
-  /// Throws `errc::out_of_resources` if the process has no descriptor, or no thread, to spare.
+  /// Watches the point. Throws `errc::out_of_resources` if the process has no descriptor, or no thread, to spare.
   explicit pollable(point target) : state_{std::make_unique<state>()} { state_->rearm(std::move(target)); }
 
   /// The descriptor: non-blocking, close-on-exec, and the same for the life of this object. -1 after a move.

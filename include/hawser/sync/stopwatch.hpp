@@ -41,7 +41,7 @@ class stopwatch {
     return state_->latest;
   }
 
-  /// For backends.
+  /// For backends: stores a command's times.
   void record(time_span times) const noexcept {
     for (state* each = state_.get(); each != nullptr;) {
       const std::lock_guard lock{each->lock};

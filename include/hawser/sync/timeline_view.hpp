@@ -44,7 +44,7 @@ class timeline_view {
   /// Tells a queue that somebody is polling for `value`, so that it neither naps nor gathers commands until then.
   void note_awaited(std::uint64_t value) const noexcept { state_->waiters().note_awaited(value); }
 
-  /// Null until `set_observer`.
+  /// The timeline's observer, which is null until `set_observer`.
   [[nodiscard]] order_observer* observer() const noexcept { return state_->context().observer(); }
 
   /// Call it once at most. The timeline destroys the observer in the end.

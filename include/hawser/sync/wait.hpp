@@ -136,6 +136,7 @@ inline void wait_all(detail::point_list points, std::source_location where = std
   return detail::block_for_all(points, detail::deadline_after(timeout)).status;
 }
 
+/// Waits until all points are reached or one fails, or until that time on any clock.
 [[nodiscard]] wait_status wait_all_until(detail::point_list points, detail::time_point auto time) {
   detail::attempt_until(time, [points](detail::deadline limit) {
     return detail::block_for_all(points, limit).status != wait_status::pending;
@@ -154,6 +155,7 @@ inline std::size_t wait_any(detail::point_list points, std::source_location wher
   return detail::block_for_any(points, detail::deadline_after(timeout));
 }
 
+/// Waits until any point is reached or fails, or until that time on any clock.
 [[nodiscard]] wait_result wait_any_until(detail::point_list points, detail::time_point auto time) {
   detail::attempt_until(time, [points](detail::deadline limit) {
     return detail::block_for_any(points, limit).status != wait_status::pending;

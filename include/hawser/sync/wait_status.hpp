@@ -15,6 +15,7 @@ enum class wait_status : std::uint8_t {
   peer_lost,  ///< It never will, and the error is `errc::peer_lost`.
 };
 
+/// The enumerator's name.
 [[nodiscard]] constexpr std::string_view to_string(wait_status status) noexcept {
   switch (status) {
     case wait_status::reached: return "reached";

@@ -46,7 +46,7 @@ namespace hawser::detail::checked {
     throw_error(errc::bad_handle, call, ": on the checked backend a dma-buf is a memfd that is not empty");
   mapping::window whole{.size = static_cast<std::size_t>(status.st_size)};
   if (is_read_only(file.get())) whole.protection = PROT_READ;
-  const auto refuse = [call](int cause) {
+  const auto refuse = [](int cause) {
     throw_error(errc::bad_handle, call, ": cannot map the file: ", errno_text(cause));
   };
   return {mapping::of_file(call, file.get(), whole, refuse), whole.size};

@@ -23,6 +23,7 @@ enum class hazard_kind : std::uint8_t {
   host_pointer,             ///< A kernel was given a pointer to memory that is not the device's.
 };
 
+/// The enumerator's name.
 [[nodiscard]] constexpr std::string_view to_string(hazard_kind kind) noexcept {
   switch (kind) {
     case hazard_kind::missing_sync_for_device: return "missing_sync_for_device";

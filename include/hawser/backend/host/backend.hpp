@@ -44,7 +44,7 @@ struct host_backend {
   /// How many devices there are.
   [[nodiscard]] static int count() noexcept { return 1; }
 
-  /// For a kernel-dispatch packet.
+  /// A function as the `kernel_object` of a kernel-dispatch packet.
   [[nodiscard]] static std::uint64_t kernel_object(aql::host_kernel kernel) noexcept {
     return detail::address_of(kernel);
   }

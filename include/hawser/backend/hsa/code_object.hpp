@@ -72,7 +72,7 @@ class kernel {
 /// The constructors throw `errc::bad_code_object` for a file that is unreadable, damaged or for other GPUs.
 class code_object {
  public:
-  /// It keeps a copy of the bytes.
+  /// Loads a copy of the bytes onto the device.
   template <std::derived_from<hsa_backend> B>
   code_object(const device<B>& dev, std::span<const std::byte> bytes)
       : state_{detail::hsa::loaded_code::make(dev.context(), bytes, "the image")} {}
