@@ -127,8 +127,9 @@ class processor {
   void complete(const packet& done, u64 started) const {
     if (done.completion.handle == 0) return;
     // HIP 6 keeps count of a graph's launches with a barrier that has no fence, and tells the program nothing by it.
-    constexpr u16 bare_barrier = HSA_PACKET_TYPE_BARRIER_AND | (1U << HSA_PACKET_HEADER_BARRIER);
-    if (done.header != bare_barrier) hardware_.shared.fences.completes(hardware_.queue.queue_id, id_);
+    const bool is_bare_barrier =
+        done.type() != HSA_PACKET_TYPE_KERNEL_DISPATCH && (done.header >> HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE) == 0;
+    if (!is_bare_barrier) hardware_.shared.fences.completes(hardware_.queue.queue_id, id_);
     if ((ring_.queue().queue_properties & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING) != 0) {
       auto& signal = hardware_.at<amd_signal_t>(done.completion.handle);
       signal.start_ts = started;
