@@ -39,7 +39,7 @@ HAWSER_FN inline pixel length(std::uint16_t a, std::uint16_t b, const fan& onto)
   };
   const std::uint16_t longest = hawser::max(hawser::max(shadow(onto.low), shadow(onto.middle)), shadow(onto.high));
   const std::uint16_t square = narrow(narrow(a * a) + hawser::min(narrow(b * b), narrow(UINT16_MAX - (a * a))));
-  std::uint16_t result = hawser::min<std::uint16_t>(longest >> 7, 252);
+  auto result = hawser::min<std::uint16_t>(longest >> 7, 252);
   const auto try_more = [&](int step) {
     const std::uint16_t trial = narrow(result + step);
     result = narrow(trial * trial) <= square ? trial : result;

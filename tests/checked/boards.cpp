@@ -30,9 +30,9 @@ struct with_board : with_checks {
   /// Writes twice its input's first element to its output's.
   void play_accelerator(const hawser::device_range& from, const hawser::device_range& to) const {
     int value = 0;
-    hawser::read_physical(dev, from.address.value(), std::as_writable_bytes(std::span{&value, 1}));
+    hawser::read_physical(dev, from.address.value_or(0), std::as_writable_bytes(std::span{&value, 1}));
     value *= 2;
-    hawser::write_physical(dev, to.address.value(), std::as_bytes(std::span{&value, 1}));
+    hawser::write_physical(dev, to.address.value_or(0), std::as_bytes(std::span{&value, 1}));
   }
 
   hawser::queue<backend> ordered{dev};
@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(with_board, "a device's range has a view's place and rows") {
   CHECK(lent.range().offset == 68);
   CHECK(lent.range().size_bytes == 44);
   CHECK(lent.range().layout.row_pitch == 32);
-  CHECK(seen_by_device(lent.range().dma_buf.value(), 68) == 1);
+  CHECK(seen_by_device(lent.range().dma_buf.value_or(-1), 68) == 1);
   CHECK(!lend(numbers{}, mode::write).range().address);
 
   const auto plain = hawser::allocate<int>(hawser::device<hawser::host_backend>{}, 1, hawser::cached);
@@ -89,7 +89,7 @@ TEST_CASE_FIXTURE(with_board, "a memfd stands for a dma-buf, and holds what devi
   const auto chroma = hawser::import_dma_buf<int>(dev, camera.get(), hawser::cached).slice(1024, 1024);
   {
     const hawser::loan lent = lend(luma, mode::write);
-    play_camera(lent.range().dma_buf.value(), 0, 7);
+    play_camera(lent.range().dma_buf.value_or(-1), 0, 7);
   }
   {
     const auto to = chroma.write();
@@ -132,7 +132,7 @@ TEST_CASE_FIXTURE(with_board, "loans wait for guards and for each other, and gua
 
   auto view = b.write();
   view[0] = 6;
-  CHECK(seen_by_device(lend(b, mode::read).range().dma_buf.value(), 0) == 6);
+  CHECK(seen_by_device(lend(b, mode::read).range().dma_buf.value_or(-1), 0) == 6);
   CHECK(THROWN_BY(lend(b, mode::write)).mentions("conflicts with the write at "));
   sleeping_thread lender{[&] { lend(b, mode::write).close(); }};
   CHECK(!lender.ended());

@@ -59,6 +59,7 @@ TEST_CASE("an owner that is inside keeps others out, and is not let in twice") {
 TEST_CASE("a streaming queue serves threads that come to submit, to read and to sleep, and its points outlive it") {
   const hawser::device<hawser::host_backend> dev;
   const auto count = hawser::allocate<std::uint64_t>(dev, 1, hawser::cached);
+  const auto seen = hawser::allocate<std::uint64_t>(dev, 1, hawser::cached);
   std::uint64_t visits = 0;
   std::vector<hawser::point> kept;
   {
@@ -70,10 +71,11 @@ TEST_CASE("a streaming queue serves threads that come to submit, to read and to 
       for (std::uint64_t due = 0; due < 2 * long_run; due += 5000, ++visits) {
         while (streamed.load(std::memory_order_relaxed) < due) std::this_thread::yield();
         kept.push_back(launch());
+        q.copy(count, seen);
+        CHECK(seen.read()[0] >= due);
         const hawser::signal done{dev};
         q.signal(done, 1);
         done.at(1).wait();
-        CHECK(count.read()[0] >= due);
       }
     }};
     for (std::uint64_t i = 0; i < 2 * long_run; streamed.store(++i, std::memory_order_relaxed)) launch();

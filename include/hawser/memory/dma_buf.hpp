@@ -24,7 +24,7 @@ namespace hawser {
 
 /// The descriptor of a dma-buf, close-on-exec. One from `export_dma_buf` also keeps its buffer's memory, so that no
 /// pool hands that out again. A duplicate of it does not, nor a plain `unique_fd` that it is moved to.
-class dma_buf_fd : public unique_fd {
+class dma_buf_fd : public unique_fd {  // NOLINT(*-slicing): assigning moves each part
  public:
   dma_buf_fd() noexcept = default;
 

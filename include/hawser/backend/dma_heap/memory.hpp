@@ -40,7 +40,7 @@ class memory {
   }
 
   [[nodiscard]] exported_memory export_memory() const {
-    return {.file = file_.exported("allocate", {}).fd, .token = {}};
+    return {.file = unique_fd{file_.exported("allocate", {}).fd.release()}, .token = {}};
   }
 
  private:

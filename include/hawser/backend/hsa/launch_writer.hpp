@@ -37,6 +37,7 @@ class launch_writer {
 
   /// Returns `use(kernel, values...)` for a launch on a grid, after checking it.
   template <class Command, class Use>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): the function may return nothing
   decltype(auto) with_checked_launch(const Command& command, const Use& use) const {
     const auto check = [&]<class... Values>(const Values&... values) -> decltype(auto) {
       check_launch<Values...>(*command.kernel->state_, *home_, command.grid);

@@ -86,8 +86,8 @@ class recording {
   using host_step = std::function<void(const replay_run&)>;
 
   struct step {
-    std::size_t first;  ///< Of its packets.
-    std::size_t end;
+    std::size_t first = 0;  ///< Of its packets.
+    std::size_t end = 0;
     host_step on_host;
   };
 

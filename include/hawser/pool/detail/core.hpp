@@ -63,7 +63,7 @@ class core {
     refuse_if_forked("allocate");
     const request wanted{sizes_.extent_for(asked + slack), asked, queue};
     std::unique_lock lock{lock_};
-    if (segment* const found = arena_.take(wanted.size, sizes_.most_for(wanted.size), queue)) [[likely]]
+    if (segment* const found = arena_.take(wanted.block.size, sizes_.most_for(wanted.block.size), queue)) [[likely]]
       return &hand_out(*found, asked);
     lock.unlock();
     return take_slowly(wanted, limit, where);
@@ -120,9 +120,10 @@ class core {
   }
 
  private:
-  struct request : extent {
-    std::size_t asked;
-    const ledger* queue;
+  struct request {
+    extent block;
+    std::size_t asked = 0;
+    const ledger* queue = nullptr;
   };
 
   /// One try at a request that the free segments do not serve.
@@ -164,7 +165,7 @@ class core {
       const deadline now = clock::now();
       const std::size_t leased_bytes = leases_.collect();
       const auto next_drop = internals::make<point>(drops_, drops_->counter().load() + 1);
-      const bool tries_again = limit ? wanted.cost <= sizes_.limit() : leased_bytes != 0 && now < patience;
+      const bool tries_again = limit ? wanted.block.cost <= sizes_.limit() : leased_bytes != 0 && now < patience;
       attempt latest = try_everything(wanted, leased_bytes, tries_again, now < end);
       if (latest.found != nullptr || now >= end) return latest.found;
       latest.worth_waiting_for.push_back(next_drop);
@@ -189,18 +190,18 @@ class core {
     std::unique_lock lock{lock_};
     arena_.reclaim_all();
     const auto find = [&](std::size_t most) {
-      result.found = arena_.take(wanted.size, most, wanted.queue);
-      if (result.found == nullptr && sizes_.splits()) result.found = arena_.take_run(wanted.size, wanted.queue);
+      result.found = arena_.take(wanted.block.size, most, wanted.queue);
+      if (result.found == nullptr && sizes_.splits()) result.found = arena_.take_run(wanted.block.size, wanted.queue);
       if (result.found != nullptr) hand_out(*result.found, wanted.asked);
       return result.found != nullptr;
     };
-    if (find(sizes_.most_for(wanted.size))) return result;
+    if (find(sizes_.most_for(wanted.block.size))) return result;
     if (can_wait && holds_back(wanted, lock, result)) return result;
 
     const std::size_t generous = sizes_.growth(stats_.reserved_bytes);
     lock.unlock();
-    if (generous > wanted.size && try_to_grow({generous, generous}, wanted, result)) return result;
-    if (try_to_draw_on_reserve(wanted, result) || try_to_grow(wanted, wanted, result)) return result;
+    if (generous > wanted.block.size && try_to_grow({generous, generous}, wanted, result)) return result;
+    if (try_to_draw_on_reserve(wanted, result) || try_to_grow(wanted.block, wanted, result)) return result;
 
     lock.lock();
     const std::size_t room = sizes_.limit() - stats_.reserved_bytes;
@@ -212,15 +213,15 @@ class core {
     lock.unlock();
 
     if (would_make_room(idle_bytes, wanted, room) && try_to_regroup(wanted, room, result)) return result;
-    if (later.largest >= wanted.size || tries_again) return result;
+    if (later.largest >= wanted.block.size || tries_again) return result;
     if (later.idle_bytes != 0 && would_make_room(idle_bytes + later.idle_bytes, wanted, room)) return result;
     lock.lock();
     const std::size_t largest = arena_.largest_free();
     lock.unlock();
     throw_error(errc::out_of_memory, "allocate: the pool cannot supply ", wanted.asked, " bytes: ", figures.live_bytes,
                 " are live of ", figures.reserved_bytes, " reserved, the largest free block has ", largest, ", and ",
-                wanted.cost > room ? concat("the limit is ", sizes_.limit())
-                                   : "the device refuses more (" + result.refusal + ")",
+                wanted.block.cost > room ? concat("the limit is ", sizes_.limit())
+                                         : "the device refuses more (" + result.refusal + ")",
                 leased_bytes != 0
                     ? concat("; handles and attachments keep ", leased_bytes, " bytes that you have dropped")
                     : "");
@@ -229,7 +230,7 @@ class core {
   /// Whether a pool with no limit has so much in busy blocks that it should wait for them rather than grow.
   [[nodiscard]] bool runs_ahead(const request& wanted) const noexcept {
     const std::size_t busy = arena_.busy_bytes();
-    return !sizes_.has_limit() && busy > allowance_ && busy / 2 > stats_.live_bytes && busy / 4 >= wanted.size;
+    return !sizes_.has_limit() && busy > allowance_ && busy / 2 > stats_.live_bytes && busy / 4 >= wanted.block.size;
   }
 
   /// Whether a submitter that runs ahead is to wait, for what `result` then has. If not, it still has the lock.
@@ -279,17 +280,17 @@ class core {
 
   /// Whether the request could be met by giving `idle_bytes` back to the device, which is asked for the difference.
   [[nodiscard]] bool would_make_room(std::size_t idle_bytes, const request& wanted, std::size_t room) const {
-    if (idle_bytes == 0 || wanted.cost > room + idle_bytes) return false;
+    if (idle_bytes == 0 || wanted.block.cost > room + idle_bytes) return false;
     std::string ignored;
-    return wanted.size <= idle_bytes || !try_to_obtain({wanted.size - idle_bytes, 0}, ignored).empty();
+    return wanted.block.size <= idle_bytes || !try_to_obtain({wanted.block.size - idle_bytes, 0}, ignored).empty();
   }
 
   /// Trades idle slabs for one that fits. If the device refuses after all, it is asked for the old ones again.
   bool try_to_regroup(const request& wanted, std::size_t room, attempt& result) {
-    std::vector<extent> released = release_idle(wanted.cost > room ? sizes_.limit() - wanted.cost : 0);
-    if (try_to_grow(wanted, wanted, result)) return true;
+    std::vector<extent> released = release_idle(wanted.block.cost > room ? sizes_.limit() - wanted.block.cost : 0);
+    if (try_to_grow(wanted.block, wanted, result)) return true;
     for (const extent size : release_idle(0)) released.push_back(size);
-    if (try_to_grow(wanted, wanted, result)) return true;
+    if (try_to_grow(wanted.block, wanted, result)) return true;
     for (const extent size : released) {
       if (std::list<slab> again = try_to_obtain(size, result.refusal); !again.empty()) static_cast<void>(adopt(again));
     }
@@ -317,18 +318,18 @@ class core {
   /// That is why it is in two parts: the other then serves as it is.
   bool try_to_draw_on_reserve(const request& wanted, attempt& result) {
     if (reserve_.empty()) return false;
-    const std::size_t released = release_reserve(wanted.cost);
-    const bool has_grown = try_to_grow(wanted, wanted, result);
+    const std::size_t released = release_reserve(wanted.block.cost);
+    const bool has_grown = try_to_grow(wanted.block, wanted, result);
     std::list<slab> other;
-    if (!has_grown && !reserve_.empty() && reserve_.back().size >= wanted.size) {
+    if (!has_grown && !reserve_.empty() && reserve_.back().size >= wanted.block.size) {
       other.splice(other.end(), reserve_, std::prev(reserve_.end()));
       const std::size_t cost = other.front().cost;
       const std::unique_lock lock = adopt(other);
       stats_.reserved_bytes -= cost;
-      result.found = &hand_out(*arena_.take(wanted.size, SIZE_MAX, nullptr), wanted.asked);
+      result.found = &hand_out(*arena_.take(wanted.block.size, SIZE_MAX, nullptr), wanted.asked);
     }
     try {
-      set_aside(has_grown ? released - std::min(released, wanted.cost) : released);
+      set_aside(has_grown ? released - std::min(released, wanted.block.cost) : released);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a later request asks the device again
     }
     return result.found != nullptr;
@@ -371,7 +372,7 @@ class core {
     std::list<slab> one = try_to_obtain(size, result.refusal);
     if (one.empty()) return false;
     const std::unique_lock lock = adopt(one);
-    result.found = &hand_out(*arena_.take(wanted.size, SIZE_MAX, nullptr), wanted.asked);
+    result.found = &hand_out(*arena_.take(wanted.block.size, SIZE_MAX, nullptr), wanted.asked);
     return true;
   }
 
