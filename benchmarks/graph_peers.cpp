@@ -50,31 +50,30 @@ void flow_graph_chain(benchmark::State& state) {
 /// The loops of the example, on one thread or shared out. It stops at the same residual.
 template <bool Parallel>
 double solve_with_loops() {
-  constexpr std::size_t n = unknowns;
-  std::vector<double> x(n, 0);
-  std::vector<double> residual(n, 1);
-  std::vector<double> direction(n, 1);
-  std::vector<double> image(n, 0);
+  std::vector<double> x(unknowns, 0);
+  std::vector<double> residual(unknowns, 1);
+  std::vector<double> direction(unknowns, 1);
+  std::vector<double> image(unknowns, 0);
   const auto each = [](auto step) {
     if constexpr (Parallel) {
 #pragma omp parallel for simd schedule(static)
-      for (std::size_t i = 0; i < n; ++i) step(i);
+      for (std::size_t i = 0; i < unknowns; ++i) step(i);
     } else {
 #pragma omp simd
-      for (std::size_t i = 0; i < n; ++i) step(i);
+      for (std::size_t i = 0; i < unknowns; ++i) step(i);
     }
   };
   const auto dot = [](const std::vector<double>& a, const std::vector<double>& b) {
-    if constexpr (Parallel) return openmp::dot(n, a.data(), b.data());
+    if constexpr (Parallel) return openmp::dot(unknowns, a.data(), b.data());
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
-    for (std::size_t i = 0; i < n; ++i) sum += a[i] * b[i];
+    for (std::size_t i = 0; i < unknowns; ++i) sum += a[i] * b[i];
     return sum;
   };
   for (double next_size = 1; next_size > 1e-16;) {
     const double size = dot(residual, residual);
     each([&](std::size_t i) {
-      image[i] = (2 * direction[i]) - (i > 0 ? direction[i - 1] : 0) - (i + 1 < n ? direction[i + 1] : 0);
+      image[i] = (2 * direction[i]) - (i > 0 ? direction[i - 1] : 0) - (i + 1 < unknowns ? direction[i + 1] : 0);
     });
     const double length = size / dot(direction, image);
     each([&](std::size_t i) { x[i] += length * direction[i]; });

@@ -16,7 +16,7 @@ struct apply_matrix {
   }
 };
 
-struct product {
+struct dot_term {
   HAWSER_FN double operator()(std::size_t i, const double* x, const double* y) const { return x[i] * y[i]; }
 };
 
@@ -61,12 +61,12 @@ solution solve_rod(const hawser::device<Backend>& dev, hawser::queue<Backend>& q
 
   const hawser::graph step = hawser::record(dev, [&](auto& into) {
     const hawser::range all{n};
-    into.reduce(all, out(size), 0.0, std::plus{}, product{}, in(residual), in(residual));
+    into.reduce(all, out(size), 0.0, std::plus{}, dot_term{}, in(residual), in(residual));
     into.launch(all, apply_matrix{}, in(direction), out(image), n);
-    into.reduce(all, out(curvature), 0.0, std::plus{}, product{}, in(direction), in(image));
+    into.reduce(all, out(curvature), 0.0, std::plus{}, dot_term{}, in(direction), in(image));
     into.launch(all, add_scaled{}, 1.0, in(size), in(curvature), in(direction), inout(x));
     into.launch(all, add_scaled{}, -1.0, in(size), in(curvature), in(image), inout(residual));
-    into.reduce(all, out(next_size), 0.0, std::plus{}, product{}, in(residual), in(residual));
+    into.reduce(all, out(next_size), 0.0, std::plus{}, dot_term{}, in(residual), in(residual));
     into.launch(all, turn{}, in(next_size), in(size), in(residual), inout(direction));
   });
 

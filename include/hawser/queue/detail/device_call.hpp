@@ -73,7 +73,7 @@ class bound_device_call {
         where_{where} {}
 
   void invoke(const std::stop_token& token) {
-    std::array<synced_use, sizeof...(Args)> uses;
+    std::array<synced_use, sizeof...(Args)> uses{};
     for (std::size_t i = 0; i != uses.size(); ++i) uses[i].begin(operands_[i].syncs, operands_[i].use);
     device_barrier();
     if constexpr (starts_a_device<F, for_device<Args>...>) {
