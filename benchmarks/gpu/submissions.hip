@@ -91,7 +91,7 @@ struct replaying {
   }
 
   static void theirs(materials& m) {
-    static const VENDOR(GraphExec_t) chain = capture(m);
+    static VENDOR(GraphExec_t) chain = capture(m);
     must(VENDOR(GraphLaunch)(chain, m.stream.handle));
   }
 

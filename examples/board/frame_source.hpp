@@ -60,7 +60,7 @@ class frame_source {
     slot_state& own = slots_[index];
     own.loan = hawser::lend(own.memory, hawser::access_mode::write);
     ++with_camera_;
-    camera_->give(index, own.loan.range().dma_buf.value());
+    camera_->give(index, own.loan.range().dma_buf.value());  // NOLINT(*-optional-access): it is meant to throw
   }
 
   Camera* camera_;
