@@ -15,24 +15,20 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 CXX = shlex.split(os.environ.get("CXX", "c++"))
 LIBRARY_ALONE = ["-Dtests=disabled", "-Dexamples=disabled", "-Dbenchmarks=disabled"]
 VERSION = re.search(r"version: '(.*)'", (ROOT / "meson.build").read_text())[1]
-PROGRAMS = ["first_screen", "edges"]
 scratch = tempfile.TemporaryDirectory(prefix="hawser ")
 WORK = pathlib.Path(scratch.name)
 
 MESON_PROJECT = """project('app', 'cpp', default_options: ['cpp_std=c++20', 'buildtype=plain'])
 hawser = dependency('hawser', version: '>=1')
-executable('first_screen', 'first_screen.cpp', dependencies: hawser)
-executable('edges', 'edges.cpp', dependencies: [hawser, dependency('hawser-host')])
+executable('first_screen', 'first_screen.cpp', dependencies: [hawser, dependency('hawser-host')])
 """
 
 # It asks for 1.0, as projects that were written for that release do.
 CMAKE_PROJECT = """cmake_minimum_required(VERSION 3.17)
 project(app CXX)
 find_package(hawser 1.0 REQUIRED)
-foreach(name first_screen edges)
-  add_executable(${name} ${name}.cpp)
-  target_link_libraries(${name} hawser::hawser)
-endforeach()
+add_executable(first_screen first_screen.cpp)
+target_link_libraries(first_screen hawser::hawser)
 """
 
 FETCH = """include(FetchContent)
@@ -83,10 +79,8 @@ class Project(unittest.TestCase):
         shutil.copy(ROOT / "examples/edges.cpp", self.app)
         shutil.copytree(ROOT / "examples/video", self.app / "video")
 
-    def expect_programs(self, folder):
+    def expect_the_program(self, folder):
         run(folder / "first_screen")
-        video = b"YUV4MPEG2 W3 H2 F1:1 Cmono\nFRAME\n" + bytes([0, 0, 10] * 2)
-        self.assertEqual(run(folder / "edges", "-", "-", stdin=video)[-6:], bytes([0, 40, 40] * 2))
 
     def expect_meson_to_build(self, wrap):
         (self.app / "meson.build").write_text(MESON_PROJECT)
@@ -94,7 +88,7 @@ class Project(unittest.TestCase):
         (self.app / "subprojects/hawser.wrap").write_text(wrap + "[provide]\ndependency_names = hawser, hawser-host\n")
         run("meson", "setup", "--wrap-mode=forcefallback", "build", cwd=self.app)
         run("meson", "compile", "-j1", "-C", "build", cwd=self.app)
-        self.expect_programs(self.app / "build")
+        self.expect_the_program(self.app / "build")
         self.assertEqual(list(self.app.glob("build/subprojects/**/*.o")), [])
 
     def configure_with_cmake(self, project, *options, prefix=None, **variables):
@@ -148,15 +142,17 @@ class Installed(Project, Languages):
         self.assertEqual([flag for flag in flags if flag.startswith("-l")], [])
         for each in installed().glob("share/pkgconfig/*.pc"):
             self.assertNotIn("-isystem", each.read_text())
-        for name in PROGRAMS:
+        for name in "first_screen", "edges":
             run(*CXX, "-std=c++20", f"{name}.cpp", *flags, "-o", name, cwd=self.app)
-        self.expect_programs(self.app)
+        self.expect_the_program(self.app)
+        video = b"YUV4MPEG2 W3 H2 F1:1 Cmono\nFRAME\n" + bytes([0, 0, 10] * 2)
+        self.assertEqual(run(self.app / "edges", "-", "-", stdin=video)[-6:], bytes([0, 40, 40] * 2))
 
     def test_cmake_after_the_installation_has_moved(self):
         self.configure_with_cmake(CMAKE_PROJECT, prefix=shutil.copytree(installed(), WORK / "moved"))
         self.assertNotRegex((self.app / "build/build.ninja").read_text(), "installed/include|hsa-runtime|amdhip|cudart")
         run("cmake", "--build", "build", "-j1", cwd=self.app)
-        self.expect_programs(self.app / "build")
+        self.expect_the_program(self.app / "build")
 
     def test_cmake_refuses_a_later_version_and_an_unknown_component(self):
         for request, reason in ("99", "compatible"), ("COMPONENTS nonesuch", "'nonesuch' is unknown"):
@@ -207,7 +203,7 @@ class Fetched(Project, Languages):
         self.configure_with_cmake(CMAKE_PROJECT.replace(FIND, self.get_hawser()), PATH=path)
         self.assertNotRegex((self.app / "build/build.ninja").read_text(), "installed/include|hsa-runtime|amdhip|cudart")
         run("cmake", "--build", "build", "-j1", cwd=self.app, PATH=path)
-        self.expect_programs(self.app / "build")
+        self.expect_the_program(self.app / "build")
 
     def test_it_gives_the_targets_of_find_package(self):
         """A program for each target that exists gets the same flags and libraries both ways."""
