@@ -58,7 +58,7 @@ class pool {
  private:
   friend detail::internals;
 
-  static detail::pooling::core::supplier supplier(const device<B>& dev, bool for_sharing) {
+  static detail::pooling::supplier supplier(const device<B>& dev, bool for_sharing) {
     using allocation = detail::allocation<B, Kind>;
     if (!for_sharing) {
       return [dev](memory_request request) {

@@ -45,6 +45,7 @@ class arena {
   void add(std::list<slab>& one) {
     stock_up();
     slab& added = one.front();
+    added.position = one.begin();
     added.place = std::exchange(next_place_, next_place_ + added.size);
     segment& all = take_spare(added, added.place, added.size);
     added.segments.push_back(all);
@@ -65,12 +66,11 @@ class arena {
       discard(part);
     }
     std::list<slab> removed;
-    removed.splice(removed.end(), slabs_,
-                   std::find_if(slabs_.begin(), slabs_.end(), [&gone](const slab& each) { return &each == &gone; }));
+    removed.splice(removed.end(), slabs_, gone.position);
     return removed;
   }
 
-  /// The same for all such slabs.
+  /// Takes out every slab that has no live block, as `remove` does.
   [[nodiscard]] std::list<slab> remove_unused() noexcept {
     std::list<slab> removed;
     for (auto next = slabs_.begin(); next != slabs_.end();) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <memory>
 
 #include <hawser/base/detail/cpu.hpp>
@@ -82,7 +83,8 @@ struct slab {
   }
 
   core* pool = nullptr;
-  std::shared_ptr<tracked> memory;  ///< An `allocation`.
+  std::list<slab>::iterator position;  ///< In the arena's list.
+  std::shared_ptr<tracked> memory;     ///< An `allocation`.
   std::size_t size = 0;
   std::size_t cost = 0;  ///< See `extent`.
   std::uint64_t place = 0;
