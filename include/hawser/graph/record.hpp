@@ -77,9 +77,9 @@ class recorder : public queue_members<recorder<B>, B> {
     auto accesses = detail::declared_accesses(command);
     for_each_buffer(command, [this]<class Argument>(const Argument& argument) {
       const void* const allocation = detail::internals::state_of(argument);
-      if (std::find(kept_.begin(), kept_.end(), allocation) != kept_.end()) return;
-      state_->buffers.emplace_back(argument);
-      kept_.push_back(allocation);
+      std::vector<detail::kept_buffer>& kept = state_->buffers;
+      if (std::none_of(kept.begin(), kept.end(), [=](const auto& each) { return each.allocation == allocation; }))
+        kept.emplace_back(argument);
     });
     state_->recording.add(command);
     state_->steps.push_back(std::move(step));
@@ -103,7 +103,6 @@ class recorder : public queue_members<recorder<B>, B> {
   std::shared_ptr<state> state_;
   point no_point_;
   detail::footprint footprint_;
-  std::vector<const void*> kept_;
 };
 
 template <class B>

@@ -26,7 +26,7 @@ class biased_lock {
     if (own == nullptr) [[unlikely]]
       return try_take(phase);
     holder_ = own;
-    ++owned_uses_;
+    pacing_.count(1);
     return true;
   }
 
@@ -68,7 +68,6 @@ class biased_lock {
   [[nodiscard, gnu::cold]] bool try_evict() noexcept {
     if (bias_.has_owner()) evicted_at_ = clock::now();
     if (!bias_.try_evict()) return false;
-    pacing_.count(std::exchange(owned_uses_, 0));
     pacing_.note_end(evicted_at_);
     return true;
   }
@@ -86,13 +85,12 @@ class biased_lock {
   }
 
   thread_bias::mark* holder_ = nullptr;  ///< The holder's phase: `state_`, or the owner's mark.
-  std::uint32_t owned_uses_ = 0;
+  fence_pacing pacing_;
   thread_bias bias_;
   thread_bias::mark state_{0};  ///< The plain lock, which guards what follows.
   std::uint32_t run_ = 0;
   std::uintptr_t latest_thread_ = 0;
   deadline evicted_at_;
-  fence_pacing pacing_;
 };
 
 }  // namespace hawser::detail

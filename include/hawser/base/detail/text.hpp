@@ -69,6 +69,16 @@ template <class... Parts>
   return result;
 }
 
+/// The part of a compiler's spelling of a type that is a lambda's own, without what encloses it. Empty if the type is
+/// no lambda.
+[[nodiscard]] constexpr std::string_view lambda_in(std::string_view type) noexcept {
+  if (type.starts_with("(lambda at ")) return type;  // Clang's
+  if (!type.ends_with(")>")) return {};
+  if (const std::size_t scope = type.rfind("::<lambda("); scope != std::string_view::npos)
+    return type.substr(scope + 2);
+  return type.starts_with("<lambda(") ? type : std::string_view{};
+}
+
 /// The compiler's spelling of `T`, in static storage. GCC spells a lambda with all that encloses it, which in a
 /// template runs to kilobytes, so a long one is cut to the lambda itself.
 template <class T>
@@ -78,9 +88,8 @@ template <class T>
   constexpr std::size_t start = signature.find(lead) + lead.size();
   constexpr std::string_view name = signature.substr(start, signature.size() - start - 1);
   constexpr std::size_t longest = 100;
-  constexpr std::size_t lambda = name.rfind("::<lambda(");
-  return name.size() > longest && name.ends_with(")>") && lambda != std::string_view::npos ? name.substr(lambda + 2)
-                                                                                           : name;
+  constexpr std::string_view lambda = name.size() > longest ? lambda_in(name) : std::string_view{};
+  return lambda.empty() ? name : lambda;
 }
 
 }  // namespace hawser::detail

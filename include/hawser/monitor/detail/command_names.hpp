@@ -16,8 +16,7 @@ class command_names {
   /// The result is valid until the next call.
   [[nodiscard]] std::string_view shown(std::string_view type, std::source_location where) {
     if (type.find_first_of("({<") == std::string_view::npos) return type;
-    const bool is_lambda = type.starts_with("(lambda at ") || (type.ends_with(")>") && is_gcc_lambda(type));
-    if (is_lambda) {
+    if (!lambda_in(type).empty()) {
       const std::string_view path = where.file_name();
       return text_ = where.line() == 0 ? "lambda"
                                        : concat("lambda at ", path.substr(path.rfind('/') + 1), ":", where.line());
@@ -31,10 +30,6 @@ class command_names {
   }
 
  private:
-  [[nodiscard]] static bool is_gcc_lambda(std::string_view type) noexcept {
-    return type.starts_with("<lambda(") || type.find("::<lambda(") != std::string_view::npos;
-  }
-
   std::string text_;
 };
 

@@ -41,13 +41,16 @@ struct recording_of<B> {
 struct kept_buffer {
   template <class Argument>
   explicit kept_buffer(const Argument& source)
-      : argument{std::make_shared<const Argument>(source)}, has_cpu_syncs{[](const void* same) {
+      : argument{std::make_shared<const Argument>(source)},
+        allocation{internals::state_of(source)},
+        has_cpu_syncs{[](const void* same) {
           auto* const memory = internals::state_of(*static_cast<const Argument*>(same));
           return std::same_as<typename Argument::kind_type, uncached_t> ||
                  (memory != nullptr && memory->syncs() != nullptr);
         }} {}
 
   std::shared_ptr<const void> argument;
+  const void* allocation;
   bool (*has_cpu_syncs)(const void*);  ///< It may become a dma-buf after it is recorded.
 };
 
