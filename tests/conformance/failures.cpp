@@ -145,6 +145,8 @@ TEST_CASE_FIXTURE(with_queue, "a call may cancel its own queue") {
 TEST_CASE_FIXTURE(with_device, "in a race with cancel, a point is reached exactly if its command ran") {
   for (int round = 0; round < 100; ++round) {
     hawser::queue q{dev, {.size = 16}};
+    // After so many, commands start with no fence.
+    for (int i = 0; round % 10 == 0 && i < 300; ++i) q.submit(hawser::command::marker{});
     const hawser::signal s = make_signal();
     std::size_t ran = 0;
     std::vector<hawser::point> calls;

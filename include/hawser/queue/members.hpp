@@ -56,7 +56,7 @@ class queue_members {
   /// Runs a compiled kernel. Throws `errc::invalid_argument` if the grid or the arguments do not suit it.
   template <compiled_kernel Kernel, grid_argument... Args>
     requires launches<B, Kernel>
-  point launch(const grid& shape, const Kernel& code, Args... args) {
+  [[gnu::always_inline]] point launch(const grid& shape, const Kernel& code, Args... args) {
     return self().submit(command::grid_launch<Kernel, Args...>{shape, code, pass_on(args)...});
   }
 

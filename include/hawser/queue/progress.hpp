@@ -23,7 +23,7 @@ namespace hawser {
 class queue_progress {
  public:
   /// Reports that a command is about to run. Returns false if the queue has failed or been cancelled, and the command
-  /// must not run.
+  /// must not run. Each call must happen before the next, on whichever threads they are.
   [[nodiscard]] bool start(std::uint64_t ticket) const noexcept { return state_->start(ticket); }
 
   /// Fails a command that has not completed, and all later ones, with `error`, which must not be null.
@@ -35,8 +35,8 @@ class queue_progress {
   /// Reports that the commands up to `ticket` have ended and no longer touch memory. Releases their writes.
   void complete(std::uint64_t ticket) const noexcept { state_->complete(ticket); }
 
-  /// For a stream whose one thread at a time calls both `start` and `complete`: makes those cheaper, at some cost to
-  /// whoever next sleeps on the queue, if `commands` have come since this last returned true and that is enough.
+  /// For a stream whose one thread at a time calls `complete`: makes that cheaper, at some cost to whoever next sleeps
+  /// on the queue, if `commands` have come since this last returned true and that is enough.
   [[nodiscard]] bool try_to_report_quietly(std::uint32_t commands) const noexcept {
     return state_->timeline().fence().try_to_go_quiet(commands);
   }

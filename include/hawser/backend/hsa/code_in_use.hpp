@@ -22,7 +22,7 @@ class code_in_use {
   /// For the holder of the queue's lock. Tickets never fall.
   void keep(const std::shared_ptr<const loaded_kernel>& kernel, std::uint64_t ticket) {
     for (entry& each : entries_) {
-      if (each.kernel->code != kernel->code) continue;
+      if (each.kernel != kernel && each.kernel->code != kernel->code) continue;
       each.ticket = ticket;
       return;
     }

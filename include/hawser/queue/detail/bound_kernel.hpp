@@ -31,7 +31,7 @@ struct bound_kernel_of<F, std::index_sequence<Index...>, Args...> : bound_value<
     return function(indices..., static_cast<const bound_value<Index, Args>&>(*this).value...);
   }
 
-  /// The same for a GPU. It does not compile unless the functor can run there.
+  /// Calls the functor on a GPU. It does not compile unless the functor can run there.
   template <class... Indices>
   HAWSER_DEVICE_FN decltype(auto) on_device(Indices... indices) const {  // NOLINT(modernize-use-nodiscard)
     return function(indices..., static_cast<const bound_value<Index, Args>&>(*this).value...);

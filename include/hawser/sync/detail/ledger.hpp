@@ -11,6 +11,7 @@
 
 #include <hawser/base/detail/cpu.hpp>
 #include <hawser/sync/detail/blocking.hpp>
+#include <hawser/sync/detail/counter_fence.hpp>
 #include <hawser/sync/detail/error_sink.hpp>
 #include <hawser/sync/detail/queue_lock.hpp>
 #include <hawser/sync/detail/signal_schedule.hpp>
@@ -111,7 +112,9 @@ class ledger {
   [[nodiscard]] bool has_failed(std::uint64_t ticket) noexcept { return stopped() && is_beyond_bound(ticket); }
 
   [[nodiscard]] bool start(std::uint64_t ticket) noexcept {
-    fence_->store(started_, ticket);
+    start_fence_.store(started_, ticket);
+    if (ticket % starts_between_counts == 0) [[unlikely]]
+      count_starts();
     return !has_failed(ticket);
   }
 
@@ -192,10 +195,18 @@ class ledger {
   error_sink errors;
 
  private:
+  static constexpr std::uint32_t starts_between_counts = 256;
+
+  [[gnu::noinline]] void count_starts() noexcept {
+    fenced_starts_ += starts_between_counts;
+    if (start_fence_.try_to_go_quiet(fenced_starts_)) fenced_starts_ = 0;
+  }
+
   /// The caller holds `mutex_`.
   void stop(std::exception_ptr error, std::uint64_t spared, bool spare_started) noexcept {
     a_queue_has_stopped.store(true, std::memory_order_relaxed);
     stopped_.store(true);
+    start_fence_.pair();
     fence_->pair();
     points_->stop(std::move(error), spared, started_, spare_started);
     points_->reveal();
@@ -239,9 +250,11 @@ class ledger {
   std::atomic<std::uint64_t> submitted_{0};
   std::uint64_t last_named_ = 0;
 
-  // Written by the thread that runs the commands.
+  // Written by the threads that start and complete the commands.
   alignas(sharing_distance) std::atomic<std::uint64_t> started_{0};
   std::atomic<std::uint64_t> ended_{0};
+  std::uint32_t fenced_starts_ = 0;
+  counter_fence start_fence_;  ///< Only `stop` pairs with it, so it stays quiet however often threads wait.
   alignas(sharing_distance) signal_schedule signals_;
   watch_list callbacks_;
   std::mutex mutex_;  ///< For stopping, and whatever depends on how the queue stopped.
