@@ -1,9 +1,5 @@
 // What is special about a shared signal. The conformance suite runs on shared signals too.
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-
 #include <array>
 #include <cerrno>
 #include <optional>
@@ -12,6 +8,7 @@
 
 #include "ipc/suite.hpp"
 #include "support/gate.hpp"
+#include "support/refused_call.hpp"
 
 using namespace std::chrono_literals;
 
@@ -36,11 +33,7 @@ outcome after_crossing(const std::exception_ptr& error, std::error_code* code = 
 
 /// Makes this thread, and those that it starts, meet a kernel from before Linux 5.16.
 void hide_futex_waitv() {
-  std::array<sock_filter, 4> filter{
-      {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 449, 0, 1),
-       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
-  const sock_fprog program{.len = filter.size(), .filter = filter.data()};
-  expect(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+  expect(refuse_system_call(449));
   expect(hawser::detail::futex_reach() == 1);
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,7 @@
 
 #include "support/checks.hpp"
 #include "support/gate.hpp"
+#include "support/refused_call.hpp"
 #include "support/resources.hpp"
 
 namespace {
@@ -217,6 +219,32 @@ TEST_CASE("a holder whose descriptors have been closed under it does not report 
     const int other = ::open("/dev/null", O_RDWR);
     for (int each = 3; each < 64; ++each) ::dup2(other, each);
     return s.at(1).wait_for(std::chrono::milliseconds{20}) == hawser::wait_status::pending;
+  }));
+}
+
+TEST_CASE("a thread that a sandbox has refused membarrier can still join a stream of launches, and cancel it") {
+  CHECK(succeeds_in_child([] {
+    constexpr std::uint64_t long_run = 70'000;  // after which the queue leaves its fences out
+    const device dev;
+    const auto count = hawser::allocate<std::uint64_t>(dev, 1, hawser::cached);
+    hawser::queue q{dev};
+    const auto launch = [&] {
+      return q.launch(hawser::range{1}, [](std::size_t, std::uint64_t* sum) { ++*sum; }, inout(count));
+    };
+    q.fill(count, 0);
+    for (std::uint64_t i = 0; i < long_run; ++i) launch();
+    bool is_right = false;
+    std::jthread{[&] {
+      if (!refuse_system_call(SYS_membarrier) || ::syscall(SYS_membarrier, 0, 0, 0) != -1) return;
+      launch();
+      const bool has_counted = count.read()[0] == long_run + 1;
+      const hawser::signal never{dev};
+      q.wait(never.at(1));
+      const hawser::point held = launch();
+      q.cancel();
+      is_right = has_counted && failure_of(held) == errc::cancelled;
+    }}.join();
+    return is_right;
   }));
 }
 
