@@ -31,7 +31,7 @@ inline constexpr int first_descriptor = 3;
                                            : std::move(made);
 }
 
-/// The same, but it throws `errno`.
+/// Takes the result of a system call that makes a descriptor, and throws `errno` if there is none.
 [[nodiscard]] inline unique_fd own_descriptor(const char* call, const char* step, int result) {
   unique_fd made = adopt_descriptor(result);
   if (!made) refuse_resource(call, step, errno);

@@ -40,7 +40,7 @@ class process_stamp : public fork_stamp {
     }
   }
 
-  /// The same without a system call, for an object that `parts` name.
+  /// Throws in a forked child, for an object that `parts` name. It makes no system call.
   template <class... Parts>
   void refuse_if_forked(Parts... parts) const {
     if (forked()) [[unlikely]]

@@ -124,7 +124,7 @@ class fenced_stream : public boost::intrusive::list_base_hook<> {
     if (fenced() != issued()) fence_tail();
   }
 
-  /// The same for one who does not hold the lock, unless that is taken.
+  /// Fences the queue's own commands, for a caller that does not hold the lock. It does nothing if that is taken.
   void try_to_fence() noexcept {
     if (const std::unique_lock lock{progress_, std::try_to_lock}) fence_own();
   }

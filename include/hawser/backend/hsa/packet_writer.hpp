@@ -38,7 +38,7 @@ class packet_writer {
 
   void publish(aql::packet& slot, std::uint32_t head) noexcept { publish(slot, head, countdown_.handle()); }
 
-  /// The same for a packet that nobody waits for by itself. It raises no interrupt, and releases only to this GPU.
+  /// Publishes a packet that nobody waits for by itself. It raises no interrupt, and releases only to this GPU.
   void publish_uncounted(aql::packet& slot, std::uint32_t head) noexcept {
     aql::header header = aql::header::from_bits(head);
     header.release = aql::fence_scope::agent;
