@@ -1,6 +1,6 @@
 // A HIP program gains Hawser a piece at a time. Each stage does the same job, y += 2 x, and any is a place to stop.
 //
-//   hipcc -std=c++20 -O2 -Iinclude examples/hip_adoption.hip
+//   hipcc -std=c++20 -O2 -Iinclude --offload-arch=gfx90a examples/hip_adoption.hip
 
 #include <hip/hip_runtime.h>
 

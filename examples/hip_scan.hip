@@ -1,7 +1,7 @@
 // A library that takes a stream, here rocPRIM, as one more command. Its temporary storage is a block of a pool, which
 // is dropped at once and serves the next scan with no wait. CUB's algorithms are called in the same way.
 //
-//   hipcc -std=c++20 -O2 -Iinclude examples/hip_scan.hip
+//   hipcc -std=c++20 -O2 -Iinclude --offload-arch=gfx90a examples/hip_scan.hip
 
 #include <hip/hip_runtime.h>
 
