@@ -25,7 +25,7 @@
 #define HAWSER_VERSION_PATCH 0
 // NOLINTEND(modernize-macro-to-enum)
 
-/// For `#if`: 1.2.3 is 10203.
+/// The version as one number, for `#if`: 1.2.3 is 10203.
 #define HAWSER_VERSION ((HAWSER_VERSION_MAJOR * 10000) + (HAWSER_VERSION_MINOR * 100) + HAWSER_VERSION_PATCH)
 
 /// Marks a function that kernels call, so that GPU compilers build it for the device as well as the host.

@@ -26,10 +26,10 @@ struct ring_options {
 
   aql::producers producers = aql::producers::many;  ///< How many threads may submit at once.
 
-  /// The most that a dispatch will ask for, in bytes for a work-item and for a workgroup.
+  /// The most private memory that a dispatch will ask for, in bytes for each work-item.
   std::uint32_t private_segment_size = std::numeric_limits<std::uint32_t>::max();
 
-  /// The most local memory that a workgroup will use, as a hint.
+  /// The most local memory that a dispatch will ask for, in bytes for each workgroup.
   std::uint32_t group_segment_size = std::numeric_limits<std::uint32_t>::max();
 
   /// Called once, on one of the library's threads, with the error that stopped the ring. What it throws is ignored.

@@ -42,7 +42,7 @@ class counting_signal {
   explicit counting_signal(const device<B>& dev, std::int64_t initial = 0)
       : state_{std::make_shared<state>(dev.context(), initial)} {}
 
-  /// One that `share` accepts.
+  /// Makes a signal with that value, which `share` accepts.
   counting_signal(const device<B>& dev, std::int64_t initial, shareable_t tag)
     requires shares_counters<B>
       : state_{std::make_shared<state>(dev.context(), initial, tag)} {
@@ -103,7 +103,7 @@ class counting_signal {
     return *seen;
   }
 
-  /// Returns nothing if time ran out.
+  /// Returns the value that met the condition, or nothing if none did for that long.
   [[nodiscard]] std::optional<std::int64_t> wait_for(condition test, std::int64_t operand,
                                                      detail::duration auto timeout) const {
     return state_->counter.wait(test, operand, detail::deadline_after(timeout));

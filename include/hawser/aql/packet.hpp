@@ -15,7 +15,7 @@ namespace hawser::aql {
 static_assert(std::endian::native == std::endian::little && alignof(std::uint64_t) == 8,
               "AQL needs a little-endian CPU that aligns 64-bit words");
 
-/// Zero is not `invalid`, so zeroed memory is not an empty ring.
+/// What a packet asks for. Zero is not `invalid`, so zeroed memory is not an empty ring.
 enum class packet_type : std::uint8_t {
   vendor_specific = 0,
   invalid = 1,
@@ -73,15 +73,15 @@ struct signal_handle {
 struct kernel_dispatch_packet {
   std::uint16_t header = aql::header{.type = packet_type::kernel_dispatch}.bits();  ///< The bits of an `aql::header`.
   std::uint16_t dimensions = 1;                                                     ///< How many axes the grid has.
-  std::array<std::uint16_t, 3> workgroup_size{1, 1, 1};                             ///< In work-items, along each axis.
-  std::uint16_t reserved0 = 0;                                                      ///< Must be 0.
-  std::array<std::uint32_t, 3> grid_size{1, 1, 1};  ///< In work-items, and not in workgroups.
-  std::uint32_t private_segment_size = 0;           ///< Bytes for each work-item.
-  std::uint32_t group_segment_size = 0;             ///< Bytes for each workgroup.
-  std::uint64_t kernel_object = 0;                  ///< The kernel, as its `native()` gives it.
-  void* kernarg_address = nullptr;                  ///< Must stay unchanged until the packet completes.
-  std::uint64_t reserved1 = 0;                      ///< Must be 0.
-  signal_handle completion_signal{};                ///< Is counted down when the packet has ended.
+  std::array<std::uint16_t, 3> workgroup_size{1, 1, 1};  ///< Work-items in a workgroup, along each axis.
+  std::uint16_t reserved0 = 0;                           ///< Must be 0.
+  std::array<std::uint32_t, 3> grid_size{1, 1, 1};       ///< Work-items in the whole grid, along each axis.
+  std::uint32_t private_segment_size = 0;                ///< Bytes of private memory for each work-item.
+  std::uint32_t group_segment_size = 0;                  ///< Bytes of local memory for each workgroup.
+  std::uint64_t kernel_object = 0;                       ///< The kernel, as its `native()` gives it.
+  void* kernarg_address = nullptr;    ///< The arguments, which must not change until the packet completes.
+  std::uint64_t reserved1 = 0;        ///< Must be 0.
+  signal_handle completion_signal{};  ///< Is counted down when the packet has ended.
 };
 
 /// Asks the agent for one of its built-in functions.
@@ -130,7 +130,7 @@ struct barrier_value_packet {
   signal_handle completion_signal{};                 ///< Is counted down when the packet has ended.
 };
 
-/// One of the layouts above, or a vendor's own struct for one.
+/// The struct of one type of packet, such as `kernel_dispatch_packet` or a vendor's own.
 template <class P>
 concept packet_layout = sizeof(P) == 64 && std::is_trivially_copyable_v<P> && requires(P layout) {
   layout.header;

@@ -35,7 +35,7 @@ class proxy : public detail::ring_members<proxy<B>> {
     return state_->handlers.add(std::move(function));
   }
 
-  /// When this returns, the handler is not running and has been destroyed.
+  /// Removes a handler. When this returns, the handler is not running and has been destroyed.
   void remove_handler(handler_id id) {
     const auto turn = this->live().take_turn();
     if (!state_->handlers.remove(id)) {

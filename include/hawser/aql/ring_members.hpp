@@ -22,7 +22,7 @@ class ring_members {
  public:
 #pragma push_macro("slots")  // one of Qt's keywords
 #undef slots
-  /// For code that writes packets in place. The packet with a given id lies at `id % size()`.
+  /// The ring's slots, for code that writes packets in place. The packet with a given id lies at `id % size()`.
   [[nodiscard]] std::span<aql::packet> slots() const { return live().packets(); }
 #pragma pop_macro("slots")
   [[nodiscard]] std::size_t size() const { return live().packets().size(); }
@@ -30,7 +30,8 @@ class ring_members {
   /// The next id to be reserved.
   [[nodiscard]] std::uint64_t write_index() const { return live().write_index(); }
 
-  /// The slots of lower ids are free again. Their packets need not have completed.
+  /// The id of the next packet that the consumer will take. The slots of lower ids are free again. Their packets need
+  /// not have completed.
   [[nodiscard]] std::uint64_t read_index() const { return live().read_index(); }
 
   /// Reserves `count` consecutive slots and returns the first id, or nothing if there is no room.
@@ -67,7 +68,7 @@ class ring_members {
     live().ring_doorbell(id);
   }
 
-  /// Returns the packet's id.
+  /// Reserves a slot, publishes the packet and rings the doorbell. Returns the packet's id.
   [[gnu::flatten]] std::uint64_t submit(const aql::packet& packet) {
     refuse_invalid(packet);
     auto& target = live();
@@ -77,7 +78,7 @@ class ring_members {
     return id;
   }
 
-  /// Submits any number in order. They are consecutive unless there are more than the ring holds.
+  /// Submits packets in order. Their ids are consecutive unless there are more than the ring holds.
   void submit(std::span<const aql::packet> packets) {
     std::ranges::for_each(packets, refuse_invalid);
     while (!packets.empty()) {

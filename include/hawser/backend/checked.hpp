@@ -24,7 +24,7 @@ namespace hawser {
 /// The host's CPUs, behaving as a device that is not coherent, and reporting the program's mistakes; see
 /// `device::hazards`.
 struct checked_backend {
-  static constexpr std::string_view name = "checked";  ///< For `with_backend`, messages and handles.
+  static constexpr std::string_view name = "checked";  ///< Its name, for `with_backend`, messages and handles.
 
   /// Which syncs `cached` memory needs.
   static constexpr hawser::coherence coherence = hawser::coherence::range_sync;

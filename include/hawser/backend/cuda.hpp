@@ -11,7 +11,7 @@ namespace hawser {
 ///
 /// A file that launches functors or reduces needs nvcc. Any other builds with any compiler.
 struct cuda_backend : detail::gpu::backend<cuda_backend, detail::cuda::api> {
-  static constexpr std::string_view name = "cuda";  ///< For `with_backend`, messages and handles.
+  static constexpr std::string_view name = "cuda";  ///< Its name, for `with_backend`, messages and handles.
 };
 
 /// Pins host memory for every GPU, with `cudaHostRegister`. It is made from a device.

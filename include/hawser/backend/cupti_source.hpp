@@ -98,7 +98,7 @@ namespace hawser {
 /// time, and no other profiler meanwhile.
 class cupti_source {
  public:
-  static constexpr std::string_view name = "cupti";  ///< For `monitor_options` and `sources()`.
+  static constexpr std::string_view name = "cupti";  ///< Its name, for `monitor_options` and `sources()`.
 
   /// Begins to record CUDA's activity, or throws.
   void start() {
@@ -115,8 +115,8 @@ class cupti_source {
     inbox_ = std::move(claim);
   }
 
-  /// CUPTI holds a buffer back while a kernel in it runs, and does not say since when. Ten seconds are allowed for
-  /// that.
+  /// Hands the sink the activities that have ended, and returns a time before which no later one starts. That time is
+  /// ten seconds ago, since CUPTI holds records back while a kernel runs, and does not say for how long.
   [[nodiscard]] std::chrono::steady_clock::time_point collect(const activity_sink& sink) const {
     using namespace detail::cupti;  // NOLINT(google-build-using-namespace)
     check(::cuptiActivityFlushAll(0), "cuptiActivityFlushAll");

@@ -19,7 +19,7 @@ namespace hawser {
 /// Buffers are `cached`, and each sync covers a whole allocation. There are no queues: use a host queue. A device
 /// gets the memory as a dma-buf, from `lend`, `call_device` or `export_dma_buf`, and never by an address.
 struct dma_heap_backend {
-  static constexpr std::string_view name = "dma_heap";  ///< For `with_backend`, messages and handles.
+  static constexpr std::string_view name = "dma_heap";  ///< Its name, for `with_backend`, messages and handles.
 
   /// Which syncs `cached` memory needs.
   static constexpr hawser::coherence coherence = hawser::coherence::whole_sync;

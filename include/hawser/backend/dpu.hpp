@@ -17,7 +17,7 @@ namespace hawser {
 /// Buffers are `cached`, and then synced by range, or `uncached`. One of the two needs `/dev/mem`, and is refused
 /// without it. There are no queues: use a host queue.
 struct dpu_backend {
-  static constexpr std::string_view name = "dpu";  ///< For `with_backend`, messages and handles.
+  static constexpr std::string_view name = "dpu";  ///< Its name, for `with_backend`, messages and handles.
 
   /// Which syncs `cached` memory needs.
   static constexpr hawser::coherence coherence = hawser::coherence::range_sync;

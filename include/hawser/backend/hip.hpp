@@ -11,7 +11,7 @@ namespace hawser {
 ///
 /// A file that launches functors or reduces needs hipcc or `clang++ -x hip`. Any other builds with any compiler.
 struct hip_backend : detail::gpu::backend<hip_backend, detail::hip::api> {
-  static constexpr std::string_view name = "hip";  ///< For `with_backend`, messages and handles.
+  static constexpr std::string_view name = "hip";  ///< Its name, for `with_backend`, messages and handles.
 };
 
 /// Pins host memory for every GPU, with `hipHostRegister`. It is made from a device.

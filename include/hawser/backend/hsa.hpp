@@ -26,7 +26,7 @@ namespace hawser {
 /// A file that launches functors or reduces needs hipcc or `clang++ -x hip`, and its program links HIP too, which loads
 /// their code. Any other builds with any compiler, and may launch the kernels of an `hsa::code_object`.
 struct hsa_backend {
-  static constexpr std::string_view name = "hsa";  ///< For `with_backend`, messages and handles.
+  static constexpr std::string_view name = "hsa";  ///< Its name, for `with_backend`, messages and handles.
   static constexpr hawser::coherence coherence = hawser::coherence::coherent;  ///< Which syncs `cached` memory needs.
   static constexpr bool launches_functors = true;                              ///< Queues take `launch` and `reduce`.
   static constexpr bool launches_tiles = true;                                 ///< Queues take launches on tiles.
@@ -46,7 +46,7 @@ struct hsa_backend {
   using packet_inlet = detail::hsa::soft_queue;           ///< The native queue of an `aql::proxy`.
   using counter = detail::hsa::counter;                   ///< The value of an `aql::counting_signal`.
 
-  /// Starts the runtime, for the rest of the process.
+  /// How many GPUs there are. It starts the runtime, for the rest of the process.
   [[nodiscard]] static int count() noexcept try {
     const detail::hsa::runtime& started = detail::hsa::runtime::get();
     return detail::hsa::runtime::inherited() ? 0 : static_cast<int>(started.gpus().size());

@@ -33,7 +33,8 @@ struct tool_options {
   /// Returns the handlers for a new queue, the first to run first. It is called on the thread that makes the queue.
   std::function<std::vector<aql::handler>(hsa_agent_t, const hsa_queue_t*)> make_handlers;
 
-  /// Gets what that, or a handler, throws. The queue is then not made, or the packet is lost and its signal set to -1.
+  /// Gets what `make_handlers` or a handler throws. The queue is then not made, or the packet is lost and its signal
+  /// set to -1.
   std::function<void(std::exception_ptr)> on_error = nullptr;
 };
 

@@ -19,7 +19,7 @@ namespace hawser {
 ///
 /// Buffers are `cached`, and then synced by range, or `uncached`. There are no queues: use a host queue.
 struct u_dma_buf_backend {
-  static constexpr std::string_view name = "u_dma_buf";  ///< For `with_backend`, messages and handles.
+  static constexpr std::string_view name = "u_dma_buf";  ///< Its name, for `with_backend`, messages and handles.
 
   /// Which syncs `cached` memory needs.
   static constexpr hawser::coherence coherence = hawser::coherence::range_sync;

@@ -9,7 +9,7 @@ namespace hawser {
 
 /// A call in the program.
 struct call_site {
-  const char* call = nullptr;  ///< Its name, in static storage.
+  const char* call = nullptr;  ///< The function's name, in static storage.
   std::source_location where;  ///< The line of the program that made the call.
   bool has_gaps = false;       ///< It is on a view, and so uses only parts of its range of bytes.
 };

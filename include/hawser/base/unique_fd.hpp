@@ -16,7 +16,7 @@ class unique_fd {
   /// Takes over the descriptor, which may be -1.
   explicit unique_fd(int fd) noexcept : fd_{fd} {}
 
-  /// Takes over what the other has.
+  /// Takes the other's descriptor, and leaves it with none.
   unique_fd(unique_fd&& other) noexcept : fd_{other.release()} {}
 
   /// Closes the descriptor that this has, and takes the other's.

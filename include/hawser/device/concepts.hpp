@@ -17,22 +17,22 @@ enum class access_mode : std::uint8_t { read = 1, write = 2, read_write = 3 };
 
 /// Part of an allocation. One that reaches a backend is within the allocation and not empty.
 struct byte_range {
-  std::size_t offset = 0;  ///< From the start of the allocation.
-  std::size_t size = 0;    ///< In bytes.
+  std::size_t offset = 0;  ///< Where it starts, in bytes from the start of the allocation.
+  std::size_t size = 0;    ///< Its length in bytes.
 
   friend bool operator==(const byte_range&, const byte_range&) = default;
 };
 
 /// What a backend is asked to allocate.
 struct memory_request {
-  std::size_t size_bytes = 0;  ///< Above zero, and at most `PTRDIFF_MAX`, so that rounding it up cannot overflow.
-  std::size_t alignment = 1;   ///< A power of two.
+  std::size_t size_bytes = 0;  ///< The size: above zero, and at most `PTRDIFF_MAX`, so that rounding cannot overflow.
+  std::size_t alignment = 1;   ///< The alignment of the first byte: a power of two.
 };
 
 /// What keeps a backend's `cached` memory the same for the CPU and the device. A backend states it as
 /// `static constexpr hawser::coherence coherence`.
 enum class coherence : std::uint8_t {
-  coherent,    ///< The hardware does, and the memory has no syncs.
+  coherent,    ///< The hardware keeps it the same, and the memory has no syncs.
   range_sync,  ///< `memory::begin_cpu_access(byte_range, access_mode)` and `end_cpu_access`.
   whole_sync,  ///< `memory::begin_cpu_access(access_mode)` and `end_cpu_access`, which cover the whole allocation.
 };

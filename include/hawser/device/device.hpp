@@ -41,7 +41,7 @@ class device : public detail::backend_members<B, device<B>> {
     requires named_device_backend<B>
       : context_{std::make_shared<typename B::context>(name)}, ordinal_{-1} {}
 
-  /// The first device, with options of the backend's own.
+  /// Opens the first device, with options of the backend's own.
   template <std::same_as<B> Same = B>
   explicit device(const typename Same::options& options)
       : context_{std::make_shared<typename B::context>(options)}, ordinal_{0} {}
@@ -56,7 +56,7 @@ class device : public detail::backend_members<B, device<B>> {
   /// How many devices the backend has; 0 where its driver is absent.
   [[nodiscard]] static int count() noexcept { return B::count(); }
 
-  /// -1 if it was opened by name.
+  /// The device's number among the backend's; -1 if it was opened by name.
   [[nodiscard]] int ordinal() const noexcept { return ordinal_; }
 
   /// The device's model, for people to read.

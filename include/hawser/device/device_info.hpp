@@ -25,7 +25,7 @@ struct device_info {
 
   std::string backend;  ///< The backend's name.
   std::string name;     ///< The device's model.
-  std::string uuid;     ///< The same in every process that has this device.
+  std::string uuid;     ///< Identifies the device, and is the same in every process.
 };
 
 /// The backend, name and UUID of an open device.

@@ -9,22 +9,22 @@ namespace hawser {
 
 /// Fast for the CPU. On hardware that is not coherent it needs the syncs that guards make.
 struct cached_t {
-  static constexpr std::string_view name = "cached";  ///< For messages and handles.
+  static constexpr std::string_view name = "cached";  ///< Its name, for messages and handles.
 };
 
 /// Needs no sync, but the CPU reads it slowly.
 struct uncached_t {
-  static constexpr std::string_view name = "uncached";  ///< For messages and handles.
+  static constexpr std::string_view name = "uncached";  ///< Its name, for messages and handles.
 };
 
 /// Out of the CPU's reach: use queue commands and host copies.
 struct device_local_t {
-  static constexpr std::string_view name = "device_local";  ///< For messages and handles.
+  static constexpr std::string_view name = "device_local";  ///< Its name, for messages and handles.
 };
 
 /// Migrates between the CPU and the device on demand.
 struct managed_t {
-  static constexpr std::string_view name = "managed";  ///< For messages and handles.
+  static constexpr std::string_view name = "managed";  ///< Its name, for messages and handles.
 };
 
 /// Asks for memory that the CPU reaches through its cache.

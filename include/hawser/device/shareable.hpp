@@ -19,8 +19,8 @@ inline constexpr shareable_t shareable{};
 
 /// For authors of backends: how another process finds an allocation. Either part may be empty.
 struct exported_memory {
-  unique_fd file;                ///< Close-on-exec.
-  std::vector<std::byte> token;  ///< Such as a vendor's handle; up to 512 bytes.
+  unique_fd file;                ///< A descriptor for the memory, which must be close-on-exec.
+  std::vector<std::byte> token;  ///< Up to 512 bytes that name the memory, such as a vendor's handle.
 };
 
 /// A backend whose memory of this kind can cross processes.

@@ -30,7 +30,7 @@ namespace hawser {
 
 /// Who made the other end of a channel, as the kernel saw it then.
 struct peer_credentials {
-  pid_t process = 0;  ///< 0 if it is outside the caller's pid namespace.
+  pid_t process = 0;  ///< The peer's id; 0 if it is outside the caller's pid namespace.
   uid_t user = 0;     ///< The peer's effective user.
   gid_t group = 0;    ///< The peer's effective group.
 };
@@ -43,7 +43,7 @@ struct peer_credentials {
 /// and drops it; or `errc::out_of_resources` if the process has too few descriptors, and leaves it.
 class channel {
  public:
-  /// One that is closed. Using it throws `errc::invalid_argument`.
+  /// Makes a closed channel. Using it throws `errc::invalid_argument`.
   channel() noexcept = default;
 
   /// Takes over a Unix `SOCK_SEQPACKET` socket, such as an end that was kept open across `exec`, and makes it
@@ -94,7 +94,7 @@ class channel {
     return made;
   }
 
-  /// Waits for room, and throws `errc::channel_closed` if the other end has gone.
+  /// Sends a message, after waiting for room. Throws `errc::channel_closed` if the other end has gone.
   void send(std::span<const std::byte> bytes, detail::handle_list handles = {}) const {
     if (send_by(detail::never, bytes, handles) == channel_status::closed) refuse_closed("channel::send");
   }

@@ -24,7 +24,7 @@ struct handle_parts;
 /// keeps a signal from being abandoned, unless it is `wait_only`. Attaching a default one is `errc::bad_handle`.
 class ipc_handle {
  public:
-  /// The most that a channel carries for one handle. What `share` makes is within them.
+  /// The most bytes that a channel carries for one handle. No handle from `share` has more.
   static constexpr std::size_t max_bytes = 1024;
   static constexpr std::size_t max_descriptors = 4;  ///< The most file descriptors that a handle has.
 
@@ -34,17 +34,17 @@ class ipc_handle {
   ipc_handle(std::vector<std::byte> bytes, std::vector<unique_fd> descriptors) noexcept
       : bytes_{std::move(bytes)}, descriptors_{std::move(descriptors)} {}
 
-  /// Takes over what the other has.
+  /// Takes the other handle's bytes and descriptors.
   ipc_handle(ipc_handle&&) noexcept = default;
 
-  /// Lets go of what this has, and takes over what the other has.
+  /// Closes this handle's descriptors, and takes the other's bytes and descriptors.
   ipc_handle& operator=(ipc_handle&&) noexcept = default;
   ~ipc_handle() { right_.reset(); }
 
-  /// What such a transport has to carry. The descriptors must be passed or inherited, not opened again.
+  /// The bytes that a transport of your own has to carry, along with `descriptors()`.
   [[nodiscard]] std::span<const std::byte> bytes() const noexcept { return bytes_; }
 
-  /// The file descriptors that must travel with the handle's bytes.
+  /// The file descriptors that must travel with the handle's bytes. They must be passed or inherited, not opened again.
   [[nodiscard]] std::span<const unique_fd> descriptors() const noexcept {
     if (right_) right_->expose();
     return descriptors_;

@@ -32,9 +32,9 @@ struct listener_options {
 /// The destructor removes the path, except in a forked child. Channels outlive their listener.
 class listener {
  public:
-  /// Replaces a socket that a dead process left at `path`. Anything else there is left alone, and is
-  /// `errc::path_in_use`. Also throws `errc::permission_denied`, and `errc::invalid_argument` for a path that cannot
-  /// be.
+  /// Listens at `path`, and replaces a socket that a dead process left there. Anything else at the path is left alone,
+  /// and throws `errc::path_in_use`. Also throws `errc::permission_denied`, and `errc::invalid_argument` for a path
+  /// that no socket can have.
   explicit listener(const std::string& path, const listener_options& options = {})
       : socket_{std::make_unique<detail::bound_socket>(path, options.any_user ? 0666 : 0600)}, options_{options} {}
 

@@ -14,7 +14,7 @@ struct message {
   static constexpr std::size_t max_handles = 32;   ///< The most handles in a message.
 
   std::vector<std::byte> bytes;     ///< The sender's own data.
-  std::vector<ipc_handle> handles;  ///< In the order in which they were sent.
+  std::vector<ipc_handle> handles;  ///< The handles, in the order in which they were sent.
 };
 
 /// How a non-blocking or timed call on a channel ended.
@@ -27,7 +27,7 @@ enum class channel_status : std::uint8_t {
 /// What a receive that need not block comes back with.
 struct receive_result {
   channel_status status = channel_status::pending;  ///< Whether a message came, and if not, why.
-  hawser::message message;                          ///< Empty unless the status is `done`.
+  hawser::message message;                          ///< What came. It is empty unless the status is `done`.
 };
 
 }  // namespace hawser

@@ -21,7 +21,7 @@ concept atomic_element =
 template <atomic_element T>
 class atomic_ref {
  public:
-  using value_type = T;  ///< An element, without `const`.
+  using value_type = T;  ///< The type of the number.
 
   /// Refers to the number, which must outlive this.
   HAWSER_FN explicit atomic_ref(T& target) noexcept : target_{&target} {}

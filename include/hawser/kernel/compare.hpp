@@ -9,13 +9,13 @@
 
 namespace hawser {
 
-/// `a` unless `b` is less.
+/// The lesser of two values, or `a` if neither is. Kernels may call it on every backend.
 template <std::totally_ordered T>
 [[nodiscard]] HAWSER_FN constexpr T min(T a, T b) {
   return b < a ? b : a;
 }
 
-/// `a` unless `b` is greater.
+/// The greater of two values, or `a` if neither is. Kernels may call it on every backend.
 template <std::totally_ordered T>
 [[nodiscard]] HAWSER_FN constexpr T max(T a, T b) {
   return a < b ? b : a;

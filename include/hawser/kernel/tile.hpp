@@ -18,9 +18,9 @@ namespace hawser {
 template <std::size_t Rank>
   requires detail::valid_rank<Rank>
 struct item {
-  std::size_t local[Rank];   ///< Within its tile.
-  std::size_t global[Rank];  ///< Within the range.
-  std::size_t number;        ///< Within its tile, counting row by row.
+  std::size_t local[Rank];   ///< Its index within its tile.
+  std::size_t global[Rank];  ///< Its index within the whole range.
+  std::size_t number;        ///< Its number within its tile, counting row by row.
 };
 
 namespace detail {
@@ -54,12 +54,12 @@ struct tile {
     visit<true>(size, function);
   }
 
-  std::size_t index[Rank];   ///< Among the tiles.
+  std::size_t index[Rank];   ///< The tile's place among the tiles.
   std::size_t origin[Rank];  ///< The global index of its first item.
-  std::size_t size[Rank];    ///< As it was launched.
+  std::size_t size[Rank];    ///< The tile's size as it was launched.
   std::size_t extent[Rank];  ///< The part of `size` that is within the range.
 
-  detail::tile_runner<Rank> runner;  ///< The library's.
+  detail::tile_runner<Rank> runner;  ///< For the library alone.
 
  private:
   using sizes = std::size_t[Rank];

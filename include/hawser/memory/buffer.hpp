@@ -54,8 +54,8 @@ class buffer_view;
 template <buffer_element T, memory_backend B, memory_kind Kind>
 class buffer {
  public:
-  using element_type = T;                     ///< As it was given, perhaps with `const`.
-  using value_type = std::remove_const_t<T>;  ///< An element, without `const`.
+  using element_type = T;                     ///< The type of the elements, perhaps with `const`.
+  using value_type = std::remove_const_t<T>;  ///< The type of the elements, without `const`.
   using backend_type = B;                     ///< The backend that it belongs to.
   using kind_type = Kind;                     ///< The kind of memory.
 
@@ -66,7 +66,7 @@ class buffer {
   /// Makes another handle to the same object.
   buffer(const buffer&) noexcept = default;
 
-  /// Takes over what the other has.
+  /// Takes the other handle's range, and leaves that one empty.
   buffer(buffer&& other) noexcept : state_{other.take()} {}
 
   /// Makes this a handle to the other's object.
@@ -79,7 +79,7 @@ class buffer {
   buffer(const buffer<Writable, B, Kind>& other) noexcept
       : buffer{detail::internals::state_of(other).allocation, detail::internals::state_of(other).range} {}
 
-  /// Lets go of what this has, and takes over what the other has.
+  /// Drops this handle's range, takes the other's, and leaves that one empty.
   buffer& operator=(buffer&& other) noexcept {
     state_ = other.take();
     return *this;
@@ -91,7 +91,7 @@ class buffer {
   /// The size of the elements together, in bytes.
   [[nodiscard]] std::size_t size_bytes() const noexcept { return state_.range.size; }
 
-  /// The size of the elements together, in bytes.
+  /// Whether there are no elements.
   [[nodiscard]] bool empty() const noexcept { return size_bytes() == 0; }
 
   /// What the whole allocation or pool block takes up, with its rounding.
@@ -137,7 +137,7 @@ class buffer {
     return make_view(detail::view_shape<3>{extent.extents(), {1, row_stride.value, plane_stride.value}});
   }
 
-  /// A guard for reading.
+  /// Waits for the commands that write the buffer, and returns a guard through which the CPU reads it.
   [[nodiscard]] guard<const T, B, Kind> read(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
@@ -152,7 +152,7 @@ class buffer {
     return open<const T>({"read", where}, offset, count, access_mode::read);
   }
 
-  /// A guard for reading and writing.
+  /// Waits for the commands that use the buffer, and returns a guard through which the CPU reads and writes it.
   [[nodiscard]] guard<T, B, Kind> write(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind> && element<T>
   {
@@ -167,7 +167,8 @@ class buffer {
     return open<T>({"write", where}, offset, count, access_mode::read_write);
   }
 
-  /// A guard for writing every element, which spares the sync that would fetch the old contents.
+  /// Waits for the commands that use the buffer, and returns a guard whose contents are unspecified. Write every
+  /// element. That spares the sync that would fetch the old contents.
   [[nodiscard]] guard<T, B, Kind> overwrite(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind> && element<T>
   {
@@ -211,7 +212,7 @@ class buffer {
     return reinterpret_cast<T*>(memory().data() + state_.range.offset);
   }
 
-  /// Lets the CPU see what the device wrote.
+  /// Waits for the commands that write the buffer, and makes what they wrote visible through `data()`.
   void sync_for_cpu(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {
@@ -231,7 +232,8 @@ class buffer {
     if constexpr (is_uncached) detail::device_barrier();
   }
 
-  /// Lets the device see what the CPU wrote, which takes the place of what a failed command left.
+  /// Makes what the CPU wrote through `data()` visible to the device. If a failed command was to write those bytes,
+  /// they can be read again.
   void sync_for_device(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
   {

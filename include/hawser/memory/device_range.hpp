@@ -20,9 +20,9 @@ struct device_range {
   /// The descriptor of a dma-buf that holds the bytes, if the memory has one. Do not close it.
   std::optional<int> dma_buf;
 
-  std::size_t offset = 0;      ///< Of the first byte, in that dma-buf.
-  std::size_t size_bytes = 0;  ///< From the first byte to the last, with a view's gaps.
-  row_layout layout;           ///< Of a view's rows. A buffer is one row.
+  std::size_t offset = 0;      ///< Where the first byte lies in `dma_buf`.
+  std::size_t size_bytes = 0;  ///< The distance from the first byte to the last, with a view's gaps.
+  row_layout layout;           ///< How a view's rows lie. A buffer is one row.
 };
 
 namespace detail {

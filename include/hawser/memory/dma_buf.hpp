@@ -39,7 +39,7 @@ class dma_buf_fd : public unique_fd {  // NOLINT(*-slicing): assigning moves eac
 
 /// A range of one of Linux's dma-bufs, in bytes.
 struct dma_buf {
-  dma_buf_fd fd;           ///< It may cover more than the buffer.
+  dma_buf_fd fd;           ///< The dma-buf, which may cover more than the buffer.
   std::size_t offset = 0;  ///< Where the buffer starts in the dma-buf, in bytes.
   std::size_t size = 0;    ///< The buffer's size in bytes.
 };

@@ -24,9 +24,9 @@ namespace hawser {
 template <buffer_element T, memory_backend B, memory_kind Kind>
 class [[nodiscard]] guard {
  public:
-  using element_type = T;                     ///< As it was given, perhaps with `const`.
-  using value_type = std::remove_const_t<T>;  ///< An element, without `const`.
-  using iterator = T*;                        ///< Valid while the guard is open.
+  using element_type = T;                     ///< The type of the elements, perhaps with `const`.
+  using value_type = std::remove_const_t<T>;  ///< The type of the elements, without `const`.
+  using iterator = T*;                        ///< An iterator, which is valid while the guard is open.
 
   /// Takes over the access, and leaves the other guard closed.
   guard(guard&& other) noexcept
@@ -34,7 +34,7 @@ class [[nodiscard]] guard {
         access_{std::move(other.access_)},
         elements_{std::exchange(other.elements_, {})} {}
 
-  /// Ends this guard's own access.
+  /// Ends this guard's access, and takes over the other's.
   guard& operator=(guard&& other) noexcept {
     order_with_devices();
     access_ = std::move(other.access_);
@@ -43,7 +43,8 @@ class [[nodiscard]] guard {
     return *this;
   }
 
-  /// If the closing sync fails here, the next guard, host copy or `sync_for_cpu` on the allocation throws its error.
+  /// Ends the access. If the closing sync fails here, the next guard, host copy or `sync_for_cpu` on the allocation
+  /// throws its error.
   ~guard() { order_with_devices(); }
 
   /// Ends the access early, and throws if the sync fails. The guard is empty afterwards either way.
@@ -73,7 +74,7 @@ class [[nodiscard]] guard {
   /// The end of the elements.
   [[nodiscard]] iterator end() const noexcept { return begin() + size(); }
 
-  /// Unchecked, as for `std::span`.
+  /// The element at that index, which is not checked.
   T& operator[](std::size_t index) const noexcept { return begin()[index]; }
 
  private:

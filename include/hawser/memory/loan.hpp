@@ -28,7 +28,7 @@ class [[nodiscard]] loan {
   loan(loan&& other) noexcept
       : memory_{std::move(other.memory_)}, range_{std::exchange(other.range_, {})}, access_{std::move(other.access_)} {}
 
-  /// Ends this loan first.
+  /// Ends this loan, and takes over the other.
   loan& operator=(loan&& other) noexcept {
     detail::device_barrier();
     access_ = std::move(other.access_);
@@ -37,7 +37,7 @@ class [[nodiscard]] loan {
     return *this;
   }
 
-  /// The device must have finished with the bytes.
+  /// Ends the loan. The device must have finished with the bytes.
   ~loan() { detail::device_barrier(); }
 
   /// Ends the loan early, and throws if a sync fails. It is empty afterwards either way.
@@ -48,7 +48,7 @@ class [[nodiscard]] loan {
     access_.end();
   }
 
-  /// What to tell the device.
+  /// The address or the dma-buf by which the device reaches the bytes.
   [[nodiscard]] const device_range& range() const noexcept { return range_; }
 
  private:

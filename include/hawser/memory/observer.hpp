@@ -37,7 +37,7 @@ struct allocation_event {
   timeline_view queue{};  ///< If there is one, the buffer may be used only in this queue's order.
 };
 
-/// A backend whose memory, of every kind, is told of these events.
+/// A backend whose memory, of every kind, is told of each `allocation_event` and `cpu_event`.
 template <class B>
 concept observes_memory = memory_backend<B> && requires(typename B::memory& memory) {
   memory.on_cpu_event(cpu_event{});

@@ -27,14 +27,14 @@ template <buffer_element T, std::size_t Rank>
   requires detail::view_rank<Rank>
 class strided {
  public:
-  using element_type = T;                     ///< As it was given, perhaps with `const`.
-  using value_type = std::remove_const_t<T>;  ///< An element, without `const`.
+  using element_type = T;                     ///< The type of the elements, perhaps with `const`.
+  using value_type = std::remove_const_t<T>;  ///< The type of the elements, without `const`.
 
   static constexpr std::size_t rank = Rank;  ///< The number of dimensions.
 
   strided() = default;
 
-  /// Strides are in elements.
+  /// Two dimensions over memory that stays the caller's. The stride is in elements.
   HAWSER_FN constexpr strided(T* first, std::size_t width, std::size_t height, std::size_t row_stride) noexcept
     requires(Rank == 2)
       : data_{first}, extents_{width, height}, strides_{row_stride} {}
@@ -95,7 +95,7 @@ class strided {
 #ifdef __cpp_lib_mdspan
   using mdspan = std::mdspan<T, std::dextents<std::size_t, Rank>, std::layout_stride>;
 
-  /// With the indices in the same order.
+  /// Converts it to a `std::mdspan`, with the indices in the same order.
   constexpr operator mdspan() const noexcept {
     std::array<std::size_t, Rank> sizes{};
     std::array<std::size_t, Rank> steps{};

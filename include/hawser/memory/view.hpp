@@ -29,8 +29,8 @@ template <buffer_element T, memory_backend B, memory_kind Kind, std::size_t Rank
   requires detail::view_rank<Rank>
 class buffer_view {
  public:
-  using element_type = T;                     ///< As it was given, perhaps with `const`.
-  using value_type = std::remove_const_t<T>;  ///< An element, without `const`.
+  using element_type = T;                     ///< The type of the elements, perhaps with `const`.
+  using value_type = std::remove_const_t<T>;  ///< The type of the elements, without `const`.
   using backend_type = B;                     ///< The backend that it belongs to.
   using kind_type = Kind;                     ///< The kind of memory.
 
@@ -73,7 +73,7 @@ class buffer_view {
   /// Whether there are no elements.
   [[nodiscard]] bool empty() const noexcept { return span().empty(); }
 
-  /// From its first element to its last, with the gaps.
+  /// The buffer from the first element to the last, with the gaps.
   [[nodiscard]] const buffer<T, B, Kind>& span() const noexcept { return state_.span; }
 
   /// The part of this size that starts at `{x, y}` or `{x, y, z}`. Throws `errc::out_of_range` if it does not fit.
@@ -92,7 +92,7 @@ class buffer_view {
     return {span().slice(first, span().size() - first), {size.extents(), strides}};
   }
 
-  /// A guard for reading.
+  /// Waits for the commands that write the view, and returns a guard through which the CPU reads it.
   [[nodiscard]] view_guard<const value_type, B, Kind, Rank> read(
       std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind>
@@ -100,14 +100,14 @@ class buffer_view {
     return open<const value_type>(access_mode::read, {"read", where});
   }
 
-  /// A guard for reading and writing.
+  /// Waits for the commands that use the view, and returns a guard through which the CPU reads and writes it.
   [[nodiscard]] view_guard<T, B, Kind, Rank> write(std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind> && element<T>
   {
     return open<T>(access_mode::read_write, {"write", where});
   }
 
-  /// A guard for writing every element.
+  /// Waits for the commands that use the view, and returns a guard whose elements are unspecified. Write every one.
   [[nodiscard]] view_guard<T, B, Kind, Rank> overwrite(
       std::source_location where = std::source_location::current()) const
     requires cpu_visible<Kind> && element<T>

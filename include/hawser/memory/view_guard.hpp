@@ -20,14 +20,14 @@ template <buffer_element T, memory_backend B, memory_kind Kind, std::size_t Rank
   requires detail::view_rank<Rank>
 class [[nodiscard]] view_guard {
  public:
-  using element_type = T;                     ///< As it was given, perhaps with `const`.
-  using value_type = std::remove_const_t<T>;  ///< An element, without `const`.
+  using element_type = T;                     ///< The type of the elements, perhaps with `const`.
+  using value_type = std::remove_const_t<T>;  ///< The type of the elements, without `const`.
 
   /// Takes over the access, and leaves the other guard closed.
   view_guard(view_guard&& other) noexcept
       : access_{std::move(other.access_)}, elements_{std::exchange(other.elements_, {})} {}
 
-  /// Ends this guard's own access.
+  /// Ends this guard's access, and takes over the other's.
   view_guard& operator=(view_guard&& other) noexcept {
     access_ = std::move(other.access_);
     elements_ = std::exchange(other.elements_, {});
@@ -42,14 +42,14 @@ class [[nodiscard]] view_guard {
     access_.close();
   }
 
-  /// `(x, y)` or `(x, y, z)`.
+  /// The element at `(x, y)` or `(x, y, z)`. The indices are not checked.
   template <std::integral... Index>
     requires(sizeof...(Index) == Rank)
   T& operator()(Index... indices) const noexcept {
     return elements_(static_cast<std::size_t>(indices)...);
   }
 
-  /// `row(y)` or `row(y, z)`.
+  /// The elements of `row(y)` or `row(y, z)`. They are valid only while the guard is open.
   template <std::integral... Index>
     requires(sizeof...(Index) == Rank - 1)
   [[nodiscard]] std::span<T> row(Index... indices) const& noexcept {

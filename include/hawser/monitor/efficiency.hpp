@@ -21,14 +21,14 @@ enum class activity_kind : std::uint8_t { kernel, memory };
 struct activity {
   std::size_t device = 0;                      ///< The device's number, from 0.
   activity_kind kind = activity_kind::kernel;  ///< What the device did.
-  std::chrono::nanoseconds start{};            ///< From any origin that all records share.
-  std::chrono::nanoseconds end{};              ///< From the same origin as `start`.
+  std::chrono::nanoseconds start{};            ///< When it began, from any origin that all records share.
+  std::chrono::nanoseconds end{};              ///< When it ended, from the same origin as `start`.
 };
 
-/// What overlaps is counted once.
+/// How long one device ran kernels and moved memory. What overlaps is counted once.
 struct device_time {
-  std::chrono::nanoseconds kernel{};  ///< During which a kernel ran.
-  std::chrono::nanoseconds memory{};  ///< During which a copy or a fill ran, and no kernel.
+  std::chrono::nanoseconds kernel{};  ///< The time in which a kernel ran.
+  std::chrono::nanoseconds memory{};  ///< The time in which a copy or a fill ran, and no kernel.
 
   friend bool operator==(const device_time&, const device_time&) = default;
 };
@@ -38,14 +38,14 @@ struct device_efficiency {
   double parallel = 0;       ///< The share of all devices' time that went to kernels: the product of the others.
   double load_balance = 0;   ///< The mean kernel time over the greatest.
   double communication = 0;  ///< The greatest kernel time over the greatest time in kernels and transfers.
-  double orchestration = 0;  ///< That over the elapsed time.
+  double orchestration = 0;  ///< The greatest time in kernels and transfers, over the elapsed time.
 };
 
-/// Summed over threads.
+/// How threads spent their time, summed over all of them.
 struct host_time {
-  std::chrono::nanoseconds useful{};         ///< Neither in the runtime nor communicating.
-  std::chrono::nanoseconds runtime{};        ///< Submitting to devices, and waiting for them.
-  std::chrono::nanoseconds communication{};  ///< With other processes.
+  std::chrono::nanoseconds useful{};         ///< Time neither in the runtime nor communicating.
+  std::chrono::nanoseconds runtime{};        ///< Time spent submitting to devices, and waiting for them.
+  std::chrono::nanoseconds communication{};  ///< Time spent communicating with other processes.
 
   friend bool operator==(const host_time&, const host_time&) = default;
 };
@@ -117,8 +117,8 @@ struct device_load {
   return times;
 }
 
-/// The efficiency of those times. A device with no activity counts as idle. Also throws `errc::invalid_argument` if
-/// `elapsed` is negative.
+/// The efficiency of devices that did these activities in `elapsed` time. A device with no activity counts as idle.
+/// Throws as `device_times_of` does, and `errc::invalid_argument` if `elapsed` is negative.
 [[nodiscard]] inline device_efficiency efficiency_of(std::span<const activity> activities,
                                                      std::chrono::nanoseconds elapsed, std::size_t device_count) {
   if (elapsed.count() < 0)

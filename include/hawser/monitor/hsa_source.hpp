@@ -22,7 +22,7 @@ namespace hawser {
 /// `hsa::trace_dispatches`. The program itself need not link ROCm. One monitor may use it at a time.
 class hsa_source {
  public:
-  static constexpr std::string_view name = "hsa";  ///< For `monitor_options` and `sources()`.
+  static constexpr std::string_view name = "hsa";  ///< Its name, for `monitor_options` and `sources()`.
 
   /// Begins to listen to the tool's library, or throws if none is loaded.
   void start() {

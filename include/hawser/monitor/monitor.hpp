@@ -33,7 +33,7 @@ struct monitor_options {
   /// How many records the trace keeps, of about 80 bytes each. Later ones are only counted. The metrics need none.
   std::size_t trace_records = std::size_t{1} << 18;
 
-  /// The names of the sources to use. Where one is empty, it is the first of that sort that works.
+  /// The name of the counter source to use. If it is empty, that is the first that works.
   std::string counters{};
   std::string activity{};  ///< The name of the source of activity to use; by default the first that works.
 };
@@ -82,7 +82,7 @@ class monitor {
     }
   }
 
-  /// While it is off, no time passes in any region. Queues may be running.
+  /// Turns recording on or off. While it is off, no time passes in any region. Queues may be running.
   void enable(bool on = true) { recorder_->set_enabled(on); }
 
   /// Stops recording, and stops the time of every region.
@@ -126,7 +126,8 @@ class monitor {
     return detail::internals::make<call_scope>(recorder_, detail::monitoring::phase::communication, "communication");
   }
 
-  /// A region that is open counts up to now. Throws `errc::invalid_argument` if there is none of that name.
+  /// The report of a region, which counts up to now if it is open. Throws `errc::invalid_argument` if there is no
+  /// region of that name.
   [[nodiscard]] region_report report(std::string_view name = total) const {
     return with_latest([name](detail::monitoring::records& all, detail::monitoring::instant now) {
       const auto* const found = all.places.find(name);
@@ -153,7 +154,7 @@ class monitor {
     });
   }
 
-  /// Writes all reports and sources. Like `write_trace`, it leaves a failure in the stream's state.
+  /// Writes all reports and sources as JSON. A failure to write shows in the stream's state.
   void write_json(std::ostream& out) const {
     using detail::monitoring::json_object;
     json_object all = detail::monitoring::json_of(reports());

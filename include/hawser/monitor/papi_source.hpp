@@ -24,7 +24,7 @@ namespace hawser {
 /// thread that has another gets no figures.
 class papi_source {
  public:
-  static constexpr std::string_view name = "papi";  ///< For `monitor_options` and `sources()`.
+  static constexpr std::string_view name = "papi";  ///< Its name, for `monitor_options` and `sources()`.
 
   papi_source() : papi_source{{counter::cycles, counter::instructions}} {}
 

@@ -26,7 +26,7 @@ namespace hawser {
 /// and a system call as a thread enters or leaves the runtime.
 class perf_source {
  public:
-  static constexpr std::string_view name = "perf";  ///< For `monitor_options` and `sources()`.
+  static constexpr std::string_view name = "perf";  ///< Its name, for `monitor_options` and `sources()`.
 
   perf_source() : perf_source{{counter::cycles, counter::instructions}} {}
 
@@ -49,7 +49,7 @@ class perf_source {
     return [group, wanted = wanted_] { return read(group->front(), wanted); };
   }
 
-  /// What each thread opens.
+  /// The events that each thread opens.
   [[nodiscard]] std::span<const perf_event_attr> native() const noexcept { return events_; }
 
  private:

@@ -31,7 +31,7 @@ struct region_report {
   /// The metrics of the threads that visited the region.
   [[nodiscard]] host_efficiency host() const noexcept { return efficiency_of(host_times); }
 
-  /// Absent if no device is known.
+  /// The metrics of the devices; nothing if no device is known.
   [[nodiscard]] std::optional<device_efficiency> device() const {
     if (devices.empty()) return std::nullopt;
     std::vector<device_time> times(devices.size());
@@ -40,15 +40,15 @@ struct region_report {
   }
 
   std::string name;                    ///< The region's name.
-  std::chrono::nanoseconds elapsed{};  ///< During which it was open on any thread.
+  std::chrono::nanoseconds elapsed{};  ///< The time for which the region was open on any thread.
   std::uint64_t visits = 0;            ///< How often the region was entered.
   std::uint64_t threads = 0;           ///< How many threads entered it.
-  std::uint64_t processes = 1;         ///< More than 1 only after `mpi::reduce`.
-  std::uint64_t runtime_calls = 0;     ///< How often those threads entered the runtime.
-  host_time host_times;                ///< Their time, added up.
+  std::uint64_t processes = 1;         ///< How many processes it covers: 1, except after `mpi::reduce`.
+  std::uint64_t runtime_calls = 0;     ///< How often the region's threads entered the runtime.
+  host_time host_times;                ///< The time of the region's threads, added up.
   std::optional<double>
       process_balance;                 ///< The processes' mean useful time over the greatest; only after a reduction.
-  counter_values counters;             ///< Of the useful time.
+  counter_values counters;             ///< What was counted during useful time.
   std::vector<device_report> devices;  ///< Each device that was watched or used.
 };
 
@@ -109,7 +109,7 @@ inline std::ostream& put(std::ostream& out, std::string_view text) {
 
 }  // namespace detail::monitoring
 
-/// A table for people.
+/// The report as a table, for people to read.
 [[nodiscard]] inline std::string to_string(const region_report& report) {
   using namespace detail::monitoring;  // NOLINT(google-build-using-namespace)
   using detail::concat;
@@ -159,7 +159,7 @@ inline std::ostream& operator<<(std::ostream& out, const region_report& report) 
   return detail::monitoring::put(out, to_string(report));
 }
 
-/// The format of `monitor::write_json`, with this region alone.
+/// Writes the report in the format of `monitor::write_json`, with this region alone.
 inline void write_json(std::ostream& out, const region_report& report) {
   detail::monitoring::put(out, detail::monitoring::json_of(std::vector{report}).text() + '\n');
 }

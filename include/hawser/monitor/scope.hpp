@@ -12,7 +12,7 @@ namespace hawser {
 /// The calling thread's stay in a region, until it is destroyed or closed. Move-only, and may outlive its monitor.
 class [[nodiscard]] region_scope {
  public:
-  /// Takes over what the other has.
+  /// Takes over the visit, and leaves the other scope closed.
   region_scope(region_scope&&) noexcept = default;
 
   /// Ends this visit, and takes over the other.

@@ -18,7 +18,8 @@
 
 namespace hawser {
 
-/// `task_clock` is a thread's time on a CPU, in nanoseconds, and needs no hardware. More may come.
+/// What can be counted for a thread. `task_clock` is a thread's time on a CPU, in nanoseconds, and needs no hardware.
+/// More may come.
 enum class counter : std::uint8_t { cycles, instructions, task_clock };
 
 namespace detail {
@@ -50,7 +51,7 @@ class counter_values {
     return values_[static_cast<std::size_t>(which)];
   }
 
-  /// Nothing unless both instructions and cycles were counted.
+  /// Instructions over cycles; nothing unless both were counted.
   [[nodiscard]] std::optional<double> instructions_per_cycle() const noexcept {
     const std::optional<std::uint64_t> instructions = (*this)[counter::instructions];
     const std::uint64_t cycles = (*this)[counter::cycles].value_or(0);
@@ -80,7 +81,7 @@ struct traced_activity {
   const device_info* device = nullptr;         ///< The device that did it.
   std::uint64_t stream = 0;                    ///< Any number that tells the device's streams apart.
   activity_kind kind = activity_kind::kernel;  ///< Whether it was a kernel or a transfer.
-  std::string_view name;                       ///< For the trace.
+  std::string_view name;                       ///< Its name in the trace.
   time_span time;                              ///< When it ran, on the host's clock.
 };
 
@@ -105,7 +106,7 @@ concept monitor_source = (counter_source<S> != activity_source<S>);
 struct source_status {
   std::string name;     ///< The source's name.
   bool in_use = false;  ///< Whether the monitor's figures come from it.
-  std::string reason;   ///< Why it is not.
+  std::string reason;   ///< Why the source is not in use.
 };
 
 namespace detail::monitoring {

@@ -18,8 +18,8 @@ namespace hawser {
 struct pin_cache_stats {
   std::uint64_t hits = 0;         ///< Pins that a kept registration served.
   std::uint64_t misses = 0;       ///< Pins that went to the inner pinner.
-  std::size_t registrations = 0;  ///< Those in the cache now.
-  std::size_t bytes = 0;          ///< Their sum, in whole pages.
+  std::size_t registrations = 0;  ///< How many registrations the cache has now.
+  std::size_t bytes = 0;          ///< What those registrations cover, in whole pages.
 
   friend bool operator==(const pin_cache_stats&, const pin_cache_stats&) = default;
 };
@@ -53,7 +53,8 @@ class pin_cache {
     if (!kept_->process.inherited()) clear();
   }
 
-  /// If the pinner has no memory or descriptor to spare, the cache is emptied and it is asked once more.
+  /// Returns a kept registration that covers the request, or else asks the pinner. If that has no memory or descriptor
+  /// to spare, the cache empties itself and asks once more.
   [[nodiscard]] pin_registration acquire(const pin_request& request) {
     kept_->process.refuse_if_forked("pin: the cache");
     const std::lock_guard lock{kept_->mutex};

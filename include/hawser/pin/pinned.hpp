@@ -22,11 +22,11 @@ namespace hawser {
 template <buffer_element T, pinner P>
 class [[nodiscard]] pinned {
  public:
-  using element_type = T;  ///< As it was given, perhaps with `const`.
+  using element_type = T;  ///< The type of the elements, perhaps with `const`.
 
   pinned() noexcept = default;
 
-  /// Takes over what the other has.
+  /// Takes over the pin, and leaves the other guard empty.
   pinned(pinned&& other) noexcept : state_{std::exchange(other.state_, {})} {}
   ~pinned() = default;
 
@@ -42,7 +42,7 @@ class [[nodiscard]] pinned {
   /// The size of the elements together, in bytes.
   [[nodiscard]] std::size_t size_bytes() const noexcept { return state_.request.bytes.size; }
 
-  /// The size of the elements together, in bytes.
+  /// Whether there are no elements.
   [[nodiscard]] bool empty() const noexcept { return size_bytes() == 0; }
 
   /// The address that was pinned: the CPU's, or for `device_local` memory the device's.

@@ -11,8 +11,8 @@ namespace hawser {
 
 /// Some of the process's address space.
 struct address_range {
-  std::uint64_t address = 0;  ///< Of the first byte.
-  std::size_t size = 0;       ///< In bytes.
+  std::uint64_t address = 0;  ///< The address of the first byte.
+  std::size_t size = 0;       ///< The length in bytes.
 
   /// The address just beyond the range.
   [[nodiscard]] constexpr std::uint64_t end() const noexcept { return address + size; }
@@ -27,7 +27,7 @@ struct address_range {
 
 /// For authors of pinners: what is to be pinned.
 struct pin_request {
-  address_range bytes;  ///< Not empty, and far enough from the end of the address space to be rounded up to any page.
+  address_range bytes;  ///< What to pin. It is not empty, and rounding it up to any page cannot overflow.
 
   /// Keeps a buffer's memory alive, for a pinner that holds on to it after the guard. Null for a span.
   std::shared_ptr<void> owner;
@@ -38,8 +38,8 @@ struct pin_request {
 
 /// For authors of pinners: what has been pinned.
 struct pin_registration {
-  address_range covered;         ///< At least what was asked for.
-  std::size_t page_size = 1;     ///< Above zero.
+  address_range covered;         ///< What is pinned: at least what was asked for.
+  std::size_t page_size = 1;     ///< The size of the pinned pages, above zero.
   std::byte* mapping = nullptr;  ///< Where the CPU finds the start of `covered`, if the pinner maps pages.
   std::shared_ptr<void> hold;    ///< Unpins when its last copy goes, on any thread, and may outlive the pinner.
 };

@@ -15,7 +15,8 @@ struct pool_options {
   /// The most that the pool may hold of the device's memory.
   std::size_t limit_bytes = SIZE_MAX;
 
-  /// Of each block's address and size: a power of two. Less than 128 counts as 128, so blocks never share a line.
+  /// The alignment of each block's address and size: a power of two. Less than 128 counts as 128, so blocks never share
+  /// a cache line.
   std::size_t alignment = 256;
 
   /// Whether `share` accepts the blocks.
@@ -30,7 +31,7 @@ struct pool_options {
 /// What a pool holds at one moment.
 struct pool_stats {
   std::size_t live_bytes = 0;      ///< What was asked for in the blocks that have a handle.
-  std::size_t peak_bytes = 0;      ///< The most that this and `busy_bytes` have been together, at an allocation.
+  std::size_t peak_bytes = 0;      ///< The most that live and busy bytes have been together, at an allocation.
   std::size_t reserved_bytes = 0;  ///< What the pool holds of the device's memory.
   std::size_t live_blocks = 0;     ///< The blocks that have a handle.
   std::size_t busy_bytes = 0;      ///< The room of the blocks that have been dropped, and that commands still use.

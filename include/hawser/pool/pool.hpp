@@ -126,8 +126,8 @@ template <element T, memory_backend B, memory_kind Kind>
   return detail::take_block<T>(source, count, nullptr, std::nullopt, where);
 }
 
-/// A block of `count` elements with unspecified contents, which may still be busy on `order`. Use it in later commands
-/// of that queue, and elsewhere only after waiting for one of them.
+/// A block of `count` elements with unspecified contents, which earlier commands of `order` may still be using. That
+/// queue reuses it with no wait. The CPU and other queues wait for those commands, unless `order` is manual.
 template <element T, memory_backend B, memory_kind Kind, any_queue Queue>
 [[nodiscard]] buffer<T, B, Kind> allocate(const pool<B, Kind>& source, std::size_t count, const Queue& order,
                                           std::source_location where = std::source_location::current()) {

@@ -57,7 +57,8 @@ class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, ty
     std::apply([&](Interceptors&... each) { (detail::internals::introduce(each, inner_), ...); }, stages_->all);
   }
 
-  /// Returns a point that is reached when all that the command became, if anything, and all before it have completed.
+  /// Passes the command through the interceptors. Returns a point that is reached when all that they have submitted,
+  /// and all before that, have completed.
   template <command_for<typename Inner::backend_type> Command>
   point submit(Command command) {
     [[maybe_unused]] const auto turn = take_turn();
@@ -65,8 +66,9 @@ class proxy_queue : public queue_members<proxy_queue<Inner, Interceptors...>, ty
     return pass<0>(std::move(command), sink);
   }
 
-  /// Returns nothing if the ring is full, and the interceptors then do not see the command, unless a concurrent
-  /// submitter takes the last slot meanwhile. Once one command is through, the rest of an expansion waits for room.
+  /// Submits the command unless the queue is full. Then it returns nothing, and the interceptors do not see the
+  /// command, unless a concurrent submitter took the last slot meanwhile. Once one command is through, the rest of an
+  /// expansion waits for room.
   template <class Command>
     requires command_for<std::remove_cvref_t<Command>, typename Inner::backend_type>
   [[nodiscard]] std::optional<point> try_submit(Command&& command) {

@@ -76,7 +76,7 @@ class buffer_argument {
   using seen_as = detail::access_to<std::conditional_t<Mode == access_mode::read, const T, T>, Rank>;
 
  public:
-  using value_type = T;    ///< An element, without `const`.
+  using value_type = T;    ///< The type of the elements, without `const`.
   using backend_type = B;  ///< The backend that it belongs to.
   using kind_type = Kind;  ///< The kind of memory.
 
@@ -96,20 +96,20 @@ class buffer_argument {
   buffer_argument(const Source& source, std::source_location where) noexcept
       : buffer_argument{source, where, detail::claim_tag{}, detail::state_of_span(source).allocation} {}
 
-  /// Copies it. One that was moved from also still keeps the memory, and stays usable.
+  /// Makes a copy, which keeps the memory too.
   buffer_argument(const buffer_argument&) noexcept = default;
 
-  /// Takes over what the other has.
+  /// Moves it. One that was moved from still keeps the memory, and stays usable.
   buffer_argument(buffer_argument&&) noexcept = default;
 
   /// Replaces it with a copy of the other.
   buffer_argument& operator=(const buffer_argument&) noexcept = default;
 
-  /// Lets go of what this has, and takes over what the other has.
+  /// Replaces it with the other argument.
   buffer_argument& operator=(buffer_argument&&) noexcept = default;
   [[gnu::always_inline]] ~buffer_argument() = default;
 
-  /// Without a view's gaps.
+  /// The number of elements, without a view's gaps.
   [[nodiscard]] std::size_t size() const noexcept { return size_bytes() / sizeof(T); }
 
   /// The size of the elements together, in bytes.

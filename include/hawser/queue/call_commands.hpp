@@ -51,7 +51,7 @@ struct call : detail::command_base<call<F, Args...>, command_kind::call, detail:
     }
   }
 
-  /// Everything among which the command's buffers are.
+  /// The arguments as a tuple, which `for_each_buffer` searches for buffers.
   [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
 
   /// For backends: moves the function and its arguments into one object, which borrows nothing.
@@ -68,7 +68,7 @@ struct call : detail::command_base<call<F, Args...>, command_kind::call, detail:
   }
 
   F function;                     ///< What is called on the host.
-  std::tuple<Args...> arguments;  ///< As they were submitted.
+  std::tuple<Args...> arguments;  ///< The arguments, as they were submitted.
 
  private:
   friend detail::internals;
@@ -100,7 +100,7 @@ call(F, Args...) -> call<F, Args...>;
 template <std::move_constructible F, kernel_argument... Args>
 struct call_native
     : detail::command_base<call_native<F, Args...>, command_kind::call_native, detail::count_buffers<Args...>> {
-  /// `where()` is that of the first buffer, and empty if there is none.
+  /// A native call with arguments. Its `where()` is that of the first buffer, and empty if there is none.
   explicit call_native(F issuer, Args... args)
       : call_native::command_base{std::source_location{}}, function(std::move(issuer)), arguments{std::move(args)...} {
     detail::refuse_moved_buffers(*this);
@@ -110,7 +110,7 @@ struct call_native
   /// The function's type.
   [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
 
-  /// Everything among which the command's buffers are.
+  /// The arguments as a tuple, which `for_each_buffer` searches for buffers.
   [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
 
   /// For backends: moves the function and its arguments into one object, which takes the stream.
@@ -121,7 +121,7 @@ struct call_native
   }
 
   F function;                     ///< What is called with the stream.
-  std::tuple<Args...> arguments;  ///< As they were submitted.
+  std::tuple<Args...> arguments;  ///< The arguments, as they were submitted.
 };
 
 }  // namespace hawser::command

@@ -29,14 +29,14 @@ struct timed : Command {
   /// Copies it, with what it refers to.
   timed(const timed&) = default;
 
-  /// Takes over what the other has.
+  /// Moves the command and its stopwatch.
   timed(timed&& other) noexcept(std::is_nothrow_move_constructible_v<Command>)
       : Command(static_cast<Command&&>(other)), watch{other.take_watch()} {}
 
   /// Replaces it with a copy of the other.
   timed& operator=(const timed&) = default;
 
-  /// Lets go of what this has, and takes over what the other has.
+  /// Replaces it with the other command and its stopwatch.
   timed& operator=(timed&&) = default;  // NOLINT(*-noexcept-move-*): it is if the command's is
   ~timed() = default;
 

@@ -11,7 +11,7 @@
 
 namespace hawser {
 
-/// More may come, so give a `switch` over it a default.
+/// What a command does. More kinds may come, so give a `switch` over it a default.
 enum class command_kind : std::uint8_t { launch, reduce, copy, fill, wait, signal, call, marker, call_native, replay };
 
 namespace detail {

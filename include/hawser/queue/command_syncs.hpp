@@ -42,7 +42,7 @@ class command_syncs : public detail::recycled {
   command_syncs(const command_syncs&) = delete;
   command_syncs& operator=(const command_syncs&) = delete;
 
-  /// Out of line, so that the usual null pointer costs one branch.
+  /// Ends the syncs that are still open. It is out of line, so that the usual null pointer costs one branch.
   [[gnu::noinline]] ~command_syncs() = default;
 
   /// Lets the CPU see what devices wrote.

@@ -18,8 +18,8 @@ namespace hawser {
 
 /// Who orders a queue's commands against other accesses to the same bytes.
 enum class ordering : std::uint8_t {
-  inferred,  ///< Hawser does, from what each access declares.
-  manual,    ///< The program does, by points and signals. The commands neither wait nor are waited for.
+  inferred,  ///< Hawser orders them, from what each access declares.
+  manual,    ///< You order them, by points and signals. The commands neither wait nor are waited for.
 };
 
 /// Whose commands a device starts first, among the queues that have some ready.
@@ -42,10 +42,10 @@ struct queue_options {
   /// `hipStreamCreate`. This lets them overlap. A borrowed stream stays as it was made.
   bool ignores_default_stream = false;
 
-  /// A wish: `queue::priority()` says what the backend has granted.
+  /// Whose commands a GPU starts first. The backend may refuse it, and `queue::priority()` says what is in force.
   hawser::priority priority = hawser::priority::normal;
 
-  /// For traces and messages.
+  /// Names the queue in traces and messages.
   std::string name{};
 };
 

@@ -43,7 +43,7 @@ struct grid_sizes {
 /// negative or beyond 32 bits throws `errc::invalid_argument`.
 class grid {
  public:
-  using sizes = std::array<std::uint32_t, 3>;  ///< Along x, y and z.
+  using sizes = std::array<std::uint32_t, 3>;  ///< Sizes along x, y and z.
 
   /// A grid of blocks, each with that many threads and that much dynamic shared memory.
   constexpr grid(detail::grid_sizes blocks, detail::grid_sizes threads, detail::grid_size shared_bytes = 0,

@@ -40,7 +40,7 @@ struct launch : detail::command_base<launch<Rank, F, Args...>, command_kind::lau
   /// The functor's type.
   [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
 
-  /// Everything among which the command's buffers are.
+  /// The arguments as a tuple, which `for_each_buffer` searches for buffers.
   [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
 
   /// For backends: moves the functor and its arguments into one object, which borrows nothing.
@@ -51,7 +51,7 @@ struct launch : detail::command_base<launch<Rank, F, Args...>, command_kind::lau
 
   hawser::range<Rank> range;      ///< The indices to run.
   F function;                     ///< The kernel.
-  std::tuple<Args...> arguments;  ///< As they were submitted.
+  std::tuple<Args...> arguments;  ///< The arguments, as they were submitted.
 };
 
 /// Calls `function(tile, arguments...)` once for each tile of `range`. Its kind is `launch` too.
@@ -73,7 +73,7 @@ struct tile_launch
   /// The functor's type.
   [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
 
-  /// Everything among which the command's buffers are.
+  /// The arguments as a tuple, which `for_each_buffer` searches for buffers.
   [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
 
   /// For backends: moves the functor and its arguments into one object, which borrows nothing.
@@ -84,9 +84,9 @@ struct tile_launch
 
   hawser::range<Rank> range;      ///< The indices of all tiles together.
   hawser::range<Rank> tile;       ///< The size of a tile.
-  std::uint64_t local_bytes = 0;  ///< For each tile.
+  std::uint64_t local_bytes = 0;  ///< The local memory of each tile.
   F function;                     ///< The kernel.
-  std::tuple<Args...> arguments;  ///< As they were submitted.
+  std::tuple<Args...> arguments;  ///< The arguments, as they were submitted.
 };
 
 /// Runs a compiled kernel on a grid of blocks. Its kind is `launch` too.
@@ -111,12 +111,12 @@ struct grid_launch
     }
   }
 
-  /// Everything among which the command's buffers are.
+  /// The arguments as a tuple, which `for_each_buffer` searches for buffers.
   [[nodiscard]] const std::tuple<Args...>& operands() const noexcept { return arguments; }
 
   hawser::grid grid;              ///< The blocks and their threads.
-  const Kernel* kernel;           ///< Borrowed from the submitter.
-  std::tuple<Args...> arguments;  ///< As they were submitted.
+  const Kernel* kernel;           ///< The kernel, which is borrowed from the submitter.
+  std::tuple<Args...> arguments;  ///< The arguments, as they were submitted.
 };
 
 /// Stores `init op function(0, arguments...) op ...` in the first element of `result`.
@@ -144,7 +144,7 @@ struct reduce : detail::command_base<reduce<Rank, Result, Op, F, Args...>, comma
   /// The functor's type.
   [[nodiscard]] std::string_view name() const noexcept { return detail::type_name<F>(); }
 
-  /// Everything among which the command's buffers are.
+  /// The result and the arguments as a tuple, which `for_each_buffer` searches for buffers.
   [[nodiscard]] std::tuple<const Result&, const Args&...> operands() const noexcept {
     return std::apply([this](const Args&... each) { return std::tie(result, each...); }, arguments);
   }
@@ -160,7 +160,7 @@ struct reduce : detail::command_base<reduce<Rank, Result, Op, F, Args...>, comma
   value_type init;                ///< Comes before the first term.
   Op op;                          ///< Joins two values.
   F function;                     ///< Gives each term.
-  std::tuple<Args...> arguments;  ///< As they were submitted.
+  std::tuple<Args...> arguments;  ///< The arguments, as they were submitted.
 };
 
 }  // namespace hawser::command

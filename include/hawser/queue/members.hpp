@@ -96,7 +96,7 @@ class queue_members {
     return self().submit(command::fill{pass_on<access_mode::write>(to, where), value, where});
   }
 
-  /// Holds later commands back until `dependency` is reached, which nothing need have set in motion yet.
+  /// Holds later commands back until `dependency` is reached. You may submit this before whatever will reach it.
   point wait(point dependency, std::source_location where = std::source_location::current()) {
     return self().submit(command::wait{std::move(dependency), where});
   }
@@ -146,7 +146,8 @@ class queue_members {
     return self().submit(command::replay<B>{recorded, where});
   }
 
-  /// Times a command. For `q.timed(watch).launch(...)`, or any other of these members. The result borrows both.
+  /// Times a command, as in `q.timed(watch).launch(...)`. The result has the members that build commands, and borrows
+  /// both the queue and the stopwatch.
   [[nodiscard]] timed_queue<Queue, B> timed(const stopwatch& watch) noexcept
     requires timing_backend<B>
   {

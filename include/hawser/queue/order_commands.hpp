@@ -45,7 +45,7 @@ struct marker : detail::command_base<marker, command_kind::marker> {
   /// The label.
   [[nodiscard]] std::string_view name() const noexcept { return label; }
 
-  std::string_view label;  ///< Borrowed from the submitter.
+  std::string_view label;  ///< The label, which is borrowed from the submitter.
 };
 
 }  // namespace hawser::command

@@ -42,14 +42,14 @@ class queue : public queue_members<queue<B>, B> {
   /// Makes an empty queue on the device, and keeps the device open.
   explicit queue(const device<B>& dev, const queue_options& options = {}) : queue{options, dev} {}
 
-  /// Returns the command's point, after waiting for room if the ring is full.
+  /// Submits a command, after waiting for room if the queue is full. Returns its point.
   template <command_for<B> Command>
   [[gnu::always_inline]] point submit(Command command) {
     admit("submit");
     return offer<true>(command);
   }
 
-  /// Returns nothing, and leaves `command` as it was, if the ring is full.
+  /// Submits a command unless the queue is full. Then it returns nothing, and leaves `command` as it was.
   template <class Command>
     requires command_for<std::remove_cvref_t<Command>, B>
   [[nodiscard]] std::optional<point> try_submit(Command&& command) {
@@ -97,7 +97,7 @@ class queue : public queue_members<queue<B>, B> {
   /// The queue's name, which is empty if it was given none.
   [[nodiscard]] const std::string& name() const { return live("name").ledger->errors.name(); }
 
-  /// What is in force: `normal` if the backend lacks the one that was asked for.
+  /// The priority that is in force: `normal` if the backend lacks the one that was asked for.
   [[nodiscard]] hawser::priority priority() const {
     [[maybe_unused]] const engine& self = live("priority");
     if constexpr (requires { self.stream.priority(); }) {

@@ -73,7 +73,7 @@ struct replay : detail::command_base<replay<B>, command_kind::replay> {
   /// The graph's commands, in order.
   [[nodiscard]] std::span<const graph_step> steps() const noexcept { return state_->steps; }
 
-  /// What the steps come to. It leaves out the reading of bytes that an earlier step has written.
+  /// What all the steps read and write. It leaves out the reading of bytes that an earlier step has written.
   [[nodiscard]] std::span<const buffer_access> accesses() const noexcept { return state_->shown; }
 
   /// For backends: the graph in their own form. The queue keeps it until the command has ended.
@@ -86,7 +86,7 @@ struct replay : detail::command_base<replay<B>, command_kind::replay> {
     return detail::internals::make<replay_run>(std::move(watches), stamp_, queue_, any);
   }
 
-  /// None, or one for each step, which then gets that step's times.
+  /// Stopwatches for the steps: none, or one for each.
   std::vector<stopwatch> watches;
 
  private:

@@ -30,7 +30,7 @@ class [[nodiscard]] result {
     return fetch_(where);
   }
 
-  /// The reduction's.
+  /// The point of the reduction.
   [[nodiscard]] const hawser::point& point() const& noexcept { return end_; }
 
   /// The point of the reduction.

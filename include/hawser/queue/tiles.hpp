@@ -47,7 +47,7 @@ concept local_element = element<T> && alignof(T) <= detail::local_alignment;
 template <local_element T>
 struct local_argument {
   std::size_t count = 0;   ///< The number of elements.
-  std::size_t offset = 0;  ///< In bytes, among a launch's local memory. The command sets it.
+  std::size_t offset = 0;  ///< Where it starts in a tile's local memory, in bytes. The command sets it.
 };
 
 /// Hands a tile's kernel a `T*` to `count` elements that each tile has to itself. They start unset.

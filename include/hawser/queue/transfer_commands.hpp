@@ -33,7 +33,7 @@ struct copy : detail::command_base<copy<From, To>, command_kind::copy, 2> {
     if constexpr (std::same_as<typename From::backend_type, typename To::backend_type>) refuse_overlap();
   }
 
-  /// Everything among which the command's buffers are.
+  /// The source and the target as a tuple, for `for_each_buffer`.
   [[nodiscard]] std::tuple<const From&, const To&> operands() const noexcept { return {from, to}; }
 
   /// How the source's bytes lie in rows, which are as long and as many as the target's.
@@ -84,7 +84,7 @@ struct fill : detail::command_base<fill<To>, command_kind::fill, 1> {
   fill(To target, const value_type& pattern, std::source_location where = std::source_location::current()) noexcept
       : fill::command_base{where}, to{std::move(target)}, value(pattern) {}
 
-  /// Everything among which the command's buffers are.
+  /// The target as a tuple, for `for_each_buffer`.
   [[nodiscard]] std::tuple<const To&> operands() const noexcept { return {to}; }
 
   To to;             ///< The target.

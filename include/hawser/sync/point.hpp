@@ -47,7 +47,8 @@ class point {
     while (block(detail::never, &where) != wait_status::reached) rethrow_failure();
   }
 
-  /// Returns `pending` if time ran out. A failure is returned, not thrown.
+  /// Waits until the point is decided, for that long at most. Returns `pending` if time ran out. Returns a failure, and
+  /// does not throw it.
   [[nodiscard]] wait_status wait_for(detail::duration auto timeout) const {
     return block(detail::deadline_after(timeout));
   }

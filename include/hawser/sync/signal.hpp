@@ -28,8 +28,8 @@ class signal {
   template <device_backend B>
   explicit signal(const device<B>& dev) : state_{std::make_shared<const detail::signal_state>(dev)} {}
 
-  /// One that `share` accepts. It takes a file descriptor, and throws `errc::out_of_resources` without one.
-  /// It needs `<hawser/ipc.hpp>`.
+  /// Makes a signal that `share` accepts, and needs `<hawser/ipc.hpp>`. It takes a file descriptor, and throws
+  /// `errc::out_of_resources` without one.
   template <device_backend B>
   signal(const device<B>& dev, shareable_t /*tag*/) {
     constexpr bool has_ipc = requires { make_shared_signal(detail::with_ipc{}, dev); };
@@ -62,7 +62,7 @@ class signal {
   /// The point that is reached once the value is at least `value`.
   [[nodiscard]] point at(std::uint64_t value) const { return detail::internals::make<point>(live().timeline(), value); }
 
-  /// False if it was attached from a `wait_only` handle.
+  /// Whether this may advance or fail the signal. It may not if it was attached from a `wait_only` handle.
   [[nodiscard]] bool may_advance() const { return live().may_advance(); }
 
   /// The counter itself, for code that polls. It knows nothing of failure.

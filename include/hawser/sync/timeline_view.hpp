@@ -47,7 +47,7 @@ class timeline_view {
   /// The timeline's observer, which is null until `set_observer`.
   [[nodiscard]] order_observer* observer() const noexcept { return state_->context().observer(); }
 
-  /// Call it once at most. The timeline destroys the observer in the end.
+  /// Gives the timeline an observer, which it destroys in the end. Call it once at most.
   void set_observer(std::unique_ptr<order_observer> only) const noexcept {
     state_->context().owned_observer.store(only.release(), std::memory_order_release);
   }

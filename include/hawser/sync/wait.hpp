@@ -18,7 +18,7 @@ namespace hawser {
 /// How a timed wait for any of several points ended.
 struct wait_result {
   wait_status status = wait_status::pending;  ///< How the wait ended.
-  std::size_t index = 0;  ///< Of the point that has that status; the number of points if time ran out.
+  std::size_t index = 0;                      ///< Which point has that status; the number of points if time ran out.
 
   friend bool operator==(const wait_result&, const wait_result&) = default;
 };
@@ -131,7 +131,8 @@ inline void wait_all(detail::point_list points, std::source_location where = std
   detail::wait_by(detail::block_for_all, points, {.from = {"wait_all", where}});
 }
 
-/// Returns `pending` if time ran out. A failure is returned, not thrown.
+/// Waits until all points are reached or one fails, for that long at most. Returns `pending` if time ran out. Returns a
+/// failure, and does not throw it.
 [[nodiscard]] wait_status wait_all_for(detail::point_list points, detail::duration auto timeout) {
   return detail::block_for_all(points, detail::deadline_after(timeout)).status;
 }
@@ -150,7 +151,8 @@ inline std::size_t wait_any(detail::point_list points, std::source_location wher
   return detail::wait_by(detail::block_for_any, points, {.from = {"wait_any", where}});
 }
 
-/// A failure is returned with its index, not thrown.
+/// Waits until any point is reached or fails, for that long at most. Returns a failure with its index, and does not
+/// throw it.
 [[nodiscard]] wait_result wait_any_for(detail::point_list points, detail::duration auto timeout) {
   return detail::block_for_any(points, detail::deadline_after(timeout));
 }

@@ -7,12 +7,12 @@
 
 namespace hawser {
 
-/// Where a point stands. Only `pending` ever changes, and `peer_lost` for a signal that is then shared again.
+/// Where a point stands. Only `pending` ever changes, except that `peer_lost` does if the signal is shared again.
 enum class wait_status : std::uint8_t {
   reached,    ///< What the point stands for has happened, and its writes are visible to the caller.
-  pending,    ///< Not yet; from a timed wait, time ran out.
-  failed,     ///< It never will; `point::error()` says why.
-  peer_lost,  ///< It never will, and the error is `errc::peer_lost`.
+  pending,    ///< It has not happened yet. From a timed wait, this means that time ran out.
+  failed,     ///< It will never happen, and `point::error()` says why.
+  peer_lost,  ///< It will never happen, and the error is `errc::peer_lost`.
 };
 
 /// The enumerator's name.

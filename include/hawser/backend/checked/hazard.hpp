@@ -9,7 +9,7 @@
 
 namespace hawser {
 
-/// More may come, so give a `switch` over it a default.
+/// What sort of mistake a hazard is. More may come, so give a `switch` over it a default.
 enum class hazard_kind : std::uint8_t {
   missing_sync_for_device,  ///< The CPU wrote, and no sync handed that over before the device's use or a fetch.
   missing_sync_for_cpu,     ///< The CPU had a pointer to the device's results, and no sync fetched them.
@@ -43,14 +43,14 @@ enum class hazard_kind : std::uint8_t {
 /// A mistake that the checked backend has found.
 struct hazard {
   hazard_kind kind = hazard_kind::race;  ///< What sort of mistake it is.
-  std::string message;                   ///< For people. It has all that follows, and a remedy.
+  std::string message;                   ///< A report for people, with the places, the bytes and a remedy.
 
   std::source_location buffer;  ///< Where the buffer was made. Empty where there is none.
-  byte_range range;             ///< Counted from the buffer's start, or that of a tile's local memory.
+  byte_range range;             ///< The bytes, from the start of the buffer or of a tile's local memory.
 
-  /// The two sides, in the order in which they ran. Where there is one side only, the first is the buffer.
+  /// The earlier of the two accesses. Where there is only one access, this is where the buffer was made.
   std::source_location first;
-  std::source_location second;  ///< The other of the two accesses.
+  std::source_location second;  ///< The later of the two accesses.
 };
 
 }  // namespace hawser

@@ -25,7 +25,7 @@ class packet_queue;
 ///
 /// `uncached` and `device_local` buffers are ordinary cached memory too, under the rules of their kinds.
 struct host_backend {
-  static constexpr std::string_view name = "host";  ///< For `with_backend`, messages and handles.
+  static constexpr std::string_view name = "host";  ///< Its name, for `with_backend`, messages and handles.
   static constexpr hawser::coherence coherence = hawser::coherence::coherent;  ///< Which syncs `cached` memory needs.
   static constexpr bool launches_functors = true;                              ///< Queues take `launch` and `reduce`.
   static constexpr bool launches_tiles = true;                                 ///< Queues take launches on tiles.

@@ -91,8 +91,8 @@ class code_object {
   code_object& operator=(const code_object&) = default;
   ~code_object() = default;
 
-  /// The name is mangled unless the kernel is `extern "C"`. Throws `errc::invalid_argument` if there is no such kernel,
-  /// and `errc::not_supported` if it takes an image, a sampler or an OpenCL `local` pointer.
+  /// The kernel of that name. The name is mangled unless the kernel is `extern "C"`. Throws `errc::invalid_argument` if
+  /// there is no such kernel, and `errc::not_supported` if it takes an image, a sampler or an OpenCL `local` pointer.
   [[nodiscard]] hsa::kernel kernel(std::string_view name) const {
     const auto all = state_->kernels();
     const auto found = std::ranges::find_if(all, [name](const auto& each) { return each.layout.name == name; });
