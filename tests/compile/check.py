@@ -16,7 +16,7 @@ ROOT = HERE.parent.parent
 
 
 def compile_cpp(*arguments, cwd=None, compiler=None, text=None):
-    command = compiler or shlex.split(os.environ.get("CXX", "c++"))
+    command = list(compiler or shlex.split(os.environ.get("CXX", "c++")))
     command += ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/tests", f"-I{ROOT}/examples/skeleton", *arguments]
     return subprocess.run(command, cwd=cwd, input=text, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"})
 
