@@ -198,7 +198,7 @@ TEST_CASE("the thread that frees selects no other GPU" * doctest::skip(has_one_g
 TEST_CASE_FIXTURE(with_kernels, "a wait for another GPU is left to the devices" * doctest::skip(has_one_gpu())) {
   const hawser::device<spied_backend> second{1};
   hawser::queue other{second};
-  const auto here = zeros(1, device_local);
+  const auto here = zeros(1, hawser::cached);
   const auto there = hawser::allocate<int>(second, 1, device_local);
   const device_gate held{dev, q};
   q.launch(range{1}, count_visit{}, inout(here));

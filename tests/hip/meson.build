@@ -59,6 +59,7 @@ hip_suite = static_library(
   parts['memory'] + parts['queues'] + parts['views'] + parts['sharing'] + parts['pools'] + parts['timing'],
   '../gpu/memory.cpp',
   '../gpu/streams.cpp',
+  '../gpu/two_gpus.cpp',
   cpp_args: '-DHAWSER_BACKEND=hip',
   dependencies: [suite_dep, hip_headers, rig_dep],
   kwargs: on_a_runtime,

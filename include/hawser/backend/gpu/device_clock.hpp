@@ -20,7 +20,7 @@ namespace hawser::detail::gpu {
 template <class Api>
 class device_clock {
  public:
-  explicit device_clock(copier<Api>& side) noexcept : side_{&side} {}
+  device_clock(int ordinal, copier<Api>& side) noexcept : ordinal_{ordinal}, side_{&side} {}
 
   /// For a timed fence that is passed. The length is the device's, and the place is as good as the anchor's.
   [[nodiscard]] time_span times_of(const fence<Api>& timed) {
@@ -43,13 +43,14 @@ class device_clock {
   [[nodiscard]] const event<Api>& anchor() {
     const event<Api>& reference = anchor_ ? *anchor_ : anchor_.emplace(timing::on);
     if (clock::now() < anchored_at_ + std::chrono::seconds{1}) return reference;
-    reference.record(side_->stream());
+    reference.record(side_->stream(ordinal_));
     while (Api::query(reference.native()) == Api::not_ready) yield_cpu();
     anchored_at_ = clock::now();
     Api::clear_error();
     return reference;
   }
 
+  int ordinal_;
   copier<Api>* side_;
   std::optional<event<Api>> anchor_;
   deadline anchored_at_ = deadline::min();

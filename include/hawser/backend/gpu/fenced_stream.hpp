@@ -58,7 +58,7 @@ class fenced_stream : public boost::intrusive::list_base_hook<> {
         stream_{stream},
         longest_run_{std::max<std::size_t>(size / 8, 1)},
         progress_{progress},
-        clock_{side} {
+        clock_{ordinal, side} {
     const std::lock_guard lock{all().mutex};
     all().streams.push_back(*this);
   }

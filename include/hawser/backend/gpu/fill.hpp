@@ -46,16 +46,17 @@ class runtime_fill {
   static_assert(sizeof(T) <= stage_size, "a GPU fills with values of up to 2 MiB");
 
  public:
-  runtime_fill(T* to, std::size_t count, const T& value, bool is_host) noexcept
+  /// Memory is remote if it is the host's or another GPU's.
+  runtime_fill(T* to, std::size_t count, const T& value, bool is_remote) noexcept
       : to_{reinterpret_cast<std::byte*>(to)},
         size_{count * sizeof(T)},
         value_(value),
         period_{period_of(bytes()).size()},
-        is_host_{is_host} {}
+        is_remote_{is_remote} {}
 
-  [[nodiscard]] bool takes_one_call() const noexcept { return !is_host_ && is_word(to_); }
+  [[nodiscard]] bool takes_one_call() const noexcept { return !is_remote_ && is_word(to_); }
   [[nodiscard]] bool needs_stage() const noexcept {
-    return is_host_ || (!is_word(to_) && (address_of(to_) | period_) % 4 != 0);
+    return is_remote_ || (!is_word(to_) && (address_of(to_) | period_) % 4 != 0);
   }
   void set_stage(std::byte* stage) noexcept { stage_ = stage; }
 
@@ -97,7 +98,7 @@ class runtime_fill {
   std::size_t size_;
   T value_;
   std::size_t period_;
-  bool is_host_;
+  bool is_remote_;
   std::byte* stage_ = nullptr;
 };
 

@@ -53,8 +53,13 @@ class lowering {
   void refuse_out_of_reach(const Command& command) const {
     for_each_buffer(command, [this](const auto& argument) {
       if (!room_.can_reach(argument))
-        device_->device().refuse_out_of_reach(to_string(Command::kind), argument.memory()->home());
+        device_->device().refuse_out_of_reach(to_string(Command::kind), room_.home_of(argument));
     });
+  }
+
+  template <class Argument>
+  [[nodiscard]] bool is_on_other_gpu(const Argument& argument) const noexcept {
+    return room_.is_other_gpu(room_.home_of(argument));
   }
 
  private:
@@ -86,12 +91,12 @@ class lowering {
   std::uint64_t lower_copy(Command& command, const Issue& issue) {
     auto* const to = reinterpret_cast<std::byte*>(command.to.template pointer_for<cpu_view>());
     const auto* const from = reinterpret_cast<const std::byte*>(command.from.template pointer_for<cpu_view>());
-    std::byte* const stage = room_.stage_between(command.from, command.to);
+    const route<Api> way = room_.route_between(command.from, command.to);
     return issue([&] {
       if constexpr (view_command<Command>) {
-        return staged_view_copy<Api>{to, from, {command.to_layout(), command.from_layout()}, stage};
+        return staged_view_copy<Api>{to, from, {command.to_layout(), command.from_layout()}, way};
       } else {
-        return staged_copy<Api>{to, from, command.to.size_bytes(), stage};
+        return staged_copy<Api>{to, from, command.to.size_bytes(), way};
       }
     });
   }
@@ -111,8 +116,8 @@ class lowering {
   std::uint64_t lower_fill(Command& command, const Issue& issue) {
     using value = typename Command::value_type;
     const std::size_t count = command.to.size();
-    runtime_fill<Api, value> fill{command.to.template pointer_for<cpu_view>(), count, command.value,
-                                  host_kind<typename decltype(command.to)::kind_type, Api>};
+    const bool is_remote = host_kind<typename decltype(command.to)::kind_type, Api> || is_on_other_gpu(command.to);
+    runtime_fill<Api, value> fill{command.to.template pointer_for<cpu_view>(), count, command.value, is_remote};
     if constexpr (has_device_compiler && sizeof(value) > 4 && sizeof(value) <= 2048) {
       using kernel = fill_kernel<sizeof(value), alignof(value)>;
       using element = typename kernel::element;

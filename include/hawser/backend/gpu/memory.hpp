@@ -53,19 +53,19 @@ class memory {
   [[nodiscard]] int home() const noexcept { return region_.home; }
 
   void copy_from_host(std::span<const std::byte> from, std::size_t offset) const {
-    device_->copies.copy("copy_from_host", region_.device + offset, from.data(), from.size());
+    device_->copies.copy("copy_from_host", mover(), region_.device + offset, from.data(), from.size());
   }
 
   void copy_to_host(std::span<std::byte> to, std::size_t offset) const {
-    device_->copies.copy("copy_to_host", to.data(), region_.device + offset, to.size());
+    device_->copies.copy("copy_to_host", mover(), to.data(), region_.device + offset, to.size());
   }
 
   void copy_rows_from_host(const std::byte* from, std::size_t offset, const row_layout& rows) const {
-    device_->copies.copy("copy_from_host", region_.device + offset, from, row_copy{rows, rows.packed()});
+    device_->copies.copy("copy_from_host", mover(), region_.device + offset, from, row_copy{rows, rows.packed()});
   }
 
   void copy_rows_to_host(std::byte* to, std::size_t offset, const row_layout& rows) const {
-    device_->copies.copy("copy_to_host", to, region_.device + offset, row_copy{rows.packed(), rows});
+    device_->copies.copy("copy_to_host", mover(), to, region_.device + offset, row_copy{rows.packed(), rows});
   }
 
   [[nodiscard]] exported_memory export_memory() {
@@ -89,6 +89,9 @@ class memory {
   }
 
  private:
+  /// The GPU that copies it to and from the host. Managed memory has no home.
+  [[nodiscard]] int mover() const noexcept { return home() >= 0 ? home() : device_->ordinal; }
+
   services<Api>* device_;
   region region_;
   source source_;

@@ -18,8 +18,9 @@
 
 namespace hawser::detail::gpu {
 
-/// A graph's commands as issuers and, unless it has a call, as a graph of the vendor's too. A vendor's host node could
-/// neither use the runtime nor fail what follows it.
+/// A graph's commands as issuers, and as a graph of the vendor's too, unless it calls the host or transfers another
+/// GPU's memory. A vendor's host node could neither use the runtime nor fail what follows it, and HIP's graphs crash on
+/// such copies.
 template <class B, class Api>
 class recording {
   using native_stream = typename Api::stream;
@@ -42,8 +43,11 @@ class recording {
     if constexpr (Command::kind == command_kind::call) {
       steps_.push_back(
           {.call = [command](const replay_run& run) { run.copy_of(command).template bind<cpu_view>()(); }});
-      has_calls_ = true;
+      can_be_native_ = false;
     } else {
+      if constexpr (Command::kind == command_kind::copy || Command::kind == command_kind::fill) {
+        for_each_buffer(command, [this](const auto& side) { can_be_native_ &= !commands_.is_on_other_gpu(side); });
+      }
       const auto keep = [this](auto make) {
         steps_.push_back({.issue = [issuer = make()](native_stream target) {
           auto once = issuer;  // it keeps its place in the range as it goes
@@ -59,7 +63,7 @@ class recording {
 
   /// Captures the issuers on a stream that nobody else knows.
   void finish() {
-    if (has_calls_ || !has_work_) return;
+    if (!can_be_native_ || !has_work_) return;
     const device_scope<Api> current{ordinal_};
     const owned_stream<Api> own{{.is_independent = true}};
     check<Api>(Api::begin_capture(own.native()), "record");
@@ -126,7 +130,7 @@ class recording {
   int ordinal_;
   lowering<B, Api> commands_;
   std::vector<step> steps_;
-  bool has_calls_ = false;
+  bool can_be_native_ = true;
   bool has_work_ = false;
   typename Api::graph graph_{};
   typename Api::executable executable_{};

@@ -22,7 +22,7 @@ template <class Api>
 class services {
  public:
   explicit services(int number)
-      : ordinal{number}, copies{number}, frees{number}, peers_(static_cast<std::size_t>(runtime<Api>::count())) {
+      : ordinal{number}, frees{number}, peers_(static_cast<std::size_t>(runtime<Api>::count())) {
     check<Api>(Api::describe(facts, ordinal), "device");
   }
 

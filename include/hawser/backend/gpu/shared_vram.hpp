@@ -31,10 +31,10 @@ template <class Api>
   typename Api::ipc_handle handle{};
   if (const typename Api::status status = Api::export_handle(handle, whole.device); !succeeds<Api>(status))
     throw_error(errc::not_supported, "allocate: the driver cannot share device memory: ", Api::text_of(status));
-  auto made = std::make_unique<vram_export<Api>>(handle, whole.size,
-                                                 [&copies, start = whole.device](std::size_t offset, seal value) {
-                                                   copies.copy("allocate", start + offset, value.data(), sizeof value);
-                                                 });
+  auto made = std::make_unique<vram_export<Api>>(
+      handle, whole.size, [&copies, home = whole.home, start = whole.device](std::size_t offset, seal value) {
+        copies.copy("allocate", home, start + offset, value.data(), sizeof value);
+      });
   static_cast<void>(process_wide<shared_blocks<Api>>().table.obtain(
       attachments::role::allocation, made->exported().token, [&] { return whole.owner; }));
   return made;
@@ -55,7 +55,7 @@ template <class Api>
     return Api::locate(made.device + token.size - 1).kind == residence::device;
   };
   made.size = vram_export<Api>::attach(exported, open, [&](std::size_t offset, seal& value) {
-    copies.copy(call, value.data(), made.device + offset, sizeof value);
+    copies.copy(call, ordinal, value.data(), made.device + offset, sizeof value);
   });
   return made;
 }
