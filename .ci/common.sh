@@ -61,7 +61,7 @@ taskflow=$cache/taskflow-4.0.0
 zig=$cache/zig-0.15.2
 
 # Installs the system's ROCm, and the compilers for its kernels.
-need_rocm() { need libamd-comgr-dev libhsa-runtime-dev hipcc clang-19 lld-19; }
+need_rocm() { need libamd-comgr-dev libhsa-runtime-dev hipcc clang-19 clang-tools-19 lld-19; }
 
 # The same, and a later ROCm in $second_rocm.
 need_both_rocms() {

@@ -53,7 +53,8 @@ class Misuse(unittest.TestCase):
                 self.assertRegex(result.stderr, reason)
                 if how == "explained by":
                     self.assertEqual(result.stderr.count("error:"), 1, result.stderr)
-                    self.assertLessEqual(len(result.stderr.splitlines()), 16, result.stderr)
+                    message = [line for line in result.stderr.splitlines() if not re.match("(In file included| +) from ", line)]
+                    self.assertLessEqual(len(message), 13, result.stderr)
 
     def test_an_unknown_backend_is_explained(self):
         result = compile_cpp("-fsyntax-only", "-DHAWSER_BACKEND=nonesuch", self.source)

@@ -86,7 +86,7 @@ void misuse(const hawser::device<hawser::host_backend>& dev, const hawser::devic
   q.call([](int*) {}, visible);
 #elif CASE == 32  // explained by: gives a const pointer
   q.call([](int*) {}, in(visible));
-#elif CASE == 33  // fails with: declares_its_coherence
+#elif CASE == 33  // fails with: declares_its_coherence|constraints not satisfied for class template 'buffer'
   static_cast<void>(hawser::allocate<int>(hawser::device<undeclared_backend>{}, 1, hawser::cached));
 #elif CASE == 34  // fails with: writable_buffer_or_view
   q.fill(visible.as<const int>(), 1);

@@ -33,6 +33,8 @@ foreach release, runtime : linking
   settings = common + {
     'LD_LIBRARY_PATH': ':'.join(releases[release]['libraries'] + rig_folder),
     'HAWSER_TEST_PLUGIN': plugin.full_path(),
+    # The program and the plug-in hold the same object on purpose, so Clang's marker for that object is defined twice.
+    'ASAN_OPTIONS': common['ASAN_OPTIONS'] + ':detect_odr_violation=1',
   }
   settings += has_gpu ? {} : {'LD_PRELOAD': 'libstandin.so', 'ROCM_RIG_BAR': bars[release][0]}
   running = {'env': settings, 'depends': [standin, plugin], 'suite': 'hsa', 'timeout': 900}
