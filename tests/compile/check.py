@@ -149,6 +149,32 @@ class Neighbours(Builds):
                 #include <dlfcn.h>
                 int main() {{ return *(int*)dlsym(dlopen("{folder}/plug.so", RTLD_NOW), "threads") == 1 ? 0 : 1; }}""")
 
+    def test_unloading_a_plug_in_leaves_nothing_on_the_heap(self):
+        with tempfile.TemporaryDirectory() as folder:
+            unloadable = [] if "clang" in os.environ.get("CXX", "") else ["-fno-gnu-unique"]
+            self.assert_compiles("""
+                #include <hawser/core.hpp>
+                extern "C" int run() {
+                  hawser::device<hawser::host_backend> dev;
+                  auto b = hawser::allocate<int>(dev, 1, hawser::cached);
+                  hawser::queue{dev}.fill(b, 2);
+                  return b.read()[0];
+                }""", "-shared", "-fPIC", *unloadable, "-o", f"{folder}/plug.so")
+            self.assert_runs(f"""
+                #include <dlfcn.h>
+                #include <atomic>
+                #include <cstdlib>
+                #include <new>
+                std::atomic<int> blocks;
+                void* operator new(std::size_t size, std::align_val_t to) {{ return ++blocks, aligned_alloc(std::size_t(to), size); }}
+                void operator delete(void* block, std::align_val_t) noexcept {{ --blocks, free(block); }}
+                int main() {{
+                  void* plug = dlopen("{folder}/plug.so", RTLD_NOW);
+                  if (((int (*)())dlsym(plug, "run"))() != 2 || blocks == 0) return 1;
+                  dlclose(plug);
+                  return blocks == 0 ? 0 : 2;
+                }}""", "-rdynamic", "-Wl,--no-as-needed")  # a plug-in that loads libstdc++ is never unloaded
+
 
 class Portability(Builds):
     def test_gcc_11(self):

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdlib>
 #include <mutex>
 #include <new>
 
@@ -22,13 +23,15 @@ class [[gnu::visibility("default")]] spare_blocks {
       const std::lock_guard lock{own->lock};
       if (own->count != 0) return own->blocks[--own->count];
     }
+    [[maybe_unused]] static const int registered = std::atexit(close);
     return ::operator new(units_in(size) * sharing_distance, std::align_val_t{sharing_distance});
   }
 
   [[gnu::noinline]] static void give_back(void* block, std::size_t size) noexcept {
     if (shelf* const own = shelf_for(size)) {
       const std::lock_guard lock{own->lock};
-      if (own->count != own->blocks.size()) return static_cast<void>(own->blocks[own->count++] = block);
+      if (own->count != own->blocks.size() && !own->is_closed)
+        return static_cast<void>(own->blocks[own->count++] = block);
     }
     ::operator delete(block, std::align_val_t{sharing_distance});
   }
@@ -36,9 +39,21 @@ class [[gnu::visibility("default")]] spare_blocks {
  private:
   struct shelf {
     spin_lock lock;
+    bool is_closed = false;
     std::size_t count = 0;
     std::array<void*, 30> blocks{};
   };
+
+  /// Runs at exit, or when the plug-in that holds the shelves is unloaded, which would lose their blocks. A shelf can
+  /// only be in use at exit, when it need not be emptied.
+  [[gnu::cold]] static void close() noexcept {
+    for (shelf& each : per_process<spare_blocks>().shelves_) {
+      const std::unique_lock lock{each.lock, std::try_to_lock};
+      if (!lock) continue;
+      each.is_closed = true;
+      while (each.count != 0) ::operator delete(each.blocks[--each.count], std::align_val_t{sharing_distance});
+    }
+  }
 
   static constexpr std::size_t units_in(std::size_t size) noexcept {
     return (size + sharing_distance - 1) / sharing_distance;

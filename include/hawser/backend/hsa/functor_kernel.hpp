@@ -1,7 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <type_traits>
 #include <utility>
 
@@ -9,6 +13,7 @@
 #include <hawser/backend/hsa/dispatch.hpp>
 #include <hawser/backend/hsa/gpu.hpp>
 #include <hawser/backend/hsa/loaded_code.hpp>
+#include <hawser/os/per_process.hpp>
 
 #ifdef __HIP__
 #include <hawser/backend/gpu/handles.hpp>
@@ -24,6 +29,37 @@ struct functor_kernel : loaded_kernel {
   const functor_kernel* next = nullptr;  ///< For another GPU.
 };
 
+/// One body's kernels, one for each GPU. Thread-safe: a kernel is published with release order, and never changes.
+class functor_kernel_list {
+ public:
+  [[nodiscard]] const functor_kernel* find(const gpu& home) const noexcept {
+    const functor_kernel* each = first_.load(std::memory_order_acquire);
+    while (each != nullptr && each->home != &home) each = each->next;
+    return each;
+  }
+
+  /// Returns the list's kernel for that GPU, which is another thread's if that came first.
+  [[gnu::cold]] const functor_kernel& add(loaded_kernel kernel, int hip_ordinal) {
+    auto& all = per_process<store>();
+    const std::lock_guard lock{all.mutex};
+    if (const functor_kernel* const earlier = find(*kernel.home)) return *earlier;
+    functor_kernel& kept = all.by_list_and_gpu[{reinterpret_cast<std::uintptr_t>(this), kernel.home->ordinal}];
+    kept = {std::move(kernel), hip_ordinal, first_.load(std::memory_order_relaxed)};
+    first_.store(&kept, std::memory_order_release);
+    return kept;
+  }
+
+ private:
+  /// Owns the kernels. A list cannot, since static objects may launch after its destructor would have run. Those of a
+  /// plug-in that was unloaded are replaced when another list comes to lie at the same address.
+  struct [[gnu::visibility("default")]] store {
+    std::mutex mutex;
+    std::map<std::pair<std::uintptr_t, std::size_t>, functor_kernel> by_list_and_gpu;
+  };
+
+  std::atomic<const functor_kernel*> first_{nullptr};
+};
+
 /// The kernels for a body, each found at its first launch on a GPU. Thread-safe.
 ///
 /// It is hidden so that each shared library has its own, which goes with that library's code.
@@ -31,10 +67,8 @@ template <class Body>
 class [[gnu::visibility("hidden")]] kernels_of {
  public:
   [[nodiscard]] static const functor_kernel& on(const gpu& home) {
-    for (const functor_kernel* each = found.load(std::memory_order_acquire); each != nullptr; each = each->next) {
-      if (each->home == &home) [[likely]]
-        return *each;
-    }
+    if (const functor_kernel* const known = found.find(home)) [[likely]]
+      return *known;
     return add(home);
   }
 
@@ -50,17 +84,14 @@ class [[gnu::visibility("hidden")]] kernels_of {
       throw_error(errc::not_supported, "launch: the functor's kernel has an argument of the kind ",
                   kernel.layout.unsupported);
     check_in_full<Body>(kernel, home, grid{1, 1});
-    auto* const made = new functor_kernel{std::move(kernel), ordinal, found.load(std::memory_order_acquire)};
-    while (!found.compare_exchange_weak(made->next, made, std::memory_order_acq_rel)) {
-    }
-    return *made;
+    return found.add(std::move(kernel), ordinal);
 #else
     static_assert(!std::is_class_v<Body>, "a file that launches a functor on HSA needs hipcc or clang++ -x hip");
-    return *found;
+    return *found.find(home);
 #endif
   }
 
-  static inline constinit std::atomic<const functor_kernel*> found{nullptr};
+  static inline constinit functor_kernel_list found;
 };
 
 /// Runs a plan through HIP and waits for it, since only HIP answers a kernel's calls to the host. `stream` is the
